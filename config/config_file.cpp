@@ -8,7 +8,7 @@
 
 #include "config/setting_table.h"
 #include "config/small_file.h"
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd::config {
 namespace {

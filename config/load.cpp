@@ -6,8 +6,8 @@
 
 #include "config/config_file.h"
 #include "config/setting_table.h"
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace memprofd::config {
 namespace {

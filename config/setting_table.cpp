@@ -4,8 +4,8 @@
 #include <array>
 
 #include "config/values.h"
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace memprofd::config {
 namespace {

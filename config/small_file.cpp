@@ -6,9 +6,9 @@
 #include <array>
 #include <cerrno>
 
-#include "core/format/descriptor.h"
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/file/descriptor.h"
 
 namespace memprofd::config {
 

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <optional>
 
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace memprofd::config {
 namespace {

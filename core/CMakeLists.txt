@@ -1,5 +1,5 @@
 add_library(memprofd_core STATIC)
-memprofd_sources(memprofd_core model format symbols query write)
+memprofd_sources(memprofd_core base file model format symbols index query write)
 target_include_directories(memprofd_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(memprofd_core
   PUBLIC Boost::headers fmt::fmt Threads::Threads ZLIB::ZLIB

@@ -1,5 +1,5 @@
 add_library(memprofd_server STATIC)
-memprofd_sources(memprofd_server http api catalog cli lsp ui)
+memprofd_sources(memprofd_server http api catalog cli lsp)
 target_compile_definitions(memprofd_server PRIVATE BOOST_ASIO_NO_DEPRECATED MEMPROFD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(memprofd_server
   PUBLIC memprofd_proto_json memprofd_config spdlog::spdlog

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd {
 

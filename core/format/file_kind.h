@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd {
 

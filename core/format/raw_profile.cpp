@@ -5,8 +5,8 @@
 #include <cstring>
 #include <limits>
 
+#include "core/base/hash.h"
 #include "core/format/stack_parts.h"
-#include "core/model/hash.h"
 #include "core/model/mem_info.h"
 
 namespace memprofd {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "core/base/hash.h"
 #include "core/format/indexed_reader.h"
-#include "core/model/hash.h"
 
 namespace memprofd {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/model/blake3.h"
+#include "core/base/blake3.h"
 
 namespace memprofd {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "core/base/hash.h"
 #include "core/model/guid.h"
-#include "core/model/hash.h"
 
 namespace memprofd {
 

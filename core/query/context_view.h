@@ -6,10 +6,10 @@
 #include <stop_token>
 #include <vector>
 
+#include "core/index/names.h"
+#include "core/index/profile.h"
+#include "core/model/totals.h"
 #include "core/query/filter.h"
-#include "core/query/names.h"
-#include "core/query/profile.h"
-#include "core/query/totals.h"
 
 namespace memprofd {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "core/format/data_access.h"
-#include "core/query/position_set.h"
+#include "core/index/position_set.h"
 
 namespace memprofd {
 namespace {

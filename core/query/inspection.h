@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/query/profile.h"
+#include "core/index/profile.h"
 
 namespace memprofd {
 

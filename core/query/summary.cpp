@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/query/parallel.h"
+#include "core/base/parallel.h"
 
 namespace memprofd {
 namespace {

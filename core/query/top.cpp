@@ -1,7 +1,7 @@
 #include "core/query/top.h"
 
-#include "core/query/parallel.h"
-#include "core/query/root_path.h"
+#include "core/base/parallel.h"
+#include "core/index/root_path.h"
 
 namespace memprofd {
 namespace {

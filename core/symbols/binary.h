@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/progress.h"
+#include "core/base/progress.h"
 #include "core/symbols/symbol_table.h"
 
 namespace memprofd {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/hash.h"
 #include "core/model/guid.h"
-#include "core/model/hash.h"
 #include "core/symbols/debug_info.h"
 #include "core/symbols/range_map.h"
 

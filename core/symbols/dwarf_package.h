@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/hash.h"
+#include "core/base/hash.h"
 #include "core/symbols/elf_file.h"
 
 namespace memprofd {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/format/descriptor.h"
-#include "core/format/file_stamp.h"
-#include "core/model/error.h"
+#include "core/base/error.h"
+#include "core/file/descriptor.h"
+#include "core/file/file_stamp.h"
 
 namespace memprofd {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <tuple>
 
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/symbols/cxx_name.h"
 
 namespace memprofd {

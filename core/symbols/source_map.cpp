@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <iterator>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd {
 namespace {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/hash.h"
 #include "core/model/frame.h"
-#include "core/model/hash.h"
 
 namespace memprofd {
 

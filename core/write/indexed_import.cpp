@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "core/format/stack_cursor.h"
+#include "core/index/stack_cursor.h"
 
 namespace memprofd {
 namespace {

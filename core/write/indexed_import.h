@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/progress.h"
 #include "core/format/indexed_reader.h"
-#include "core/model/progress.h"
 #include "core/write/draft.h"
 
 namespace memprofd {

@@ -4,8 +4,8 @@
 #include <array>
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "core/base/blake3.h"
 #include "core/model/alloc_type.h"
-#include "core/model/blake3.h"
 #include "core/write/data_access_writer.h"
 #include "core/write/radix_builder.h"
 #include "core/write/table_writer.h"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/model/progress.h"
+#include "core/base/progress.h"
 #include "core/write/draft.h"
 
 namespace memprofd {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd {
 

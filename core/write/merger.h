@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/progress.h"
+#include "core/base/progress.h"
 #include "core/write/address_resolver.h"
 #include "core/write/draft.h"
 

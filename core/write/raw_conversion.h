@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/progress.h"
+#include "core/base/progress.h"
 #include "core/symbols/binary.h"
 
 namespace memprofd {

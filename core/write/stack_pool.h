@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "core/format/frame_table.h"
+#include "core/base/hash.h"
+#include "core/index/frame_table.h"
 #include "core/model/frame.h"
-#include "core/model/hash.h"
 
 namespace memprofd {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/format/read_intact.h"
+#include "core/file/read_intact.h"
 
 namespace memprofd {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "core/query/lru_cache.h"
+#include "core/base/lru_cache.h"
 #include "server/api/route.h"
 #include "server/http/message.h"
 

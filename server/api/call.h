@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "core/base/lru_cache.h"
 #include "core/query/context_view.h"
-#include "core/query/lru_cache.h"
-#include "proto-json/answer_writer.h"
-#include "proto-json/parameters.h"
+#include "proto-json/answers/answer_writer.h"
+#include "proto-json/request/parameters.h"
 #include "server/catalog/catalog.h"
 
 namespace memprofd {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "proto-json/answers/summary_json.h"
 #include "proto-json/openapi.h"
-#include "proto-json/summary_json.h"
 
 namespace memprofd {
 namespace {

@@ -1,9 +1,9 @@
 #include "server/api/export_routes.h"
 
-#include "proto-json/folded_export.h"
-#include "proto-json/pprof_export.h"
-#include "proto-json/record_json.h"
-#include "proto-json/yaml_export.h"
+#include "proto-json/answers/record_json.h"
+#include "proto-json/exports/folded_export.h"
+#include "proto-json/exports/pprof_export.h"
+#include "proto-json/exports/yaml_export.h"
 
 // What can fail early is done before the stream starts, so that it is a problem document and HEAD sees it too.
 namespace memprofd {

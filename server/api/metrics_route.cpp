@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "core/query/context_view.h"
-#include "proto-json/prometheus_writer.h"
+#include "proto-json/answers/prometheus_writer.h"
 #include "server/http/traffic.h"
 
 namespace memprofd {

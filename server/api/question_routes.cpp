@@ -1,9 +1,9 @@
 #include "server/api/question_routes.h"
 
-#include "proto-json/context_json.h"
-#include "proto-json/flame_json.h"
-#include "proto-json/ranking_json.h"
-#include "proto-json/summary_json.h"
+#include "proto-json/answers/context_json.h"
+#include "proto-json/answers/flame_json.h"
+#include "proto-json/answers/ranking_json.h"
+#include "proto-json/answers/summary_json.h"
 
 namespace memprofd {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/query/decoded_record.h"
+#include "core/index/decoded_record.h"
 #include "core/symbols/name_lookup.h"
-#include "proto-json/data_access_json.h"
-#include "proto-json/record_json.h"
+#include "proto-json/answers/data_access_json.h"
+#include "proto-json/answers/record_json.h"
 
 namespace memprofd {
 namespace {

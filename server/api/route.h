@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto-json/sink.h"
+#include "core/base/sink.h"
 #include "server/api/call.h"
 
 namespace memprofd {

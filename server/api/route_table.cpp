@@ -1,11 +1,11 @@
 #include <vector>
 
 #include "server/api/daemon_routes.h"
+#include "server/api/explorer_routes.h"
 #include "server/api/export_routes.h"
 #include "server/api/metrics_route.h"
 #include "server/api/question_routes.h"
 #include "server/api/record_routes.h"
-#include "server/ui/ui_routes.h"
 
 namespace memprofd {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <atomic>
 
+#include "core/file/read_intact.h"
 #include "core/format/file_kind.h"
-#include "core/format/read_intact.h"
 #include "core/symbols/binary.h"
 #include "core/symbols/source_map.h"
-#include "proto-json/symbols_file.h"
+#include "proto-json/answers/symbols_file.h"
 
 namespace memprofd {
 namespace {

@@ -6,11 +6,11 @@
 #include <optional>
 #include <string>
 
-#include "core/format/mapped_file.h"
-#include "core/model/progress.h"
-#include "core/query/lazy.h"
-#include "core/query/names.h"
-#include "core/query/profile.h"
+#include "core/base/lazy.h"
+#include "core/base/progress.h"
+#include "core/file/mapped_file.h"
+#include "core/index/names.h"
+#include "core/index/profile.h"
 #include "core/write/raw_conversion.h"
 #include "server/catalog/source.h"
 

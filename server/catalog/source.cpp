@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <set>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/settings.h"
-#include "core/format/file_stamp.h"
+#include "core/file/file_stamp.h"
 
 namespace memprofd {
 

@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/query/inspection.h"
-#include "proto-json/units.h"
+#include "proto-json/answers/units.h"
 #include "server/catalog/generation.h"
 #include "server/cli/logging.h"
 #include "server/cli/terminal_progress.h"

@@ -11,8 +11,8 @@
 
 #include "config/load.h"
 #include "config/setting_table.h"
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "server/cli/check_command.h"
 #include "server/cli/get_command.h"
 #include "server/cli/logging.h"

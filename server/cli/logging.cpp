@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <mutex>
 
-#include "proto-json/json_writer.h"
+#include "proto-json/answers/json_writer.h"
 
 namespace memprofd {
 namespace {

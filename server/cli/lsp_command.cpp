@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "config/small_file.h"
-#include "proto-json/target.h"
+#include "proto-json/request/target.h"
 #include "server/lsp/session.h"
 
 namespace memprofd {

@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "core/format/mapped_file.h"
-#include "core/format/read_intact.h"
-#include "core/write/atomic_file.h"
+#include "core/file/atomic_file.h"
+#include "core/file/mapped_file.h"
+#include "core/file/read_intact.h"
 #include "core/write/merger.h"
 #include "server/catalog/source.h"
 #include "server/cli/terminal_progress.h"

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "proto-json/units.h"
+#include "proto-json/answers/units.h"
 #include "server/cli/logging.h"
 
 namespace memprofd {

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "core/write/atomic_file.h"
-#include "proto-json/symbols_file.h"
+#include "core/file/atomic_file.h"
+#include "proto-json/answers/symbols_file.h"
 #include "server/catalog/generation.h"
 #include "server/cli/logging.h"
 #include "server/cli/terminal_progress.h"

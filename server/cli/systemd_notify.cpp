@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdlib>
 
-#include "core/format/descriptor.h"
+#include "core/file/descriptor.h"
 
 namespace memprofd {
 

@@ -4,13 +4,13 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
+#include "core/base/worker_pool.h"
 #include "server/http/body_stream.h"
 #include "server/http/gathered_write.h"
 #include "server/http/message.h"
 #include "server/http/options.h"
 #include "server/http/read_buffer.h"
 #include "server/http/request_head.h"
-#include "server/http/worker_pool.h"
 
 // Private to this directory, which alone may include Asio.
 namespace memprofd::http {

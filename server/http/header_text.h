@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 namespace memprofd::http {
 

@@ -5,7 +5,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd::http {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/format/descriptor.h"
+#include "core/file/descriptor.h"
 
 namespace memprofd::http {
 

@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <xxhash.h>
 
-#include "proto-json/gzip_stream.h"
+#include "core/base/gzip_stream.h"
 
 namespace memprofd::http {
 namespace {

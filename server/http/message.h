@@ -7,7 +7,7 @@
 #include <string_view>
 #include <variant>
 
-#include "proto-json/problem.h"
+#include "proto-json/answers/problem.h"
 
 // What the sockets and the routes know of each other. Nothing here needs Asio or Beast.
 namespace memprofd::http {

@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd::lsp {
 

@@ -8,7 +8,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 #include "server/lsp/backend.h"
 
 namespace memprofd::lsp {

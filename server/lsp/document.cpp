@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 #include "server/lsp/framing.h"
 
 namespace memprofd::lsp {

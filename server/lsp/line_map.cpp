@@ -4,7 +4,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 namespace memprofd::lsp {
 namespace {

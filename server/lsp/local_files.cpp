@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "core/model/error.h"
-#include "proto-json/target.h"
+#include "core/base/error.h"
+#include "proto-json/request/target.h"
 #include "server/lsp/framing.h"
 
 namespace memprofd::lsp {

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "core/model/error.h"
-#include "proto-json/target.h"
+#include "core/base/error.h"
+#include "proto-json/request/target.h"
 #include "server/lsp/json_access.h"
 
 namespace memprofd::lsp {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "proto-json/units.h"
+#include "proto-json/answers/units.h"
 
 namespace memprofd::lsp {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 #include "server/lsp/background.h"
 #include "server/lsp/document.h"
 #include "server/lsp/questions.h"

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <random>
 
-#include "core/format/mapped_file.h"
+#include "core/file/mapped_file.h"
 #include "core/format/stack_series.h"
 
 namespace memprofd {

@@ -1,6 +1,6 @@
 # The routes need no socket and no command line, and those are most of the server's compile time.
 get_target_property(sources memprofd_server SOURCES)
-list(FILTER sources INCLUDE REGEX "/server/(api/|catalog/|ui/|http/message|http/traffic)")
+list(FILTER sources INCLUDE REGEX "/server/(api/|catalog/|http/message|http/traffic)")
 set_property(TARGET memprofd_server PROPERTY SOURCES ${sources})
 
 add_library(memprofd_every_query STATIC ../support/every_query.cpp)

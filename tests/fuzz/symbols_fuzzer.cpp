@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "core/format/mapped_file.h"
-#include "core/model/error.h"
+#include "core/base/error.h"
+#include "core/file/mapped_file.h"
 #include "core/symbols/name_lookup.h"
-#include "proto-json/symbols_file.h"
+#include "proto-json/answers/symbols_file.h"
 #include "tests/support/every_query.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

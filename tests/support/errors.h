@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd {
 

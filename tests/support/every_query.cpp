@@ -3,17 +3,17 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "core/query/decoded_record.h"
+#include "core/index/decoded_record.h"
 #include "core/query/inspection.h"
-#include "proto-json/context_json.h"
-#include "proto-json/data_access_json.h"
-#include "proto-json/flame_json.h"
-#include "proto-json/folded_export.h"
-#include "proto-json/pprof_export.h"
-#include "proto-json/ranking_json.h"
-#include "proto-json/record_json.h"
-#include "proto-json/summary_json.h"
-#include "proto-json/yaml_export.h"
+#include "proto-json/answers/context_json.h"
+#include "proto-json/answers/data_access_json.h"
+#include "proto-json/answers/flame_json.h"
+#include "proto-json/answers/ranking_json.h"
+#include "proto-json/answers/record_json.h"
+#include "proto-json/answers/summary_json.h"
+#include "proto-json/exports/folded_export.h"
+#include "proto-json/exports/pprof_export.h"
+#include "proto-json/exports/yaml_export.h"
 
 namespace memprofd {
 namespace {

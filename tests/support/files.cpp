@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace memprofd {
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
+#include "core/base/blake3.h"
 #include "core/model/alloc_type.h"
-#include "core/model/blake3.h"
 #include "core/model/frame.h"
 #include "core/model/schema.h"
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "core/format/descriptor.h"
+#include "core/file/descriptor.h"
 #include "server/http/server.h"
 
 namespace memprofd::http {

@@ -1,0 +1,136 @@
+#include "core/file/atomic_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <random>
+
+#include "core/base/error.h"
+#include "core/file/descriptor.h"
+
+namespace memprofd {
+namespace {
+
+constexpr std::array kInterrupts = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+constexpr std::size_t kBytesBetweenInterruptChecks = 16 << 20;
+constexpr int kMaxLinkDepth = 40;
+
+// Delays the signals that would end the process while a temporary file exists.
+class HeldSignals {
+ public:
+  HeldSignals() {
+    sigset_t held = FileSizeSignal();
+    for (const int number : kInterrupts) sigaddset(&held, number);
+    pthread_sigmask(SIG_BLOCK, &held, &before_);
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() {
+    // A file size limit is reported through EFBIG instead.
+    const sigset_t file_size = FileSizeSignal();
+    const timespec at_once{};
+    sigtimedwait(&file_size, nullptr, &at_once);
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+  static void ThrowIfInterrupted(const std::string& path) {
+    sigset_t pending;
+    sigpending(&pending);
+    for (const int number : kInterrupts) {
+      // A blocked signal is pending even if it is ignored, as SIGHUP is under nohup.
+      struct sigaction action{};
+      sigaction(number, nullptr, &action);
+      if (sigismember(&pending, number) == 1 && action.sa_handler != SIG_IGN) {
+        Fail(ErrorCode::kCancelled, "interrupted; {} is unchanged", path);
+      }
+    }
+  }
+
+ private:
+  static sigset_t FileSizeSignal() {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGXFSZ);
+    return set;
+  }
+
+  sigset_t before_{};
+};
+
+// `shown_path` is the name that the user gave.
+class OutputDescriptor {
+ public:
+  OutputDescriptor(const std::filesystem::path& path, int flags, const std::string& shown_path)
+      : descriptor_(open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, 0666)), shown_path_(shown_path) {
+    Check(get());
+  }
+
+  int get() const { return descriptor_.get(); }
+
+  void Check(std::int64_t result) const {
+    if (result < 0) throw Error::System("write", shown_path_, errno);
+  }
+
+  void Write(std::string_view bytes) const {
+    while (!bytes.empty()) {
+      HeldSignals::ThrowIfInterrupted(shown_path_);
+      const ssize_t written = write(get(), bytes.data(), std::min(bytes.size(), kBytesBetweenInterruptChecks));
+      if (written < 0 && errno == EINTR) continue;
+      Check(written);
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    }
+  }
+
+ private:
+  Descriptor descriptor_;
+  const std::string& shown_path_;
+};
+
+// Unlike `canonical`, this also follows a link to a file that does not exist yet.
+std::filesystem::path FollowLinks(const std::string& path) {
+  std::filesystem::path target = path;
+  for (int depth = 0; depth < kMaxLinkDepth; ++depth) {
+    std::error_code not_a_link;
+    const std::filesystem::path next = std::filesystem::read_symlink(target, not_a_link);
+    if (not_a_link) return target;
+    target = target.parent_path() / next;
+  }
+  throw Error::System("write", path, ELOOP);
+}
+
+}  // namespace
+
+void WriteFileAtomically(const std::string& path, std::string_view bytes) {
+  struct stat old{};
+  const bool exists = stat(path.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {
+    OutputDescriptor(path, 0, path).Write(bytes);
+    return;
+  }
+
+  const std::filesystem::path target = FollowLinks(path);
+  // Hidden and without a profile's extension, so that a daemon watching the directory passes over it.
+  const std::filesystem::path temporary =
+      target.parent_path() / fmt::format(".memprofd-{}-{:08x}.tmp", getpid(), std::random_device()());
+  const HeldSignals held;
+  const OutputDescriptor file(temporary, O_CREAT | O_EXCL, path);
+  try {
+    // Some file systems have no permissions, which is no reason to fail.
+    if (exists) fchmod(file.get(), old.st_mode & 0777);
+    file.Write(bytes);
+    file.Check(fsync(file.get()));
+    HeldSignals::ThrowIfInterrupted(path);
+    file.Check(rename(temporary.c_str(), target.c_str()));
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+}  // namespace memprofd

@@ -1,0 +1,90 @@
+#include "core/file/private_copy.h"
+
+#include <fcntl.h>
+#include <zlib.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/error.h"
+
+namespace memprofd {
+namespace {
+
+constexpr std::size_t kCopyBlockBytes = 1 << 20;
+constexpr int kGzipWindowBits = MAX_WBITS + 16;
+
+std::string TemporaryDirectory() {
+  const char* directory = std::getenv("TMPDIR");
+  return directory != nullptr && *directory != '\0' ? directory : "/tmp";
+}
+
+[[noreturn]] void FailPrivateFile(int error_number) {
+  throw Error::System("write a private copy", fmt::format("in {} (TMPDIR names another place)", TemporaryDirectory()),
+                      error_number);
+}
+
+Descriptor CreatePrivateFile() {
+  std::string path = TemporaryDirectory() + "/memprofd-XXXXXX";
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file.is_open()) FailPrivateFile(errno);
+  unlink(path.c_str());
+  return file;
+}
+
+void AppendToPrivateFile(const Descriptor& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file.get(), bytes.data(), bytes.size()));
+    if (written < 0) FailPrivateFile(errno);
+    bytes.remove_prefix(written);
+  }
+}
+
+}  // namespace
+
+Descriptor CopyToPrivateFile(const Descriptor& source) {
+  Descriptor copy = CreatePrivateFile();
+  std::vector<char> block(kCopyBlockBytes);
+  for (off_t offset = 0;;) {
+    const ssize_t length = TEMP_FAILURE_RETRY(pread(source.get(), block.data(), block.size(), offset));
+    if (length < 0) throw Error::System("read", "the file", errno);
+    if (length == 0) return copy;
+    AppendToPrivateFile(copy, {block.data(), static_cast<std::size_t>(length)});
+    offset += length;
+  }
+}
+
+Descriptor UnpackToPrivateFile(std::string_view gzipped, std::uint64_t max_bytes) {
+  Descriptor copy = CreatePrivateFile();
+  z_stream stream{};
+  if (inflateInit2(&stream, kGzipWindowBits) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, inflateEnd);
+  std::vector<char> block(kCopyBlockBytes);
+  for (std::uint64_t offset = 0, unpacked = 0;;) {
+    const std::string_view input = gzipped.substr(offset, kCopyBlockBytes);
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
+    stream.avail_in = static_cast<uInt>(input.size());
+    stream.next_out = reinterpret_cast<Bytef*>(block.data());
+    stream.avail_out = static_cast<uInt>(block.size());
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    offset += input.size() - stream.avail_in;
+    if (status != Z_OK && status != Z_STREAM_END) {
+      FailCorrupt("gzip stream", offset, "{}", stream.msg != nullptr ? stream.msg : "it is cut short");
+    }
+    const std::size_t length = block.size() - stream.avail_out;
+    unpacked += length;
+    if (unpacked > max_bytes) {
+      Fail(ErrorCode::kTooLarge, "it unpacks to more than the limit of {} bytes; unpack it with gunzip", max_bytes);
+    }
+    AppendToPrivateFile(copy, {block.data(), length});
+    if (status == Z_STREAM_END) {
+      if (gzipped.find_first_not_of('\0', offset) == std::string_view::npos) return copy;
+      inflateReset(&stream);
+    }
+  }
+}
+
+}  // namespace memprofd

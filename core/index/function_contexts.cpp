@@ -1,0 +1,129 @@
+#include "core/index/function_contexts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/parallel.h"
+#include "core/index/root_path.h"
+#include "core/index/stack_cursor.h"
+
+namespace memprofd {
+namespace {
+
+constexpr std::uint8_t kMoreBytes = 0x80;
+
+void AppendVarint(std::vector<std::uint8_t>& bytes, std::uint32_t value) {
+  for (; value >= kMoreBytes; value >>= 7) bytes.push_back(static_cast<std::uint8_t>(value | kMoreBytes));
+  bytes.push_back(static_cast<std::uint8_t>(value));
+}
+
+std::uint32_t TakeVarint(const std::uint8_t*& at) {
+  std::uint32_t value = 0;
+  for (unsigned shift = 0;; shift += 7) {
+    value |= static_cast<std::uint32_t>(*at & ~kMoreBytes) << shift;
+    if (*at++ < kMoreBytes) return value;
+  }
+}
+
+// One function's runs. The newest stays open, since the next may continue it.
+class RunWriter {
+ public:
+  void Enter(ContextIndex context) {
+    if (frames_on_path_++ > 0 || context == end_) return;
+    Flush();
+    start_ = context;
+  }
+  void Leave(ContextIndex first_without) {
+    if (--frames_on_path_ == 0) end_ = first_without;
+  }
+  std::vector<std::uint8_t> Finish() {
+    Flush();
+    return std::move(bytes_);
+  }
+  std::size_t size_bound() const { return bytes_.size() + 2 * 5; }
+
+ private:
+  void Flush() {
+    if (end_ == start_) return;
+    AppendVarint(bytes_, start_ - written_end_);
+    AppendVarint(bytes_, end_ - start_);
+    written_end_ = end_;
+  }
+
+  std::vector<std::uint8_t> bytes_;
+  ContextIndex written_end_ = 0;
+  ContextIndex start_ = 0;
+  ContextIndex end_ = 0;
+  std::uint32_t frames_on_path_ = 0;
+};
+
+}  // namespace
+
+FunctionContexts::FunctionContexts(const FrameTable& frames, const FunctionTable& functions,
+                                   const ContextTable& contexts)
+    : parts_(PartsFor(contexts.size())) {
+  RunInParts(contexts.size(), parts_.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
+    parts_[part] =
+        BuildPart(frames, functions, contexts, static_cast<ContextIndex>(begin), static_cast<ContextIndex>(end));
+  });
+}
+
+std::uint64_t FunctionContexts::memory_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Part& part : parts_) bytes += BytesHeldBy(part.starts, part.bytes);
+  return bytes;
+}
+
+FunctionContexts::Part FunctionContexts::BuildPart(const FrameTable& frames, const FunctionTable& functions,
+                                                   const ContextTable& contexts, ContextIndex begin, ContextIndex end) {
+  LargeVector<RunWriter> writers(functions.size());
+  std::vector<RunWriter*> entered;
+  StackCursor cursor(frames);
+  RootPath path;
+  for (ContextIndex context = begin; context <= end; ++context) {
+    const auto leave = [&] {
+      entered.back()->Leave(context);
+      entered.pop_back();
+    };
+    const auto enter = [&](FrameIndex frame) { entered.emplace_back(&writers[functions.Of(frame)])->Enter(context); };
+    const bool is_past_last = context == end;
+    path.MoveTo(is_past_last ? std::span<const FrameIndex>() : cursor.Read(contexts.PositionOf(context)), leave, enter);
+  }
+
+  Part part;
+  std::size_t size_bound = 0;
+  for (const RunWriter& writer : writers) size_bound += writer.size_bound();
+  part.bytes.reserve(size_bound);
+  part.starts.reserve(writers.size() + 1);
+  for (RunWriter& writer : writers) {
+    part.starts.push_back(part.bytes.size());
+    const std::vector<std::uint8_t> runs = writer.Finish();
+    part.bytes.insert(part.bytes.end(), runs.begin(), runs.end());
+  }
+  part.starts.push_back(part.bytes.size());
+  return part;
+}
+
+std::vector<ContextIndex> FunctionContexts::Through(std::span<const FunctionIndex> functions) const {
+  std::vector<std::pair<ContextIndex, ContextIndex>> runs;
+  for (const Part& part : parts_) {
+    for (const FunctionIndex function : functions) {
+      ContextIndex end = 0;
+      for (const std::uint8_t* at = part.bytes.data() + part.starts[function];
+           at != part.bytes.data() + part.starts[function + 1];) {
+        const ContextIndex start = end + TakeVarint(at);
+        end = start + TakeVarint(at);
+        runs.emplace_back(start, end);
+      }
+    }
+  }
+  if (functions.size() > 1) std::ranges::sort(runs);
+  std::vector<ContextIndex> contexts;
+  ContextIndex next = 0;
+  for (const auto& [start, end] : runs) {
+    for (next = std::max(next, start); next < end; ++next) contexts.push_back(next);
+  }
+  return contexts;
+}
+
+}  // namespace memprofd

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/index/context_table.h"
+
+namespace memprofd {
+
+// The contexts that pass through each function. Contexts with a common caller lie side by side in the file, so each
+// list is stored as runs, in variable-length integers; plain lists would be as large as the file.
+class FunctionContexts {
+ public:
+  FunctionContexts(const FrameTable& frames, const FunctionTable& functions, const ContextTable& contexts);
+
+  // The contexts with a frame in any of the functions, ascending and each once.
+  std::vector<ContextIndex> Through(std::span<const FunctionIndex> functions) const;
+
+  std::uint64_t memory_bytes() const;
+
+ private:
+  // The lists for one range of contexts, which one thread has built.
+  struct Part {
+    std::vector<std::uint64_t> starts;  // Of each function's bytes, and their end.
+    LargeVector<std::uint8_t> bytes;    // For each run: the gap since the last, and its length.
+  };
+
+  static Part BuildPart(const FrameTable& frames, const FunctionTable& functions, const ContextTable& contexts,
+                        ContextIndex begin, ContextIndex end);
+
+  std::vector<Part> parts_;
+};
+
+}  // namespace memprofd

@@ -1,0 +1,95 @@
+#include "core/index/names.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <unordered_map>
+
+namespace memprofd {
+namespace {
+
+constexpr std::size_t kMaxFileCandidates = 50;
+
+std::string_view FileNameOf(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
+
+std::filesystem::path NormalPath(std::string_view path) {
+  std::string with_slashes(path);
+  std::ranges::replace(with_slashes, '\\', '/');
+  return std::filesystem::path(with_slashes).lexically_normal();
+}
+
+// Twice the number of trailing components in common, plus one if they are all that `known` has.
+std::size_t SuffixScore(const std::filesystem::path& known, const std::filesystem::path& asked) {
+  const std::vector<std::filesystem::path> left(known.begin(), known.end());
+  const std::vector<std::filesystem::path> right(asked.begin(), asked.end());
+  const auto rest = std::mismatch(left.rbegin(), left.rend(), right.rbegin(), right.rend()).first;
+  return 2 * (rest - left.rbegin()) + (rest == left.rend() ? 1 : 0);
+}
+
+bool IsUnderAny(std::string_view path, std::span<const std::string> prefixes) {
+  const std::string normal = NormalPath(path);
+  return std::ranges::any_of(prefixes, [&](const std::string& prefix) {
+    return !prefix.empty() && normal.starts_with((NormalPath(prefix) / "").native());
+  });
+}
+
+}  // namespace
+
+Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::string> system_prefixes)
+    : symbols_(std::move(symbols)), fit_(AssessFit(symbols_, profile.Frames().frames())), files_(1) {
+  const FunctionTable& functions = profile.Functions();
+  std::unordered_map<std::string_view, FileIndex> by_path = {{"", 0}};
+  for (const Guid guid : functions.guids()) {
+    const FunctionSymbol* symbol = symbols_.Find(guid);
+    const std::string_view path = symbol != nullptr ? symbol->file() : "";
+    const auto [found, is_new] = by_path.try_emplace(path, static_cast<FileIndex>(files_.size()));
+    if (is_new) {
+      files_.push_back({path, IsUnderAny(path, system_prefixes)});
+      has_system_files_ |= files_.back().is_system;
+      by_file_name_.emplace(FileNameOf(path), found->second);
+    }
+    files_[found->second].functions.push_back(static_cast<FunctionIndex>(of_function_.size()));
+    of_function_.push_back({symbol, found->second});
+  }
+
+  const std::span<const Frame> frames = profile.Frames().frames();
+  for (FrameIndex frame = 0; frame < frames.size(); ++frame) {
+    const FunctionIndex function = functions.Of(frame);
+    if (FileOf(function) == 0) continue;
+    if (const auto line = SymbolOf(function)->LineAt(frames[frame].line_offset)) {
+      files_[FileOf(function)].lines.emplace_back(*line, function);
+    }
+  }
+  for (SourceFile& file : files_) std::ranges::sort(file.lines);
+}
+
+FileIndex Names::FindFile(std::string_view path) const {
+  const std::filesystem::path asked = NormalPath(path);
+  std::size_t best_score = 0;
+  std::map<std::string_view, FileIndex> best;
+  for (auto [at, end] = by_file_name_.equal_range(FileNameOf(path)); at != end; ++at) {
+    const std::string_view known = files_[at->second].path;
+    const std::size_t score = SuffixScore(NormalPath(known), asked);
+    if (score > best_score) best.clear();
+    best_score = std::max(best_score, score);
+    if (score == best_score) best.emplace(known, at->second);
+  }
+  if (best.empty()) {
+    Fail(ErrorCode::kNotFound, "no frame of the profile is in a file like '{}'; /top?by=file&scope=total lists them",
+         path);
+  }
+  if (best.size() == 1) return best.begin()->second;
+  std::vector<Candidate> candidates;
+  for (const auto& [known, index] : best) {
+    if (candidates.size() < kMaxFileCandidates) candidates.push_back({.file = std::string(known)});
+  }
+  throw Error(ErrorCode::kAmbiguous, fmt::format("'{}' fits {} files; give more of the path", path, best.size()),
+              std::move(candidates));
+}
+
+std::uint64_t Names::memory_bytes() const {
+  std::uint64_t bytes = symbols_.memory_bytes() + BytesHeldBy(of_function_, files_);
+  for (const SourceFile& file : files_) bytes += BytesHeldBy(file.functions, file.lines);
+  return bytes;
+}
+
+}  // namespace memprofd

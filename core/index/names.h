@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/index/profile.h"
+#include "core/symbols/fit.h"
+#include "core/symbols/symbol_table.h"
+
+namespace memprofd {
+
+// An index into `Names::files()`.
+using FileIndex = std::uint32_t;
+
+struct SourceFile {
+  std::string_view path;  // Empty for file 0, which stands for every unknown file.
+  bool is_system = false;
+  std::vector<FunctionIndex> functions;
+  std::vector<std::pair<std::uint32_t, FunctionIndex>> lines;  // Where its frames are, ascending.
+};
+
+// A symbol table laid over one profile: its functions and source files by index. Immutable.
+class Names {
+ public:
+  Names(const Profile& profile, SymbolTable symbols, std::span<const std::string> system_prefixes);
+  Names(const Names&) = delete;
+  Names& operator=(const Names&) = delete;
+
+  const SymbolTable& symbols() const { return symbols_; }
+  const Fit& fit() const { return fit_; }
+  std::span<const SourceFile> files() const { return files_; }
+  bool has_system_files() const { return has_system_files_; }
+
+  // Null when it is unresolved.
+  const FunctionSymbol* SymbolOf(FunctionIndex function) const { return of_function_[function].symbol; }
+  FileIndex FileOf(FunctionIndex function) const { return of_function_[function].file; }
+
+  // The file that shares the most trailing path components with `path`, which may have backslashes.
+  // Throws kNotFound, or kAmbiguous with the candidates.
+  FileIndex FindFile(std::string_view path) const;
+
+  std::uint64_t memory_bytes() const;
+
+ private:
+  struct Resolved {
+    const FunctionSymbol* symbol = nullptr;
+    FileIndex file = 0;
+  };
+
+  SymbolTable symbols_;
+  Fit fit_;
+  std::vector<Resolved> of_function_;
+  std::vector<SourceFile> files_;
+  std::multimap<std::string_view, FileIndex> by_file_name_;
+  bool has_system_files_ = false;
+};
+
+}  // namespace memprofd

@@ -1,0 +1,87 @@
+#include "core/index/profile.h"
+
+#include <algorithm>
+
+#include "core/base/parallel.h"
+
+namespace memprofd {
+
+std::span<const RecordRef> Profile::RecordsByGuid() const {
+  return records_.Get([&] {
+    std::vector<RecordRef> records = reader_.ListRecords();
+    std::ranges::sort(records, {}, &RecordRef::guid);
+    return records;
+  });
+}
+
+const FrameTable& Profile::Frames() const {
+  return frames_.Get([&] { return FrameTable(reader_); });
+}
+
+const FunctionTable& Profile::Functions() const {
+  return functions_.Get([&] { return FunctionTable(Frames().frames()); });
+}
+
+const ContextTable& Profile::Contexts() const {
+  return contexts_.Get([&] {
+    std::optional<RecordScan> scan;
+    RunBoth([&] { Functions(); }, [&] { scan.emplace(reader_); });
+    return ContextTable(std::move(*scan), Frames(), Functions());
+  });
+}
+
+const FunctionContexts& Profile::ContextsByFunction() const {
+  return contexts_by_function_.Get([&] { return FunctionContexts(Frames(), Functions(), Contexts()); });
+}
+
+std::vector<Guid> Profile::MentionedGuids() const {
+  std::vector<Guid> guids(Functions().guids().begin(), Functions().guids().end());
+  for (const RecordRef& record : RecordsByGuid()) {
+    if (!Functions().Find(record.guid)) guids.push_back(record.guid);
+  }
+  std::ranges::sort(guids);
+  return guids;
+}
+
+void Profile::ReadStack(ContextIndex context, StackCursor& cursor, Stack& stack) const {
+  const std::span<const Frame> frames = Frames().frames();
+  stack.clear();
+  for (const FrameIndex frame : cursor.Read(Contexts().PositionOf(context))) stack.push_back(frames[frame]);
+}
+
+std::vector<ContextIndex> Profile::ContextsWithId(ContextId id) const {
+  constexpr std::size_t kHashedAtOnce = 64;
+  const LargeVector<std::uint32_t>& short_ids = short_ids_.Get([&] {
+    LargeVector<std::uint32_t> ids(Contexts().size());
+    RunInParts(ids.size(), PartsFor(ids.size()), [&](std::size_t, std::size_t begin, std::size_t end) {
+      StackCursor cursor(Frames());
+      StackHasher hasher;
+      Stack stack;
+      for (std::size_t read = begin, written = begin; read < end;) {
+        ReadStack(static_cast<ContextIndex>(read++), cursor, stack);
+        hasher.Add(stack);
+        if (read - written < kHashedAtOnce && read < end) continue;
+        for (const ContextId hash : hasher.TakeIds()) ids[written++] = static_cast<std::uint32_t>(Bits(hash));
+      }
+    });
+    return ids;
+  });
+  std::vector<ContextIndex> found;
+  StackCursor cursor(Frames());
+  Stack stack;
+  for (ContextIndex i = 0; i < short_ids.size(); ++i) {
+    if (short_ids[i] != static_cast<std::uint32_t>(Bits(id))) continue;
+    ReadStack(i, cursor, stack);
+    if (FullStackId(stack) == id) found.push_back(i);
+  }
+  return found;
+}
+
+std::uint64_t Profile::memory_bytes() const {
+  const auto of_table = [](const auto& lazy) { return lazy.Peek() != nullptr ? lazy.Peek()->memory_bytes() : 0; };
+  const auto of_vector = [](const auto& lazy) { return lazy.Peek() != nullptr ? BytesHeldBy(*lazy.Peek()) : 0; };
+  return of_vector(records_) + of_table(frames_) + of_table(functions_) + of_table(contexts_) +
+         of_table(contexts_by_function_) + of_vector(short_ids_);
+}
+
+}  // namespace memprofd

@@ -1,0 +1,74 @@
+#include "proto-json/answers/answer_writer.h"
+
+namespace memprofd {
+
+AnswerWriter& AnswerWriter::BeginAnswer() {
+  BeginObject().Member("profile", envelope_.profile);
+  return *this;
+}
+
+void AnswerWriter::TotalsMember(std::string_view key, const Totals& totals, const Schema& schema) {
+  Key(key).BeginObject().Member("contexts", totals.contexts);
+  MemberIf(CanMeasure(schema, Metric::kAllocCount), "alloc_count", totals.alloc_count);
+  MemberIf(CanMeasure(schema, Metric::kTotalSize), "total_size", totals.total_size);
+  MemberIf(schema.CanClassify(), "cold_contexts", totals.cold_contexts);
+  MemberIf(CanMeasure(schema, Metric::kColdSize), "cold_size", totals.cold_size).EndObject();
+}
+
+void AnswerWriter::SelfAndTotalMembers(const SelfAndTotal& totals, bool is_line) {
+  TotalsMember("self", totals.self);
+  TotalsMember("total", totals.total);
+  if (is_line) MemberIf(envelope_.schema.CanClassify(), "contexts_disagree", totals.self.ContextsDisagree());
+}
+
+void AnswerWriter::ThresholdsMember(const Thresholds& thresholds) {
+  Key("thresholds").BeginObject().Member("cold_density", thresholds.cold_density);
+  Member("cold_lifetime", thresholds.cold_lifetime_s).Member("hot_density", thresholds.hot_density).EndObject();
+}
+
+void AnswerWriter::InfoMember(const MemInfo& info, bool is_merged) {
+  Key("info").BeginObject();
+  for (const Field field : envelope_.schema.fields()) {
+    if (field == Field::kAccessHistogram) continue;
+    MemberIf(!is_merged || TraitsOf(field).fold != Fold::kNone, TraitsOf(field).name, info[field]);
+  }
+  EndObject();
+}
+
+void AnswerWriter::NameMembers(const FunctionSymbol* symbol, std::uint32_t line_offset) {
+  if (symbol == nullptr) {
+    if (envelope_.symbols != nullptr) Raw(R"("name":null,"short_name":null,"file":null,"line":null)");
+    return;
+  }
+  Text("name", symbol->name).Text("short_name", symbol->short_name);
+  Text("file", symbol->file()).Member("line", symbol->LineAt(line_offset));
+  if (symbol->is_ambiguous()) Member("ambiguous", true);
+}
+
+void AnswerWriter::FunctionMembers(Guid guid) {
+  const FunctionSymbol* symbol = SymbolOf(guid);
+  Member("guid", guid);
+  NameMembers(symbol);
+  if (envelope_.symbols != nullptr) Text("symbol", symbol != nullptr ? symbol->symbol : std::string_view());
+  if (symbol == nullptr || !symbol->is_ambiguous()) return;
+  ListMember("definitions", symbol->definitions, [&](const Definition& definition) {
+    Text("file", definition.file).MemberIf(definition.line != 0, "line", definition.line);
+  });
+}
+
+void AnswerWriter::PlaceMembers(const Place& place, GroupBy by) {
+  if (by == GroupBy::kFile) {
+    Text("file", place.file);
+    return;
+  }
+  Member("guid", place.guid);
+  if (by == GroupBy::kLine) Member("line_offset", place.line_offset);
+  NameMembers(SymbolOf(place.guid), place.line_offset);
+}
+
+void AnswerWriter::NextMember(std::uint64_t shown, std::uint64_t count) {
+  const std::uint64_t offset = envelope_.range.offset + shown;
+  Text("next", shown > 0 && offset < count ? envelope_.link_to_page(offset) : "");
+}
+
+}  // namespace memprofd

@@ -1,0 +1,46 @@
+#include "proto-json/answers/context_json.h"
+
+#include "proto-json/answers/stack_writer.h"
+
+namespace memprofd {
+namespace {
+
+void WriteWhy(AnswerWriter& json, const Thresholds& thresholds, const FoundContext& context) {
+  if (!json.envelope().schema.CanClassify()) {
+    json.Member("why", std::nullopt);
+    return;
+  }
+  const Temperature mean = Temperature::Of(context.info);
+  json.Key("why").BeginObject();
+  json.Member("mean_lifetime", mean.lifetime_ms / 1000).Member("cold_lifetime", thresholds.cold_lifetime_s);
+  json.Member("access_density", mean.access_density).Member("cold_density", thresholds.cold_density);
+  json.Member("hot_density", thresholds.hot_density).Key("blocked_by").BeginArray();
+  if (context.is_short_lived) json.Value("lifetime");
+  if (context.is_dense) json.Value("density");
+  json.EndArray().EndObject();
+}
+
+}  // namespace
+
+std::string ContextsJson(const Envelope& envelope, const Question& question, const FoundContexts& found,
+                         bool frame_table) {
+  AnswerWriter json(envelope);
+  StackWriter stacks(envelope, frame_table);
+  StackCursor cursor(question.profile.Frames());
+  Stack stack;
+  json.BeginAnswer().TotalsMember("totals", found.totals);
+  json.PageMembers("contexts", found.page, [&](const FoundContext& context) {
+    question.profile.ReadStack(context.index, cursor, stack);
+    json.Member("id", FullStackId(stack));
+    json.TypeMember(context.type);
+    json.Member("observations", context.observations);
+    json.InfoMember(context.info, context.observations > 1);
+    WriteWhy(json, question.thresholds, context);
+    json.Member("first_visible", context.first_visible);
+    stacks.StackMember(json, "call_stack", stack);
+  });
+  stacks.TableMember(json);
+  return json.EndObject().Finish();
+}
+
+}  // namespace memprofd

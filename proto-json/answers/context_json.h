@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/query/context_search.h"
+#include "proto-json/answers/answer_writer.h"
+
+namespace memprofd {
+
+std::string ContextsJson(const Envelope& envelope, const Question& question, const FoundContexts& found,
+                         bool frame_table);
+
+}  // namespace memprofd

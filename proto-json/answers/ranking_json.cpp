@@ -1,0 +1,105 @@
+#include "proto-json/answers/ranking_json.h"
+
+#include <algorithm>
+
+#include "proto-json/request/parameters.h"
+
+namespace memprofd {
+namespace {
+
+void WriteRanking(JsonWriter& json, const Ranking& ranking) {
+  json.Member("by", NameOf(ranking.by)).Member("scope", NameOf(ranking.scope)).Member("sort", NameOf(ranking.metric));
+}
+
+void WriteChangeMembers(AnswerWriter& json, const Schema& base_schema, const Change& change) {
+  const Schema& schema = json.envelope().schema;
+  json.TotalsMember("base", change.base, base_schema);
+  json.TotalsMember("new", change.current);
+  const auto write_delta = [&](Metric metric) {
+    json.MemberIf(CanMeasure(schema, metric) && CanMeasure(base_schema, metric), NameOf(metric),
+                  Delta(change.base[metric], change.current[metric]));
+  };
+  json.Key("delta").BeginObject().Member("contexts", Delta(change.base.contexts, change.current.contexts));
+  write_delta(Metric::kAllocCount);
+  write_delta(Metric::kTotalSize);
+  json.MemberIf(schema.CanClassify() && base_schema.CanClassify(), "cold_contexts",
+                Delta(change.base.cold_contexts, change.current.cold_contexts));
+  write_delta(Metric::kColdSize);
+  json.EndObject();
+}
+
+}  // namespace
+
+std::string TopJson(const Envelope& envelope, const Ranking& ranking, Breakdown breakdown) {
+  AnswerWriter json(envelope);
+  WriteRanking(json.BeginAnswer(), ranking);
+  json.TotalsMember("totals", breakdown.totals);
+  json.TotalsMember("unattributed", breakdown.unattributed);
+  const Page<PlaceRow> page = LargestRows(std::move(breakdown.rows), ranking.scope, ranking.metric, envelope.range);
+  json.PageMembers("rows", page, [&](const PlaceRow& row) {
+    json.PlaceMembers(row.place, ranking.by);
+    json.SelfAndTotalMembers(row.totals, ranking.by == GroupBy::kLine);
+  });
+  return json.EndObject().Finish();
+}
+
+std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranking& ranking, const Diff& diff) {
+  AnswerWriter json(envelope);
+  json.BeginAnswer().Member("base", base.profile);
+  WriteRanking(json, ranking);
+  for (const auto& [key, change] : {std::pair("totals", diff.totals), std::pair("unattributed", diff.unattributed)}) {
+    json.Key(key).BeginObject();
+    WriteChangeMembers(json, base.schema, change);
+    json.EndObject();
+  }
+  json.PageMembers("rows", diff.page, [&](const DiffRow& row) {
+    const bool is_named_by_base = json.SymbolOf(row.place.guid) == nullptr && base.symbols != nullptr;
+    AnswerWriter place(is_named_by_base ? base : envelope);
+    place.PlaceMembers(row.place, ranking.by);
+    json.Raw(place.view());
+    WriteChangeMembers(json, base.schema, row.change);
+  });
+  return json.EndObject().Finish();
+}
+
+std::string FunctionJson(const Envelope& envelope, Guid guid, const FunctionReport& report) {
+  AnswerWriter json(envelope);
+  json.BeginAnswer().FunctionMembers(guid);
+  json.SelfAndTotalMembers(report.totals, false);
+  json.Member("caller_count", report.callers.count).Member("callee_count", report.callees.count);
+  json.Member("line_count", report.lines.count);
+  const auto write_neighbour = [&](const PlaceRow& row) {
+    json.PlaceMembers(row.place, GroupBy::kFunction);
+    json.TotalsMember("totals", row.totals.total);
+  };
+  json.ListMember("callers", report.callers.rows, write_neighbour);
+  json.ListMember("callees", report.callees.rows, write_neighbour);
+  const FunctionSymbol* symbol = json.SymbolOf(guid);
+  json.ListMember("lines", report.lines.rows, [&](const PlaceRow& row) {
+    json.Member("line_offset", row.place.line_offset);
+    if (envelope.symbols != nullptr) {
+      json.Member("line", symbol != nullptr ? symbol->LineAt(row.place.line_offset) : std::nullopt);
+    }
+    json.SelfAndTotalMembers(row.totals, true);
+  });
+  json.NextMember(envelope.range.limit, std::max({report.callers.count, report.callees.count, report.lines.count}));
+  return json.EndObject().Finish();
+}
+
+std::string SourceJson(const Envelope& envelope, std::string_view file, const SourceReport& report) {
+  AnswerWriter json(envelope);
+  json.BeginAnswer().Member("file", file);
+  json.Member("line_count", report.lines.size()).Member("function_count", report.functions.size());
+  json.ListMember("lines", envelope.range.Of<SourceLine>(report.lines), [&](const SourceLine& line) {
+    json.Member("line", line.line);
+    json.SelfAndTotalMembers(line.totals, true);
+  });
+  json.ListMember("functions", envelope.range.Of<PlaceRow>(report.functions), [&](const PlaceRow& row) {
+    json.PlaceMembers(row.place, GroupBy::kFunction);
+    json.SelfAndTotalMembers(row.totals, false);
+  });
+  json.NextMember(envelope.range.limit, std::max(report.lines.size(), report.functions.size()));
+  return json.EndObject().Finish();
+}
+
+}  // namespace memprofd

@@ -1,0 +1,38 @@
+#include "proto-json/answers/stack_writer.h"
+
+namespace memprofd {
+
+StackWriter::Rendered StackWriter::Render(const Frame& frame) {
+  const std::size_t start = rendered_.BeginObject().size() - 1;
+  rendered_.Member("guid", frame.guid).Member("line_offset", frame.line_offset);
+  rendered_.Member("column", frame.column).Member("inline", frame.is_inline);
+  rendered_.NameMembers(rendered_.SymbolOf(frame.guid), frame.line_offset);
+  const std::size_t length = rendered_.EndObject().size() - start;
+  return {static_cast<std::uint32_t>(by_frame_.size() - 1), static_cast<std::uint32_t>(length), start};
+}
+
+void StackWriter::StackMember(AnswerWriter& json, std::string_view key, std::span<const Frame> stack) {
+  if (!as_table_ && rendered_.size() > kMaxRenderedBytes) {
+    rendered_.clear();
+    by_frame_.clear();
+  }
+  const std::size_t size_before = rendered_.size();
+  json.Key(key).BeginArray();
+  for (const Frame& frame : stack) {
+    const auto [found, is_new] = by_frame_.try_emplace(frame);
+    if (is_new) found->second = Render(frame);
+    if (as_table_) {
+      json.Value(found->second.index);
+    } else {
+      json.Raw({rendered_.data() + found->second.start, found->second.length});
+    }
+  }
+  json.EndArray();
+  if (as_table_) json.AddOtherBytes(rendered_.size() - size_before);
+}
+
+void StackWriter::TableMember(JsonWriter& json) const {
+  if (as_table_) json.Key("frames").BeginArray().Raw(rendered_.view()).EndArray();
+}
+
+}  // namespace memprofd

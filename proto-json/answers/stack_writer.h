@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+
+#include "core/base/hash.h"
+#include "proto-json/answers/answer_writer.h"
+
+namespace memprofd {
+
+// Writes the stacks of one answer: as arrays of frames, or as arrays of indexes into one table. Stacks repeat their
+// frames, so each is rendered once and then copied.
+class StackWriter {
+ public:
+  StackWriter(const Envelope& envelope, bool as_table) : rendered_(envelope), as_table_(as_table) {}
+
+  void StackMember(AnswerWriter& json, std::string_view key, std::span<const Frame> stack);
+  // The `frames` table, if that form was asked for. It comes after the last stack.
+  void TableMember(JsonWriter& json) const;
+
+ private:
+  // Without a table, the rendered frames are forgotten at this size, so that an export's memory has a bound.
+  static constexpr std::size_t kMaxRenderedBytes = 16 << 20;
+
+  struct Rendered {
+    std::uint32_t index;
+    std::uint32_t length;
+    std::size_t start;
+  };
+
+  Rendered Render(const Frame& frame);
+
+  AnswerWriter rendered_;  // With commas between the frames.
+  HashMap<Frame, Rendered> by_frame_;
+  const bool as_table_;
+};
+
+}  // namespace memprofd

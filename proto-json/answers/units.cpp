@@ -1,0 +1,34 @@
+#include "proto-json/answers/units.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace memprofd {
+
+std::string HumanBytes(std::uint64_t bytes) {
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  double value = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; value >= 1023.95; ++unit) value /= 1024;
+  return fmt::format("{:.1f} {}", value, kUnits[unit]);
+}
+
+std::string HumanCount(std::uint64_t count) {
+  return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", HumanCount(count / 1000), count % 1000);
+}
+
+std::string Counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", HumanCount(count), noun, count == 1 ? "" : "s");
+}
+
+std::string HumanShare(std::uint64_t part, std::uint64_t whole) {
+  if (part == 0 || whole == 0) return "0%";
+  if (part >= whole) return "100%";
+  const double percent = 100.0 * static_cast<double>(part) / static_cast<double>(whole);
+  return percent <= 0.5 ? "<1%" : fmt::format("{:.0f}%", std::min(percent, 99.0));
+}
+
+}  // namespace memprofd

@@ -1,0 +1,42 @@
+#include "proto-json/exports/folded_export.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "proto-json/answers/label.h"
+
+namespace memprofd {
+namespace {
+
+// The format has no escapes, and flamegraph.pl takes a number after a space for a second weight.
+std::string FoldedName(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char c) { return c == ';' || c < ' '; }, '_');
+  const std::size_t before_digits = name.find_last_not_of("0123456789.");
+  if (before_digits != std::string::npos && name[before_digits] == ' ') name[before_digits] = '_';
+  return name;
+}
+
+}  // namespace
+
+void ExportFolded(const Question& question, Metric metric, const Sink& sink) {
+  ContextView view(question);
+  std::vector<std::string> names(view.functions().size());
+  std::string text;
+  view.ForEach(view.all(), Depth::kWhole, [&](const SeenContext& context) {
+    for (const FrameIndex frame : std::views::reverse(context.stack)) {
+      const FunctionIndex function = view.functions().Of(frame);
+      if (names[function].empty()) {
+        const FunctionSymbol* symbol = question.names != nullptr ? question.names->SymbolOf(function) : nullptr;
+        names[function] = FoldedName(LabelOf(view.functions().guids()[function], symbol));
+      }
+      text.append(names[function]).push_back(';');
+    }
+    if (context.stack.empty()) text += "[no stack];";
+    text.back() = ' ';
+    text.append(std::to_string(context.totals[metric])).push_back('\n');
+    FlushTo(sink, text);
+  });
+  FlushTo(sink, text, 1);
+}
+
+}  // namespace memprofd

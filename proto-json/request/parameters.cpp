@@ -1,0 +1,114 @@
+#include "proto-json/request/parameters.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "core/base/text.h"
+
+namespace memprofd {
+namespace {
+
+// Nothing if the text is a name.
+std::optional<std::uint64_t> ParseHash(std::string_view text, std::string_view what) {
+  const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
+  const auto is_hex_digit = [](unsigned char c) { return std::isxdigit(c) != 0; };
+  const bool is_bare_hex =
+      text.size() == 16 && std::ranges::all_of(text, is_hex_digit) && !std::ranges::all_of(text, is_digit);
+  if (!is_bare_hex && !text.empty() && !is_digit(text[0]) && text[0] != '-') return std::nullopt;
+
+  const auto parse = [&]<typename T>(std::string_view digits, int base, T value) {
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, base);
+    if (error != std::errc() || end != digits.end()) {
+      Fail(ErrorCode::kBadRequest, "'{}' is not {}; write a 64-bit number in decimal, or in hex after 0x", text, what);
+    }
+    return static_cast<std::uint64_t>(value);
+  };
+  if (is_bare_hex) return parse(text, 16, std::uint64_t{});
+  if (text.starts_with("0x") || text.starts_with("0X")) return parse(text.substr(2), 16, std::uint64_t{});
+  return text.starts_with('-') ? parse(text, 10, std::int64_t{}) : parse(text, 10, std::uint64_t{});
+}
+
+FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
+  try {
+    return FunctionPattern(target.Text(parameter).value_or(""));
+  } catch (const Error& error) {
+    throw error.About(parameter);
+  }
+}
+
+template <typename T, typename... More>
+std::optional<T> ParseNamed(const Target& target, std::string_view parameter, T first, More... more) {
+  return target.Choice<T>(parameter, {{NameOf(first), first}, {NameOf(more), more}...});
+}
+
+}  // namespace
+
+std::string_view NameOf(Metric metric) {
+  return metric == Metric::kTotalSize ? "total_size" : metric == Metric::kAllocCount ? "alloc_count" : "cold_size";
+}
+
+std::string_view NameOf(GroupBy by) {
+  return by == GroupBy::kFunction ? "function" : by == GroupBy::kLine ? "line" : "file";
+}
+
+std::string_view NameOf(Scope scope) { return scope == Scope::kSelf ? "self" : "total"; }
+
+FunctionRef ParseFunction(std::string_view text) {
+  text = Trimmed(text);
+  if (const std::optional<std::uint64_t> bits = ParseHash(text, "a GUID")) return {Guid{*bits}};
+  return {GuidOf(text), std::string(text)};
+}
+
+ContextId ParseContextId(std::string_view text) {
+  const std::optional<std::uint64_t> bits = ParseHash(Trimmed(text), "a context id");
+  if (!bits) Fail(ErrorCode::kBadRequest, "'{}' is not a context id; write it in decimal, or in hex after 0x", text);
+  return ContextId{*bits};
+}
+
+PageRange ParsePageRange(const Target& target, std::uint64_t default_limit) {
+  return {target.Integer("offset", 0, INT64_MAX).value_or(0),
+          target.Integer("limit", 1, kMaxPageLimit).value_or(default_limit)};
+}
+
+Thresholds ParseThresholds(const Target& target, Thresholds defaults) {
+  Thresholds thresholds{target.Number("cold_density").value_or(defaults.cold_density),
+                        target.Number("cold_lifetime").value_or(defaults.cold_lifetime_s), defaults.hot_density};
+  if (const auto hot = target.Text("hot_density")) {
+    thresholds.hot_density = hot == "off" ? std::nullopt : target.Number("hot_density");
+  }
+  return thresholds;
+}
+
+Filter ParseFilter(const Target& target) {
+  return {ParseNamed(target, "type", AllocType::kCold, AllocType::kNotCold, AllocType::kHot, AllocType::kMixed),
+          ParsePattern(target, "focus"), ParsePattern(target, "ignore"), ParsePattern(target, "hide"),
+          target.Choice<bool>("system", {{"hide", false}, {"show", true}}).value_or(false)};
+}
+
+std::optional<Metric> ParseMetric(const Target& target, std::string_view parameter) {
+  return ParseNamed(target, parameter, Metric::kTotalSize, Metric::kAllocCount, Metric::kColdSize);
+}
+
+Ranking ParseRanking(const Target& target) {
+  return {ParseNamed(target, "by", GroupBy::kFunction, GroupBy::kLine, GroupBy::kFile).value_or(GroupBy::kFunction),
+          ParseNamed(target, "scope", Scope::kSelf, Scope::kTotal).value_or(Scope::kSelf),
+          ParseMetric(target, "sort").value_or(Metric::kTotalSize)};
+}
+
+FlameOptions ParseFlameOptions(const Target& target) {
+  FlameOptions options;
+  options.metric = ParseMetric(target, "metric").value_or(options.metric);
+  options.max_nodes = target.Integer("max_nodes", 1, FlameOptions::kMostNodes).value_or(options.max_nodes);
+  options.invert = target.Flag("invert");
+  for (const std::string_view step : SplitWords(target.Text("zoom").value_or(""), ',')) {
+    options.zoom.push_back(ParseFunction(step).guid);
+  }
+  return options;
+}
+
+bool ParseFrameTable(const Target& target) {
+  return target.Choice<bool>("frames", {{"inline", false}, {"table", true}}).value_or(false);
+}
+
+}  // namespace memprofd

@@ -1,0 +1,148 @@
+#include "proto-json/request/target.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include "core/base/error.h"
+
+namespace memprofd {
+namespace {
+
+constexpr std::size_t kMaxParameters = 64;
+
+std::string PercentDecode(std::string_view text, bool plus_is_space) {
+  std::string decoded;
+  decoded.reserve(text.size());
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      decoded += plus_is_space && text[i] == '+' ? ' ' : text[i];
+      continue;
+    }
+    const std::string_view digits = text.substr(i + 1, 2);
+    unsigned char byte = 0;
+    if (digits.size() < 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end()) {
+      Fail(ErrorCode::kBadRequest, "'%{}' is not an escape; write a percent sign as %25", digits);
+    }
+    decoded += static_cast<char>(byte);
+    i += 2;
+  }
+  return decoded;
+}
+
+template <typename T>
+std::optional<T> ParseWhole(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string_view> SplitWords(std::string_view text, char separator) {
+  std::vector<std::string_view> words;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    if (end > start) words.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return words;
+}
+
+std::string PercentEncode(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::isalnum(byte) != 0 || std::string_view("-._/:,").find(c) != std::string_view::npos) {
+      encoded += c;
+    } else {
+      encoded += fmt::format("%{:02X}", byte);
+    }
+  }
+  return encoded;
+}
+
+Target::Target(std::string_view text) {
+  const std::size_t mark = std::min(text.find('?'), text.size());
+  path_ = PercentDecode(text.substr(0, mark), false);
+  for (const std::string_view pair : SplitWords(text.substr(std::min(mark + 1, text.size())), '&')) {
+    const std::size_t equals = std::min(pair.find('='), pair.size());
+    std::string name = PercentDecode(pair.substr(0, equals), true);
+    if (Text(name)) Fail(ErrorCode::kBadRequest, "the parameter '{}' is given twice; give it once", name);
+    if (parameters_.size() == kMaxParameters) Fail(ErrorCode::kBadRequest, "more than {} parameters", kMaxParameters);
+    parameters_.emplace_back(std::move(name), PercentDecode(pair.substr(std::min(equals + 1, pair.size())), true));
+  }
+}
+
+void Target::RequireOnly(std::string_view accepted) const {
+  if (parameters_.empty()) return;
+  const std::vector<std::string_view> names = SplitWords(accepted, ' ');
+  for (const auto& [name, value] : parameters_) {
+    if (std::ranges::count(names, name) != 0) continue;
+    Fail(ErrorCode::kBadRequest, "unknown parameter '{}'; this route takes {}", name,
+         names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
+  }
+}
+
+std::optional<std::string_view> Target::Text(std::string_view name) const {
+  for (const auto& [given, value] : parameters_) {
+    if (given == name) return value;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> Target::Integer(std::string_view name, std::uint64_t least, std::uint64_t most) const {
+  const std::optional<std::string_view> text = Text(name);
+  if (!text) return std::nullopt;
+  const auto value = ParseWhole<std::uint64_t>(*text);
+  if (!value || *value < least || *value > most) {
+    Fail(ErrorCode::kBadRequest, "{} is '{}'; it takes a whole number from {} to {}", name, *text, least, most);
+  }
+  return value;
+}
+
+std::optional<double> Target::Number(std::string_view name) const {
+  constexpr double kMost = 1e30;  // Stays finite as a float, also in milliseconds.
+  const std::optional<std::string_view> text = Text(name);
+  if (!text) return std::nullopt;
+  const auto value = ParseWhole<double>(*text);
+  if (!value || !std::isfinite(*value) || *value < 0 || *value > kMost) {
+    Fail(ErrorCode::kBadRequest, "{} is '{}'; it takes a number from 0 to {}, without a unit", name, *text, kMost);
+  }
+  return value;
+}
+
+bool Target::Flag(std::string_view name) const {
+  if (Text(name) == "") return true;
+  return Choice<bool>(name, {{"true", true}, {"false", false}, {"1", true}, {"0", false}}).value_or(false);
+}
+
+std::optional<std::size_t> Target::IndexOfChoice(std::string_view name,
+                                                 const std::vector<std::string_view>& words) const {
+  const std::optional<std::string_view> text = Text(name);
+  if (!text) return std::nullopt;
+  const auto found = std::ranges::find(words, *text);
+  if (found == words.end()) {
+    Fail(ErrorCode::kBadRequest, "{} is '{}'; it takes one of {}", name, *text, fmt::to_string(fmt::join(words, ", ")));
+  }
+  return found - words.begin();
+}
+
+std::string Target::With(std::vector<std::pair<std::string, std::string>> replacements) const {
+  std::string text = PercentEncode(path_);
+  char separator = '?';
+  const auto append = [&](const std::pair<std::string, std::string>& parameter) {
+    text += std::exchange(separator, '&') + PercentEncode(parameter.first) + '=' + PercentEncode(parameter.second);
+  };
+  for (const auto& parameter : parameters_) {
+    const auto replaces_it = [&](const auto& replacement) { return replacement.first == parameter.first; };
+    if (std::ranges::none_of(replacements, replaces_it)) append(parameter);
+  }
+  std::ranges::for_each(replacements, append);
+  return text;
+}
+
+}  // namespace memprofd
