@@ -18,6 +18,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # LLVM's cold class depends on rounding after every float operation, so none may be fused.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
 if(MEMPROFD_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -28,7 +29,7 @@ if(MEMPROFD_SANITIZE)
   add_compile_options(-fno-sanitize=vptr)
 endif()
 
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED COMPONENTS url)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

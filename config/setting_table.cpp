@@ -32,6 +32,12 @@ std::uint64_t ParseHeaderSize(std::string_view text) {
   return bytes;
 }
 
+std::uint64_t ParseWorkMemory(std::string_view text) {
+  const std::uint64_t bytes = ParseSize(text);
+  if (bytes < 1 << 20) Fail(ErrorCode::kBadRequest, "'{}' is not a size of 1MiB or more, such as 1GiB", text);
+  return bytes;
+}
+
 std::string ParseSourceMap(std::string_view text) {
   if (text.find('=') == std::string_view::npos) Fail(ErrorCode::kBadRequest, "'{}' is not of the form OLD=NEW", text);
   return std::string(text);
@@ -131,6 +137,10 @@ constexpr auto kSettings = std::to_array<Setting>({
      One<&Settings::poll_interval, ParseDuration>},
     {"profile_memory", kServer, kValue, "SIZE", "Memory for the indexes and symbols of open profiles (4GiB)",
      One<&Settings::profile_memory_bytes, ParseSize>},
+    {"work_memory", kServer, kValue, "SIZE", "Memory for work under way and for answers that wait for readers (1GiB)",
+     One<&Settings::work_memory_bytes, ParseWorkMemory>},
+    {"work_timeout", kServer, kValue, "TIME", "How long work may wait for that memory (60s)",
+     One<&Settings::work_timeout, ParseDuration>},
     {"max_open_profiles", kServer, kValue, "N", "Profiles that stay open at once (128)",
      One<&Settings::max_open_profiles, ParseBetween<std::uint32_t, 1, 1'000'000>>},
     {"max_connections", kServer, kValue, "N", "Connections at once (10000)",

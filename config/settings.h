@@ -32,6 +32,7 @@ struct Settings {
   std::uint64_t cache_bytes = 256ULL << 20;
   std::uint64_t profile_memory_bytes = 4ULL << 30;  // Indexes, symbols and copies of all open profiles.
   std::uint64_t max_unpacked_bytes = 16ULL << 30;   // One gzipped profile.
+  std::uint64_t work_memory_bytes = 1ULL << 30;     // Scratch, answers on their way, and DWARF being read.
   std::uint32_t max_open_profiles = 128;
   std::chrono::milliseconds poll_interval{250};  // How often files and directories are looked at.
 
@@ -49,6 +50,7 @@ struct Settings {
   std::uint64_t max_header_bytes = 64 << 10;
   std::chrono::milliseconds idle_timeout{60'000};
   std::chrono::milliseconds client_timeout{30'000};
+  std::chrono::milliseconds work_timeout{60'000};
   std::chrono::milliseconds shutdown_timeout{5'000};
 
   // Logs.

@@ -3,7 +3,7 @@ memprofd_sources(memprofd_server http api catalog cli lsp)
 target_compile_definitions(memprofd_server PRIVATE BOOST_ASIO_NO_DEPRECATED MEMPROFD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(memprofd_server
   PUBLIC memprofd_proto_json memprofd_config spdlog::spdlog
-  PRIVATE CLI11::CLI11 PkgConfig::re2 PkgConfig::xxhash)
+  PRIVATE Boost::url CLI11::CLI11 PkgConfig::re2 PkgConfig::xxhash)
 
 file(GLOB explorer_files CONFIGURE_DEPENDS ui/*.html ui/*.css ui/*.js ui/*.svg)
 memprofd_embed(memprofd_server explorer ${explorer_files})

@@ -11,8 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/model/guid.h"
-
 namespace memprofd {
 
 enum class ErrorCode {
@@ -31,7 +29,7 @@ enum class ErrorCode {
 
 // What a name may have meant: a function, or a source file alone.
 struct Candidate {
-  std::optional<Guid> guid;
+  std::optional<std::uint64_t> id;  // Of a function.
   std::string name;
   std::string symbol;
   std::string file;
@@ -53,6 +51,10 @@ class Error : public std::runtime_error {
   Error About(std::string_view subject) const;
 
   ErrorCode code() const { return code_; }
+  // Whether another try may succeed on the same input.
+  bool may_pass() const {
+    return code_ == ErrorCode::kSystem || code_ == ErrorCode::kUnavailable || code_ == ErrorCode::kCancelled;
+  }
   const std::vector<Candidate>& candidates() const { return candidates_; }
   // Where in the file the damage is.
   std::optional<std::uint64_t> offset() const { return offset_; }

@@ -2,23 +2,28 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
+#include <map>
+#include <memory>
 #include <optional>
 #include <stop_token>
+#include <string>
+#include <utility>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 
 namespace memprofd {
 
 // A value that the first caller builds while the others wait. An Error that another try would repeat is kept and
-// thrown to every caller, so a damaged file is not read again for each request.
+// thrown to every caller, so a damaged file is not read again for each request. After any other failure, such as
+// the builder's client leaving, the next caller builds.
 template <typename T>
 class Lazy {
  public:
   // Null until the value is there. Never waits.
   const T* Peek() const { return is_built_.load(std::memory_order_acquire) ? &*value_ : nullptr; }
 
-  // `stop` ends the wait for another thread's build, not the build.
+  // `stop` ends the wait for another thread's build. The build has to heed it by itself.
   template <typename Build>
   const T& Get(Build build, const std::stop_token& stop = {}) const {
     if (const T* value = Peek()) return *value;
@@ -29,7 +34,7 @@ class Lazy {
         value_.emplace(build());
         is_built_.store(true, std::memory_order_release);
       } catch (const Error& error) {
-        if (error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kUnavailable) lasting = error;
+        if (!error.may_pass()) lasting = error;
         throw;
       }
     }
@@ -42,7 +47,7 @@ class Lazy {
     std::optional<Error>& error;
 
     ~Turn() {
-      const std::lock_guard lock(lazy.mutex_);
+      const Lock lock(lazy.mutex_);
       lazy.error_ = std::move(error);
       lazy.is_building_ = false;
       lazy.turn_ended_.notify_all();
@@ -51,19 +56,59 @@ class Lazy {
 
   // Whether the caller has to build.
   bool TakeTurn(const std::stop_token& stop) const {
-    std::unique_lock lock(mutex_);
-    if (!turn_ended_.wait(lock, stop, [&] { return !is_building_; })) ThrowIfStopped(stop);
+    const Lock lock(mutex_);
+    if (!turn_ended_.wait(mutex_, stop, [this]() REQUIRES(mutex_) { return !is_building_; })) ThrowIfStopped(stop);
     if (error_) throw Error(*error_);
     is_building_ = Peek() == nullptr;
     return is_building_;
   }
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   mutable std::condition_variable_any turn_ended_;
-  mutable bool is_building_ = false;
-  mutable std::optional<Error> error_;
-  mutable std::optional<T> value_;
+  mutable bool is_building_ GUARDED_BY(mutex_) = false;
+  mutable std::optional<Error> error_ GUARDED_BY(mutex_);
+  mutable std::optional<T> value_;  // The builder's alone until `is_built_`.
   mutable std::atomic<bool> is_built_ = false;
+};
+
+// One Lazy for each key, which lasts while anyone holds its value or waits for it. So callers that overlap share one
+// build. It has to outlive the values.
+template <typename T>
+class LazyByKey {
+ public:
+  template <typename Build>
+  std::shared_ptr<const T> Get(std::string key, Build build, const std::stop_token& stop = {}) {
+    const std::shared_ptr<const Entry> entry = Join(std::move(key));
+    return {entry, &entry->lazy.Get(std::move(build), stop)};
+  }
+
+ private:
+  struct Entry {
+    Entry(LazyByKey& of, std::string under) : owner(of), key(std::move(under)) {}
+    ~Entry() { owner.Forget(key); }
+
+    LazyByKey& owner;
+    const std::string key;
+    Lazy<T> lazy;
+  };
+
+  std::shared_ptr<const Entry> Join(std::string key) {
+    const Lock lock(mutex_);
+    std::weak_ptr<const Entry>& known = entries_[key];
+    std::shared_ptr<const Entry> entry = known.lock();
+    if (entry == nullptr) known = entry = std::make_shared<const Entry>(*this, std::move(key));
+    return entry;
+  }
+
+  void Forget(const std::string& key) {
+    const Lock lock(mutex_);
+    // A new caller may have taken the key already.
+    if (const auto found = entries_.find(key); found != entries_.end() && found->second.expired())
+      entries_.erase(found);
+  }
+
+  Mutex mutex_;
+  std::map<std::string, std::weak_ptr<const Entry>> entries_ GUARDED_BY(mutex_);
 };
 
 }  // namespace memprofd

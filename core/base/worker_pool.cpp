@@ -3,20 +3,24 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include <chrono>
 #include <system_error>
 #include <utility>
 
-namespace memprofd::http {
+namespace memprofd {
 
 bool WorkerPool::Submit(std::function<void()> task) {
   {
-    const std::scoped_lock lock(mutex_);
-    const std::size_t load = busy_ + queue_.size();
-    if (is_finishing_ || load >= shape_.max_threads + shape_.max_queued) return false;
-    try {
-      if (load >= threads_.size() && threads_.size() < shape_.max_threads) threads_.emplace_back([this] { Work(); });
-    } catch (const std::system_error&) {
-      if (threads_.empty()) return false;  // Otherwise those that there are will get to it.
+    const Lock lock(mutex_);
+    if (is_finishing_) return false;
+    if (busy_ + queue_.size() >= threads_.size() && threads_.size() < max_threads_) {
+      const auto thread = threads_.emplace(threads_.end());
+      try {
+        *thread = std::jthread([this, thread] { Work(thread); });
+      } catch (const std::system_error&) {
+        threads_.erase(thread);
+        return false;
+      }
     }
     queue_.push_back(std::move(task));
   }
@@ -25,30 +29,35 @@ bool WorkerPool::Submit(std::function<void()> task) {
 }
 
 void WorkerPool::Finish() {
-  {
-    const std::scoped_lock lock(mutex_);
-    is_finishing_ = true;
-  }
+  Threads joined;  // After the lock is released.
+  const Lock lock(mutex_);
+  is_finishing_ = true;
+  joined.splice(joined.end(), threads_);
+  joined.splice(joined.end(), retired_);
   wake_.notify_all();
-  threads_.clear();
 }
 
-void WorkerPool::Work() {
-  pthread_setname_np(pthread_self(), shape_.thread_name);
+void WorkerPool::Work(Threads::iterator self) {
+  pthread_setname_np(pthread_self(), thread_name_);
   // On Linux this concerns the calling thread alone.
-  if (shape_.niceness != 0) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + shape_.niceness);
-  std::unique_lock lock(mutex_);
-  while (true) {
-    wake_.wait(lock, [this] { return is_finishing_ || !queue_.empty(); });
-    if (queue_.empty()) return;
-    std::function<void()> task = std::move(queue_.front());
-    queue_.pop_front();
-    ++busy_;
-    lock.unlock();
-    std::exchange(task, nullptr)();
-    lock.lock();
-    --busy_;
-  }
+  if (niceness_ != 0) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness_);
+  for (bool was_busy = false; const std::function<void()> task = AwaitTask(self, was_busy); was_busy = true) task();
 }
 
-}  // namespace memprofd::http
+std::function<void()> WorkerPool::AwaitTask(Threads::iterator self, bool was_busy) {
+  constexpr std::chrono::seconds kIdleTime{10};
+  Threads joined;  // After the lock is released.
+  const Lock lock(mutex_);
+  if (was_busy) --busy_;
+  if (!wake_.wait_for(mutex_, kIdleTime, [this]() REQUIRES(mutex_) { return is_finishing_ || !queue_.empty(); })) {
+    joined.swap(retired_);
+    retired_.splice(retired_.end(), threads_, self);
+  }
+  if (queue_.empty()) return nullptr;
+  std::function<void()> task = std::move(queue_.front());
+  queue_.pop_front();
+  ++busy_;
+  return task;
+}
+
+}  // namespace memprofd

@@ -77,7 +77,7 @@ Functions SimilarFunctions(const SymbolTable& symbols, std::string_view short_na
 std::vector<Candidate> CandidatesOf(const Functions& functions, std::size_t limit) {
   std::vector<Candidate> candidates;
   for (const FunctionSymbol* function : std::span(functions).first(std::min(functions.size(), limit))) {
-    candidates.push_back({function->guid, function->name, function->symbol, std::string(function->file()),
+    candidates.push_back({Bits(function->guid), function->name, function->symbol, std::string(function->file()),
                           function->line().value_or(0)});
   }
   return candidates;

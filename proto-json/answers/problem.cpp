@@ -12,8 +12,8 @@ void BeginProblem(JsonWriter& json, const ProblemKind& kind, std::string_view de
 
 void WriteCandidate(JsonWriter& json, const Candidate& candidate) {
   json.BeginObject();
-  if (candidate.guid) {
-    json.Member("guid", candidate.guid).Text("name", candidate.name).Text("symbol", candidate.symbol);
+  if (candidate.id) {
+    json.Member("guid", Guid{*candidate.id}).Text("name", candidate.name).Text("symbol", candidate.symbol);
     json.MemberIf(candidate.line != 0, "line", candidate.line);
   }
   json.Text("file", candidate.file).EndObject();

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/base/memory_budget.h"
 #include "server/catalog/slot.h"
 
 namespace memprofd {
@@ -41,6 +42,8 @@ class Catalog {
 
   // By name.
   std::vector<ProfileStatus> List() const;
+  // The setting work_memory, which reading names shares with answering.
+  MemoryBudget& budget() { return budget_; }
   const ReloadCounts& reloads() const { return reloads_; }
 
  private:
@@ -56,6 +59,7 @@ class Catalog {
   bool Poll(bool force);
 
   const Settings settings_;
+  MemoryBudget budget_{settings_.work_memory_bytes, settings_.work_timeout};
   const std::vector<Location> locations_;
   std::stop_source stop_;
   const std::stop_callback<std::function<void()>> on_callers_stop_;

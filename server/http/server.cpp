@@ -74,12 +74,11 @@ class Server::Impl {
  public:
   Impl(Listener listener, ServerOptions options, Service& service)
       : options_(std::move(options)),
-        backend_{
-            .options = options_,
-            .service = service,
-            .lookups = WorkerPool({"memprofd-lookup", options_.workers_per_lane, options_.max_queued}),
-            .scans = WorkerPool({"memprofd-scan", options_.workers_per_lane, options_.max_queued, kScanNiceness}),
-            .streams = WorkerPool({"memprofd-stream", options_.workers_per_lane, options_.max_queued, kScanNiceness})},
+        backend_{.options = options_,
+                 .service = service,
+                 .lookups = WorkerPool("memprofd-lookup", options_.workers_per_lane),
+                 .scans = WorkerPool("memprofd-scan", options_.workers_per_lane, kScanNiceness),
+                 .streams = WorkerPool("memprofd-stream", options_.workers_per_lane, kScanNiceness)},
         loops_(options_.threads),
         acceptor_(loops_.front().executor(), listener.is_ipv6 ? Tcp::v6() : Tcp::v4(), listener.socket.Release()),
         back_off_(loops_.front().executor()) {
