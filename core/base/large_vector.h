@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <utility>
 #include <vector>
 
 namespace memprofd {
@@ -25,7 +26,7 @@ struct LargeAllocator {
   void deallocate(T* memory, std::size_t count) noexcept { FreeLarge(memory, count * sizeof(T)); }
 
   // Fresh blocks are zero already. Not writing them again leaves their page faults to the threads that fill them.
-  // So a trivial element that `resize` adds is 0 only if the vector has never been longer.
+  // LargeVector lets only its constructor come here.
   template <typename U>
   void construct(U* at) {
     ::new (static_cast<void*>(at)) U;
@@ -36,7 +37,18 @@ struct LargeAllocator {
 
 // For arrays that grow with the profile.
 template <typename T>
-using LargeVector = std::vector<T, LargeAllocator<T>>;
+class LargeVector : public std::vector<T, LargeAllocator<T>> {
+  using Base = std::vector<T, LargeAllocator<T>>;
+
+ public:
+  using Base::Base;
+
+  void resize(std::size_t count, const T& value = T()) { Base::resize(count, value); }
+  template <typename... Args>
+  T& emplace_back(Args&&... args) {
+    return Base::emplace_back(T(std::forward<Args>(args)...));
+  }
+};
 
 template <typename... Vectors>
 std::uint64_t BytesHeldBy(const Vectors&... vectors) {

@@ -1,27 +1,75 @@
 #include "core/base/parallel.h"
 
 #include <algorithm>
-#include <future>
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <latch>
+#include <memory>
 #include <thread>
 #include <vector>
 
+#include "core/base/worker_pool.h"
+
 namespace memprofd {
+namespace {
+
+std::size_t MostParts() {
+  static const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+  return most;
+}
+
+// The caller takes parts too, so it never waits for one that no thread has begun, however busy the pool is. A helper
+// that comes late finds none, and touches nothing of the caller's.
+class SharedParts {
+ public:
+  SharedParts(std::size_t parts, const std::function<void(std::size_t)>& run)
+      : run_(&run), failures_(parts), unfinished_(static_cast<std::ptrdiff_t>(parts)), parts_(parts) {}
+
+  void RunSome() {
+    for (std::size_t part = next_++; part < parts_; part = next_++) {
+      try {
+        (*run_)(part);
+      } catch (...) {
+        failures_[part] = std::current_exception();
+      }
+      unfinished_.count_down();
+    }
+  }
+
+  void Finish() {
+    RunSome();
+    unfinished_.wait();
+    const std::vector<std::exception_ptr> failures = std::move(failures_);  // They end on this thread.
+    for (const std::exception_ptr& failure : failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
+  }
+
+ private:
+  const std::function<void(std::size_t)>* run_;
+  std::vector<std::exception_ptr> failures_;
+  std::latch unfinished_;
+  const std::size_t parts_;
+  std::atomic<std::size_t> next_ = 0;
+};
+
+}  // namespace
 
 std::size_t PartsFor(std::size_t count) {
   constexpr std::size_t kLeastPerPart = 20'000;
-  static const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
-  return std::clamp<std::size_t>(count / kLeastPerPart, 1, most);
+  return std::clamp<std::size_t>(count / kLeastPerPart, 1, MostParts());
 }
 
 void RunInParts(std::size_t count, std::size_t parts,
                 const std::function<void(std::size_t, std::size_t, std::size_t)>& run) {
-  const auto run_part = [&](std::size_t part) { run(part, count * part / parts, count * (part + 1) / parts); };
-  std::vector<std::future<void>> others;  // Their destructors wait, also when this thread throws.
-  for (std::size_t part = 1; part < parts; ++part) {
-    others.push_back(std::async(std::launch::async | std::launch::deferred, run_part, part));
-  }
-  run_part(0);
-  for (std::future<void>& other : others) other.get();
+  static WorkerPool helpers("pass", MostParts());
+  const std::function<void(std::size_t)> run_part = [&](std::size_t part) {
+    run(part, count * part / parts, count * (part + 1) / parts);
+  };
+  const auto shared = std::make_shared<SharedParts>(parts, run_part);
+  for (std::size_t helper = 1; helper < parts; ++helper) helpers.Submit([shared] { shared->RunSome(); });
+  shared->Finish();
 }
 
 void RunBoth(const std::function<void()>& first, const std::function<void()>& second) {

@@ -8,8 +8,8 @@ namespace memprofd {
 // How many threads a pass over this many stacks is worth: one for small files, and never more than four.
 std::size_t PartsFor(std::size_t count);
 
-// Splits [0, count) into `parts` ranges and runs them at once, the first on this thread. When all have ended, it
-// throws what the lowest failing part threw.
+// Splits [0, count) into `parts` ranges and runs them on this thread and on those of a shared pool that are free.
+// When all have ended, it throws what the lowest failing part threw.
 void RunInParts(std::size_t count, std::size_t parts,
                 const std::function<void(std::size_t part, std::size_t begin, std::size_t end)>& run);
 

@@ -24,6 +24,7 @@ class HashedStacks {
   Frame FrameWithId(std::uint64_t id, std::uint64_t offset) const;
   [[noreturn]] static void FailAtFrameId(std::uint64_t id, std::uint64_t offset);
 
+  std::uint64_t frame_count() const { return frames_.size(); }
   void ForEachFrame(const std::function<void(std::uint64_t id, const Frame&)>& visit) const;
   // Empty before V2.
   const HashTable& stack_table() const { return stacks_; }

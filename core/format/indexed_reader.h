@@ -86,9 +86,7 @@ class IndexedReader {
 
   // 0 for a field that the schema lacks. The offset is that of an AllocEntry.
   std::uint64_t ReadField(std::uint64_t info_offset, Field field) const {
-    if (!schema().Has(field)) return 0;
-    const char* at = file_.data() + info_offset + schema().OffsetOf(field);
-    return TraitsOf(field).bytes == 4 ? LoadUnaligned<std::uint32_t>(at) : LoadUnaligned<std::uint64_t>(at);
+    return schema().Read(file_.data() + info_offset, field);
   }
   // The stale histogram address is left out.
   MemInfo ReadInfo(std::uint64_t info_offset) const;

@@ -67,18 +67,13 @@ HashMap<std::uint64_t, std::string_view> ReadRawStacks(ByteCursor in) {
   return stacks;
 }
 
-std::uint64_t LoadCounter(const Schema& schema, std::string_view counters, Field field) {
-  const char* at = &counters[schema.OffsetOf(field)];
-  return TraitsOf(field).bytes == 4 ? LoadUnaligned<std::uint32_t>(at) : LoadUnaligned<std::uint64_t>(at);
-}
-
 // As the runtime folds a later block into an earlier one, except that sums saturate instead of wrapping.
 void FoldCounters(const Schema& schema, std::string& counters, std::string_view later_counters) {
   MemInfo info;
   MemInfo later;
   for (const Field field : schema.fields()) {
-    info[field] = LoadCounter(schema, counters, field);
-    later[field] = LoadCounter(schema, later_counters, field);
+    info[field] = schema.Read(counters.data(), field);
+    later[field] = schema.Read(later_counters.data(), field);
   }
   using enum Field;
   if (later[kAllocTimestamp] < info[kDeallocTimestamp]) ++info[kNumLifetimeOverlaps];
@@ -185,7 +180,7 @@ void RawProfile::ReadCounters(ByteCursor counters, ByteCursor stacks, Known& kno
 }
 
 std::uint64_t RawProfile::Get(const RawContext& context, Field field) const {
-  return LoadCounter(schema_, context.counters, field);
+  return schema_.Read(context.counters.data(), field);
 }
 
 }  // namespace memprofd

@@ -14,25 +14,31 @@ namespace memprofd {
 // overlaps their cache misses.
 class ContextTable::Builder {
  public:
-  Builder(RecordScan& scan, const FrameTable& frames, const FunctionTable& functions, ContextTable& table)
-      : scan_(scan), reader_(frames.reader()), frames_(frames), functions_(functions), table_(table), cursor_(frames) {}
+  Builder(RecordScan& scan, const FrameTable& frames, const FunctionTable& functions, const std::stop_token& stop,
+          ContextTable& table)
+      : scan_(scan),
+        reader_(frames.reader()),
+        frames_(frames),
+        functions_(functions),
+        stop_(stop),
+        table_(table),
+        cursor_(frames) {}
 
   void Build() {
     table_.counts_ = scan_.counts;
-    table_.stacks_ = FindDistinctStacks(frames_, std::move(scan_.alloc_stack_list));
+    table_.stacks_ = FindDistinctStacks(frames_, std::move(scan_.alloc_stack_list), stop_);
     TakeEntriesOfLeafFunctions();
-    counts_.reserve(table_.size() + 1);
-    counts_.resize(table_.size());
+    counts_ = LargeVector<std::uint32_t>(table_.size() + 1);
     for (const Entries& part : owned_) {
       for (const Entry& entry : part) ++counts_[entry.place];
     }
-    if (std::ranges::count(counts_, 0) != 0) TakeEntriesOfOtherOwners();
+    if (std::ranges::count(counts_, 0) > 1) TakeEntriesOfOtherOwners();
     PlaceObservations();
     table_.stacks_.renumbering = {};
   }
 
  private:
-  static constexpr FunctionIndex kNoFunction = std::numeric_limits<FunctionIndex>::max();
+  static constexpr FunctionIndex kNoFunction{std::numeric_limits<std::uint32_t>::max()};
   static constexpr std::uint32_t kCopy = std::numeric_limits<std::uint32_t>::max();
 
   struct [[gnu::packed]] Entry {
@@ -53,10 +59,11 @@ class ContextTable::Builder {
     std::array<ContextIndex, kBlock> contexts;
     std::size_t count = 0;
     const auto flush = [&] {
+      ThrowIfStopped(stop_);
       for (std::size_t i = 0; i < count; ++i) {
         const std::optional<std::uint32_t> rank = scan_.alloc_stacks.RankOf(stored[i].position);
         if (!rank) FailCorrupt("record", stored[i].info_offset, "it changed while it was read");
-        contexts[i] = table_.stacks_.renumbering.Of(*rank);
+        contexts[i] = ContextIndex{table_.stacks_.renumbering.Of(*rank)};
         PrefetchLine(&leaf_functions_[contexts[i]]);
       }
       for (std::size_t i = 0; i < count; ++i)
@@ -74,7 +81,7 @@ class ContextTable::Builder {
 
   // In a file made from raw dumps, every context's owner is the function of its leaf.
   void TakeEntriesOfLeafFunctions() {
-    leaf_functions_.resize(table_.size());
+    leaf_functions_ = LargeVector<FunctionIndex>(table_.size());
     std::ranges::transform(table_.stacks_.leaves, leaf_functions_.begin(),
                            [&](FrameIndex leaf) { return leaf == kNoFrame ? kNoFunction : functions_.Of(leaf); });
     const std::vector<AllocRecord>& records = scan_.alloc_records;
@@ -143,13 +150,13 @@ class ContextTable::Builder {
     };
     LargeVector<Place> places(table_.size());
     std::uint32_t total = 0;
-    for (ContextIndex context = 0; context < table_.size(); ++context) {
+    for (ContextIndex context{}; context < table_.size(); ++context) {
       const std::uint32_t copies = CopiesOfEachObservation(context);
       places[context] = {total, static_cast<std::uint16_t>(copies), 0};
       total += std::exchange(counts_[context], total) / copies;
     }
     table_.first_observation_ = std::move(counts_);
-    table_.first_observation_.push_back(total);
+    table_.first_observation_.back() = total;
     for (Entries& part : owned_) {
       for (Entry& entry : part) {
         Place& place = places[entry.place];
@@ -158,7 +165,9 @@ class ContextTable::Builder {
       }
     }
 
-    table_.observations_.resize(total);
+    ThrowIfStopped(stop_);
+    table_.observations_ = LargeVector<Observation>(total);
+    table_.info_offsets_ = LargeVector<std::uint64_t>(total);
     RunInParts(owned_.size(), std::min(owned_.size(), PartsFor(total)),
                [&](std::size_t, std::size_t begin, std::size_t end) {
                  for (const Entries& part : std::span(owned_).subspan(begin, end - begin)) ReadObservations(part);
@@ -172,15 +181,16 @@ class ContextTable::Builder {
       if (const Entry ahead = entries[std::min(i + kLookAhead, entries.size() - 1)]; ahead.place != kCopy) {
         PrefetchLine(reader_.file().data() + ahead.info_offset);
         PrefetchLine(observations + ahead.place);
+        PrefetchLine(&table_.info_offsets_[ahead.place]);
       }
       const Entry entry = entries[i];
       if (entry.place == kCopy) continue;
       const auto field = [&](Field which) { return reader_.ReadField(entry.info_offset, which); };
-      const std::uint64_t count = field(Field::kAllocCount);
-      observations[entry.place] = {
-          entry.info_offset, field(Field::kTotalSize),
-          Temperature::Of(count, field(Field::kTotalLifetime), field(Field::kTotalLifetimeAccessDensity)),
-          static_cast<std::uint32_t>(count)};
+      Observation& observation = observations[entry.place];
+      std::ranges::transform(kKeptFields, observation.kept.begin(), field);
+      observation.temperature = Temperature::Of(observation.alloc_count(), field(Field::kTotalLifetime),
+                                                field(Field::kTotalLifetimeAccessDensity));
+      table_.info_offsets_[entry.place] = entry.info_offset;
     }
   }
 
@@ -188,17 +198,19 @@ class ContextTable::Builder {
   const IndexedReader& reader_;
   const FrameTable& frames_;
   const FunctionTable& functions_;
+  const std::stop_token& stop_;
   ContextTable& table_;
   StackCursor cursor_;
   std::vector<Guid> chain_;
   LargeVector<FunctionIndex> leaf_functions_;
-  std::vector<Entries> owned_;  // A context's entries are all in one of these, in stored order.
-  LargeVector<std::uint32_t> counts_;
+  std::vector<Entries> owned_;         // A context's entries are all in one of these, in stored order.
+  LargeVector<std::uint32_t> counts_;  // Of each context's entries, and a 0 after the last.
   HashMap<ContextIndex, Guid> other_owners_;
 };
 
-ContextTable::ContextTable(RecordScan scan, const FrameTable& frames, const FunctionTable& functions) {
-  Builder(scan, frames, functions, *this).Build();
+ContextTable::ContextTable(RecordScan scan, const FrameTable& frames, const FunctionTable& functions,
+                           const std::stop_token& stop) {
+  Builder(scan, frames, functions, stop, *this).Build();
 }
 
 }  // namespace memprofd

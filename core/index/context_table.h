@@ -1,22 +1,16 @@
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <span>
+#include <stop_token>
 
 #include "core/index/distinct_stacks.h"
 #include "core/index/function_table.h"
 #include "core/index/record_scan.h"
-#include "core/model/alloc_type.h"
+#include "core/model/metric.h"
 
 namespace memprofd {
-
-// One real measurement of a context, with the statistics that totals need. Fields that the schema lacks are 0.
-struct Observation {
-  std::uint64_t info_offset;
-  std::uint64_t total_size;
-  Temperature temperature;
-  std::uint32_t alloc_count;
-};
 
 // Every allocation stack of a file once, in file order, with its observations. LLVM stores a context under each
 // function of its inline chain, so adding up records overstates; and real observations can be equal in every
@@ -24,7 +18,7 @@ struct Observation {
 // The stacks stay in the file.
 class ContextTable {
  public:
-  ContextTable(RecordScan scan, const FrameTable& frames, const FunctionTable& functions);
+  ContextTable(RecordScan scan, const FrameTable& frames, const FunctionTable& functions, const std::stop_token& stop);
 
   std::size_t size() const { return stacks_.positions.size(); }
   std::size_t observation_count() const { return observations_.size(); }
@@ -34,21 +28,28 @@ class ContextTable {
   StackPosition PositionOf(ContextIndex context) const { return stacks_.positions[context]; }
   FrameIndex LeafOf(ContextIndex context) const { return stacks_.leaves[context]; }
   // In stored order.
-  std::span<const Observation> ObservationsOf(ContextIndex context) const {
-    return {observations_.data() + first_observation_[context], observations_.data() + first_observation_[context + 1]};
-  }
+  std::span<const Observation> ObservationsOf(ContextIndex context) const { return RowsOf(context, observations_); }
+  // Where all the fields of those observations are in the file.
+  std::span<const std::uint64_t> InfoOffsetsOf(ContextIndex context) const { return RowsOf(context, info_offsets_); }
 
   std::uint64_t memory_bytes() const {
-    return BytesHeldBy(stacks_.positions, stacks_.leaves, first_observation_, observations_);
+    return BytesHeldBy(stacks_.positions, stacks_.leaves, first_observation_, observations_, info_offsets_);
   }
 
  private:
   class Builder;
 
+  template <typename T>
+  std::span<const T> RowsOf(ContextIndex context, const LargeVector<T>& column) const {
+    assert(context < size());
+    return {column.data() + first_observation_[context], column.data() + first_observation_[context + 1]};
+  }
+
   RecordCounts counts_;
   DistinctStacks stacks_;
   LargeVector<std::uint32_t> first_observation_;  // One more than there are contexts.
   LargeVector<Observation> observations_;
+  LargeVector<std::uint64_t> info_offsets_;
 };
 
 }  // namespace memprofd

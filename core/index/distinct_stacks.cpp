@@ -11,17 +11,18 @@ namespace memprofd {
 namespace {
 
 // Fills `leaves` and `max_depth`, and returns a hash of each stack.
-LargeVector<std::uint64_t> DescribeStacks(const FrameTable& frames, DistinctStacks& stacks) {
+LargeVector<std::uint64_t> DescribeStacks(const FrameTable& frames, DistinctStacks& stacks,
+                                          const std::stop_token& stop) {
   constexpr std::uint64_t kFramesPerReport = 1 << 20;
   const std::size_t count = stacks.positions.size();
   LargeVector<std::uint64_t> hashes(count);
-  stacks.leaves.resize(count, kNoFrame);
+  stacks.leaves = LargeVector<FrameIndex>(count);
   std::vector<std::size_t> max_depths(PartsFor(count));
   std::atomic<std::uint64_t> expanded = 0;
   RunInParts(count, max_depths.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
     StackCursor cursor(frames);
-    std::vector<std::uint64_t> root_hashes = {
-        HashSeed()};  // Of the last stack's first 0, 1, 2... frames from the root.
+    // Of the last stack's first 0, 1, 2... frames from the root.
+    std::vector<std::uint64_t> root_hashes = {HashSeed()};
     std::uint64_t unreported = 0;
     for (std::size_t i = begin; i < end; ++i) {
       const std::span<const FrameIndex> stack = cursor.Read(stacks.positions[i]);
@@ -30,10 +31,11 @@ LargeVector<std::uint64_t> DescribeStacks(const FrameTable& frames, DistinctStac
         hash[n + 1] = Mix(hash[n], stack[stack.size() - 1 - n]);
       }
       hashes[i] = hash.back();
-      if (stack.empty()) continue;
-      stacks.leaves[i] = stack[0];
+      stacks.leaves[i] = stack.empty() ? kNoFrame : stack[0];
       unreported += stack.size();
-      if (unreported >= kFramesPerReport) frames.CheckExpansion(expanded += std::exchange(unreported, 0));
+      if (unreported < kFramesPerReport) continue;
+      ThrowIfStopped(stop);
+      frames.CheckExpansion(expanded += std::exchange(unreported, 0));
     }
     frames.CheckExpansion(expanded += unreported);
     max_depths[part] = root_hashes.size() - 1;
@@ -44,11 +46,12 @@ LargeVector<std::uint64_t> DescribeStacks(const FrameTable& frames, DistinctStac
 
 }  // namespace
 
-DistinctStacks FindDistinctStacks(const FrameTable& frames, LargeVector<StackPosition> positions) {
+DistinctStacks FindDistinctStacks(const FrameTable& frames, LargeVector<StackPosition> positions,
+                                  const std::stop_token& stop) {
   DistinctStacks stacks{.positions = std::move(positions)};
   StackCursor one(frames);
   StackCursor other(frames);
-  stacks.renumbering = NumberDistinct(DescribeStacks(frames, stacks), [&](std::size_t a, std::size_t b) {
+  stacks.renumbering = NumberDistinct(DescribeStacks(frames, stacks, stop), [&](std::size_t a, std::size_t b) {
     return std::ranges::equal(one.Read(stacks.positions[a]), other.Read(stacks.positions[b]));
   });
   stacks.renumbering.DropRepeats(stacks.positions);

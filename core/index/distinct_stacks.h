@@ -1,18 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
+#include <stop_token>
 
 #include "core/base/large_vector.h"
 #include "core/base/renumbering.h"
 #include "core/index/frame_table.h"
 
 namespace memprofd {
-
-// An index into the table of contexts.
-using ContextIndex = std::uint32_t;
-
-inline constexpr FrameIndex kNoFrame = std::numeric_limits<FrameIndex>::max();
 
 // The different stacks among those at some positions, compared by their frames.
 struct DistinctStacks {
@@ -24,6 +19,7 @@ struct DistinctStacks {
 };
 
 // Walks every stack once, and so checks it. The positions ascend.
-DistinctStacks FindDistinctStacks(const FrameTable& frames, LargeVector<StackPosition> positions);
+DistinctStacks FindDistinctStacks(const FrameTable& frames, LargeVector<StackPosition> positions,
+                                  const std::stop_token& stop);
 
 }  // namespace memprofd

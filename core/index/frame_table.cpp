@@ -33,7 +33,7 @@ FrameTable::FrameTable(const IndexedReader& reader) : reader_(reader) {
       NumberDistinct(hashes, [&](std::size_t a, std::size_t b) { return frames_[a] == frames_[b]; });
   distinct.DropRepeats(frames_);
   if (reader.has_radix_stacks()) by_array_index_ = distinct.numbers;
-  for (auto& [id, index] : by_id_) index = distinct.Of(index);
+  for (auto& [id, index] : by_id_) index = FrameIndex{distinct.Of(index)};
 }
 
 void FrameTable::CheckExpansion(std::uint64_t expanded_frames) const {

@@ -6,11 +6,9 @@
 #include "core/base/hash.h"
 #include "core/base/large_vector.h"
 #include "core/format/indexed_reader.h"
+#include "core/index/indexes.h"
 
 namespace memprofd {
-
-// An index into `FrameTable::frames()`.
-using FrameIndex = std::uint32_t;
 
 // The distinct frames of a file, numbered, whatever the version. Building it reads
 // every frame, which pays for passes over the whole file. Safe from any thread.
@@ -24,7 +22,7 @@ class FrameTable {
 
   // From what stacks store. `offset` is where the id was read, for the message if it is unknown.
   FrameIndex AtArrayIndex(std::uint32_t index) const {
-    return by_array_index_.empty() ? index : by_array_index_[index];
+    return FrameIndex{by_array_index_.empty() ? index : by_array_index_[index]};
   }
   FrameIndex WithId(std::uint64_t id, std::uint64_t offset) const {
     const auto found = by_id_.find(id);
@@ -41,8 +39,8 @@ class FrameTable {
  private:
   const IndexedReader& reader_;
   LargeVector<Frame> frames_;
-  HashMap<std::uint64_t, FrameIndex> by_id_;  // V0 to V2.
-  LargeVector<FrameIndex> by_array_index_;    // V3 and V4, and only if the array repeats a frame.
+  HashMap<std::uint64_t, FrameIndex> by_id_;   // V0 to V2.
+  LargeVector<std::uint32_t> by_array_index_;  // V3 and V4, and only if the array repeats a frame.
 };
 
 }  // namespace memprofd

@@ -51,20 +51,20 @@ class RunWriter {
   }
 
   std::vector<std::uint8_t> bytes_;
-  ContextIndex written_end_ = 0;
-  ContextIndex start_ = 0;
-  ContextIndex end_ = 0;
+  ContextIndex written_end_{};
+  ContextIndex start_{};
+  ContextIndex end_{};
   std::uint32_t frames_on_path_ = 0;
 };
 
 }  // namespace
 
 FunctionContexts::FunctionContexts(const FrameTable& frames, const FunctionTable& functions,
-                                   const ContextTable& contexts)
+                                   const ContextTable& contexts, const std::stop_token& stop)
     : parts_(PartsFor(contexts.size())) {
   RunInParts(contexts.size(), parts_.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
     parts_[part] =
-        BuildPart(frames, functions, contexts, static_cast<ContextIndex>(begin), static_cast<ContextIndex>(end));
+        BuildPart(frames, functions, contexts, static_cast<ContextIndex>(begin), static_cast<ContextIndex>(end), stop);
   });
 }
 
@@ -75,12 +75,14 @@ std::uint64_t FunctionContexts::memory_bytes() const {
 }
 
 FunctionContexts::Part FunctionContexts::BuildPart(const FrameTable& frames, const FunctionTable& functions,
-                                                   const ContextTable& contexts, ContextIndex begin, ContextIndex end) {
+                                                   const ContextTable& contexts, ContextIndex begin, ContextIndex end,
+                                                   const std::stop_token& stop) {
   LargeVector<RunWriter> writers(functions.size());
   std::vector<RunWriter*> entered;
   StackCursor cursor(frames);
   RootPath path;
   for (ContextIndex context = begin; context <= end; ++context) {
+    ThrowIfStopped(stop);
     const auto leave = [&] {
       entered.back()->Leave(context);
       entered.pop_back();
@@ -108,18 +110,18 @@ std::vector<ContextIndex> FunctionContexts::Through(std::span<const FunctionInde
   std::vector<std::pair<ContextIndex, ContextIndex>> runs;
   for (const Part& part : parts_) {
     for (const FunctionIndex function : functions) {
-      ContextIndex end = 0;
+      ContextIndex end{};
       for (const std::uint8_t* at = part.bytes.data() + part.starts[function];
            at != part.bytes.data() + part.starts[function + 1];) {
-        const ContextIndex start = end + TakeVarint(at);
-        end = start + TakeVarint(at);
+        const ContextIndex start{end + TakeVarint(at)};
+        end = ContextIndex{start + TakeVarint(at)};
         runs.emplace_back(start, end);
       }
     }
   }
   if (functions.size() > 1) std::ranges::sort(runs);
   std::vector<ContextIndex> contexts;
-  ContextIndex next = 0;
+  ContextIndex next{};
   for (const auto& [start, end] : runs) {
     for (next = std::max(next, start); next < end; ++next) contexts.push_back(next);
   }

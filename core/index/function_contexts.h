@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "core/index/context_table.h"
@@ -12,7 +13,8 @@ namespace memprofd {
 // list is stored as runs, in variable-length integers; plain lists would be as large as the file.
 class FunctionContexts {
  public:
-  FunctionContexts(const FrameTable& frames, const FunctionTable& functions, const ContextTable& contexts);
+  FunctionContexts(const FrameTable& frames, const FunctionTable& functions, const ContextTable& contexts,
+                   const std::stop_token& stop);
 
   // The contexts with a frame in any of the functions, ascending and each once.
   std::vector<ContextIndex> Through(std::span<const FunctionIndex> functions) const;
@@ -27,7 +29,7 @@ class FunctionContexts {
   };
 
   static Part BuildPart(const FrameTable& frames, const FunctionTable& functions, const ContextTable& contexts,
-                        ContextIndex begin, ContextIndex end);
+                        ContextIndex begin, ContextIndex end, const std::stop_token& stop);
 
   std::vector<Part> parts_;
 };

@@ -9,9 +9,6 @@
 
 namespace memprofd {
 
-// An index into `FunctionTable::guids()`.
-using FunctionIndex = std::uint32_t;
-
 // Numbers the functions that occur in a file's frames, so that queries can keep their rows in arrays.
 class FunctionTable {
  public:

@@ -37,7 +37,7 @@ bool IsUnderAny(std::string_view path, std::span<const std::string> prefixes) {
 Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::string> system_prefixes)
     : symbols_(std::move(symbols)), fit_(AssessFit(symbols_, profile.Frames().frames())), files_(1) {
   const FunctionTable& functions = profile.Functions();
-  std::unordered_map<std::string_view, FileIndex> by_path = {{"", 0}};
+  std::unordered_map<std::string_view, FileIndex> by_path = {{"", FileIndex{}}};
   for (const Guid guid : functions.guids()) {
     const FunctionSymbol* symbol = symbols_.Find(guid);
     const std::string_view path = symbol != nullptr ? symbol->file() : "";
@@ -52,7 +52,7 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
   }
 
   const std::span<const Frame> frames = profile.Frames().frames();
-  for (FrameIndex frame = 0; frame < frames.size(); ++frame) {
+  for (FrameIndex frame{}; frame < frames.size(); ++frame) {
     const FunctionIndex function = functions.Of(frame);
     if (FileOf(function) == 0) continue;
     if (const auto line = SymbolOf(function)->LineAt(frames[frame].line_offset)) {

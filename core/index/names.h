@@ -14,9 +14,6 @@
 
 namespace memprofd {
 
-// An index into `Names::files()`.
-using FileIndex = std::uint32_t;
-
 struct SourceFile {
   std::string_view path;  // Empty for file 0, which stands for every unknown file.
   bool is_system = false;
@@ -49,7 +46,7 @@ class Names {
  private:
   struct Resolved {
     const FunctionSymbol* symbol = nullptr;
-    FileIndex file = 0;
+    FileIndex file{};
   };
 
   SymbolTable symbols_;

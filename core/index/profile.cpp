@@ -5,33 +5,56 @@
 #include "core/base/parallel.h"
 
 namespace memprofd {
+namespace {
 
-std::span<const RecordRef> Profile::RecordsByGuid() const {
-  return records_.Get([&] {
+Totals SumOfAll(const ContextTable& contexts, const Classifier& classifier) {
+  std::vector<Totals> sums(PartsFor(contexts.size()));
+  RunInParts(contexts.size(), sums.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
+    Totals sum;
+    for (auto context = static_cast<ContextIndex>(begin); context < end; ++context) {
+      sum += classifier.Measure(contexts.ObservationsOf(context)).totals;
+    }
+    sums[part] = sum;
+  });
+  Totals all;
+  for (const Totals& sum : sums) all += sum;
+  return all;
+}
+
+}  // namespace
+
+std::span<const RecordRef> Profile::RecordsByGuid(const std::stop_token& stop) const {
+  const auto build = [&] {
     std::vector<RecordRef> records = reader_.ListRecords();
+    ThrowIfStopped(stop);
     std::ranges::sort(records, {}, &RecordRef::guid);
     return records;
-  });
+  };
+  return records_.Get(build, stop);
 }
 
-const FrameTable& Profile::Frames() const {
-  return frames_.Get([&] { return FrameTable(reader_); });
+const FrameTable& Profile::Frames(const std::stop_token& stop) const {
+  return frames_.Get([&] { return FrameTable(reader_); }, stop);
 }
 
-const FunctionTable& Profile::Functions() const {
-  return functions_.Get([&] { return FunctionTable(Frames().frames()); });
+const FunctionTable& Profile::Functions(const std::stop_token& stop) const {
+  return functions_.Get([&] { return FunctionTable(Frames(stop).frames()); }, stop);
 }
 
-const ContextTable& Profile::Contexts() const {
-  return contexts_.Get([&] {
+const ContextTable& Profile::Contexts(const std::stop_token& stop) const {
+  const auto build = [&] {
     std::optional<RecordScan> scan;
-    RunBoth([&] { Functions(); }, [&] { scan.emplace(reader_); });
-    return ContextTable(std::move(*scan), Frames(), Functions());
-  });
+    RunBoth([&] { Functions(stop); }, [&] { scan.emplace(reader_, stop); });
+    ContextTable contexts(std::move(*scan), Frames(), Functions(), stop);
+    standing_totals_.Get([&] { return SumOfAll(contexts, Classifier(schema(), standing_)); });
+    return contexts;
+  };
+  return contexts_.Get(build, stop);
 }
 
-const FunctionContexts& Profile::ContextsByFunction() const {
-  return contexts_by_function_.Get([&] { return FunctionContexts(Frames(), Functions(), Contexts()); });
+const FunctionContexts& Profile::ContextsByFunction(const std::stop_token& stop) const {
+  const ContextTable& contexts = Contexts(stop);
+  return contexts_by_function_.Get([&] { return FunctionContexts(Frames(), Functions(), contexts, stop); }, stop);
 }
 
 std::vector<Guid> Profile::MentionedGuids() const {
@@ -49,10 +72,10 @@ void Profile::ReadStack(ContextIndex context, StackCursor& cursor, Stack& stack)
   for (const FrameIndex frame : cursor.Read(Contexts().PositionOf(context))) stack.push_back(frames[frame]);
 }
 
-std::vector<ContextIndex> Profile::ContextsWithId(ContextId id) const {
+std::vector<ContextIndex> Profile::ContextsWithId(ContextId id, const std::stop_token& stop) const {
   constexpr std::size_t kHashedAtOnce = 64;
-  const LargeVector<std::uint32_t>& short_ids = short_ids_.Get([&] {
-    LargeVector<std::uint32_t> ids(Contexts().size());
+  const auto build = [&] {
+    LargeVector<std::uint32_t> ids(Contexts(stop).size());
     RunInParts(ids.size(), PartsFor(ids.size()), [&](std::size_t, std::size_t begin, std::size_t end) {
       StackCursor cursor(Frames());
       StackHasher hasher;
@@ -61,15 +84,17 @@ std::vector<ContextIndex> Profile::ContextsWithId(ContextId id) const {
         ReadStack(static_cast<ContextIndex>(read++), cursor, stack);
         hasher.Add(stack);
         if (read - written < kHashedAtOnce && read < end) continue;
+        ThrowIfStopped(stop);
         for (const ContextId hash : hasher.TakeIds()) ids[written++] = static_cast<std::uint32_t>(Bits(hash));
       }
     });
     return ids;
-  });
+  };
+  const LargeVector<std::uint32_t>& short_ids = short_ids_.Get(build, stop);
   std::vector<ContextIndex> found;
   StackCursor cursor(Frames());
   Stack stack;
-  for (ContextIndex i = 0; i < short_ids.size(); ++i) {
+  for (ContextIndex i{}; i < short_ids.size(); ++i) {
     if (short_ids[i] != static_cast<std::uint32_t>(Bits(id))) continue;
     ReadStack(i, cursor, stack);
     if (FullStackId(stack) == id) found.push_back(i);

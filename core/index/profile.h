@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <stop_token>
 #include <string_view>
 #include <vector>
 
@@ -10,38 +11,44 @@
 #include "core/index/context_table.h"
 #include "core/index/function_contexts.h"
 #include "core/index/stack_cursor.h"
+#include "core/model/totals.h"
 
 namespace memprofd {
 
 // An indexed profile and its indexes. Opening reads only the headers. Each index is built by the first call that
-// needs it, which takes time in proportion to the file, while other callers wait. Safe from any thread.
+// needs it, which takes time in proportion to the file, while other callers wait. A caller's `stop` ends its
+// building or waiting with kCancelled, and the next caller then builds. Safe from any thread.
 class Profile {
  public:
-  // The bytes have to outlive the profile.
-  explicit Profile(std::string_view file) : reader_(file) {}
+  // The bytes have to outlive the profile. The thresholds are those of `standing_totals`.
+  explicit Profile(std::string_view file, const Thresholds& standing = {}) : reader_(file), standing_(standing) {}
 
   const IndexedReader& reader() const { return reader_; }
   const Schema& schema() const { return reader_.schema(); }
 
-  std::span<const RecordRef> RecordsByGuid() const;
-  const FrameTable& Frames() const;
-  const FunctionTable& Functions() const;
-  const ContextTable& Contexts() const;
-  const FunctionContexts& ContextsByFunction() const;
+  std::span<const RecordRef> RecordsByGuid(const std::stop_token& stop = {}) const;
+  const FrameTable& Frames(const std::stop_token& stop = {}) const;
+  const FunctionTable& Functions(const std::stop_token& stop = {}) const;
+  const ContextTable& Contexts(const std::stop_token& stop = {}) const;
+  const FunctionContexts& ContextsByFunction(const std::stop_token& stop = {}) const;
 
   // The functions of all frames and records, ascending.
   std::vector<Guid> MentionedGuids() const;
   // Several when stacks differ only in their inline flags.
-  std::vector<ContextIndex> ContextsWithId(ContextId id) const;
+  std::vector<ContextIndex> ContextsWithId(ContextId id, const std::stop_token& stop = {}) const;
   // The cursor is one over `Frames()`.
   void ReadStack(ContextIndex context, StackCursor& cursor, Stack& stack) const;
 
-  bool has_contexts_built() const { return contexts_.Peek() != nullptr; }
+  // These two are null until the contexts are built, and never wait.
+  const ContextTable* built_contexts() const { return contexts_.Peek(); }
+  const Totals* standing_totals() const { return standing_totals_.Peek(); }
   // Of the indexes that are built.
   std::uint64_t memory_bytes() const;
 
  private:
   IndexedReader reader_;
+  const Thresholds standing_;
+  Lazy<Totals> standing_totals_;
   Lazy<std::vector<RecordRef>> records_;
   Lazy<FrameTable> frames_;
   Lazy<FunctionTable> functions_;

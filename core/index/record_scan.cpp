@@ -2,8 +2,10 @@
 
 namespace memprofd {
 
-RecordScan::RecordScan(const IndexedReader& reader) : alloc_stacks(reader.position_limit()) {
+RecordScan::RecordScan(const IndexedReader& reader, const std::stop_token& stop)
+    : alloc_stacks(reader.position_limit()) {
   for (const RecordRef& record : reader.ListRecords()) {
+    ThrowIfStopped(stop);
     std::uint64_t alloc_sites = 0;
     const ByteCursor calls = reader.ForEachAlloc(record, [&](const AllocEntry& entry) {
       alloc_stacks.Insert(reader.Locate(entry.stack));

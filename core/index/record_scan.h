@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stop_token>
 #include <vector>
 
 #include "core/format/indexed_reader.h"
@@ -25,7 +26,7 @@ struct AllocRecord {
 struct RecordScan {
   static constexpr std::uint64_t kMaxAllocSites = 1ULL << 31;
 
-  explicit RecordScan(const IndexedReader& reader);
+  RecordScan(const IndexedReader& reader, const std::stop_token& stop);
 
   RecordCounts counts;
   std::vector<AllocRecord> alloc_records;  // Those with an allocation site, in file order.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "core/model/field.h"
@@ -26,6 +27,15 @@ class Schema {
   bool Has(Field field) const { return (present_ >> IndexOf(field) & 1) != 0; }
   // Where a field that the schema has starts within an entry's statistics.
   std::size_t OffsetOf(Field field) const { return offsets_[IndexOf(field)]; }
+  // One field of an entry's statistics, which take `entry_bytes()`. 0 for a field that the schema lacks.
+  std::uint64_t Read(const char* packed, Field field) const {
+    if (!Has(field)) return 0;
+    const auto load = [at = packed + OffsetOf(field)](auto value) {
+      std::memcpy(&value, at, sizeof value);
+      return value;
+    };
+    return TraitsOf(field).bytes == 4 ? load(std::uint32_t{}) : load(std::uint64_t{});
+  }
   bool CanClassify() const {
     return Has(Field::kAllocCount) && Has(Field::kTotalLifetime) && Has(Field::kTotalLifetimeAccessDensity);
   }

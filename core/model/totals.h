@@ -1,39 +1,43 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <string_view>
+#include <span>
+#include <utility>
 
 #include "core/model/mem_info.h"
-#include "core/model/schema.h"
+#include "core/model/metric.h"
 
 namespace memprofd {
 
-// What rows and flame graphs are measured in.
-enum class Metric { kTotalSize, kAllocCount, kColdSize };
+// Calls `visit(row)` for each row of kMetrics as a constant, so that a pass has the measures inlined.
+template <typename Visit>
+[[gnu::always_inline]] inline void ForEachMetricRow(Visit visit) {
+  [&]<std::size_t... kRows>(std::index_sequence<kRows...>) {
+    (visit(std::integral_constant<std::size_t, kRows>()), ...);
+  }(std::make_index_sequence<kMetrics.size()>());
+}
 
 // Sums over a set of contexts, each counted once. They saturate. A figure that the schema cannot give is 0.
 struct Totals {
-  std::uint64_t alloc_count = 0;
-  std::uint64_t total_size = 0;
-  std::uint64_t cold_size = 0;  // Of the cold observations, also those of mixed contexts.
+  std::array<std::uint64_t, kMetrics.size()> values{};
   std::uint32_t contexts = 0;
   std::uint32_t cold_contexts = 0;
 
   [[gnu::always_inline]] Totals& operator+=(const Totals& other) {
-    alloc_count = SaturatingAdd(alloc_count, other.alloc_count);
-    total_size = SaturatingAdd(total_size, other.total_size);
-    cold_size = SaturatingAdd(cold_size, other.cold_size);
+    ForEachMetricRow([&](auto row) { values[row] = SaturatingAdd(values[row], other.values[row]); });
     contexts += other.contexts;
     cold_contexts += other.cold_contexts;
     return *this;
   }
 
-  std::uint64_t operator[](Metric metric) const {
-    return metric == Metric::kTotalSize ? total_size : metric == Metric::kAllocCount ? alloc_count : cold_size;
-  }
+  std::uint64_t operator[](Metric metric) const { return values[static_cast<std::size_t>(metric)]; }
+  std::uint64_t& operator[](Metric metric) { return values[static_cast<std::size_t>(metric)]; }
 
   // At an allocation line, this means that only cloning its callers lets the compiler hint it.
   bool ContextsDisagree() const { return cold_contexts > 0 && cold_contexts < contexts; }
+
+  friend bool operator==(const Totals&, const Totals&) = default;
 };
 
 enum class Scope { kSelf, kTotal };
@@ -46,9 +50,47 @@ struct SelfAndTotal {
   const Totals& operator[](Scope scope) const { return scope == Scope::kSelf ? self : total; }
 };
 
-inline bool CanMeasure(const Schema& schema, Metric metric) {
-  if (metric == Metric::kAllocCount) return schema.Has(Field::kAllocCount);
-  return schema.Has(Field::kTotalSize) && (metric == Metric::kTotalSize || schema.CanClassify());
-}
+struct MeasuredContext {
+  AllocType type = AllocType::kNotCold;
+  Totals totals;
+};
+
+// Classifies and measures the contexts of one schema under one set of thresholds.
+class Classifier {
+ public:
+  Classifier(const Schema& schema, const Thresholds& thresholds)
+      : can_classify_(schema.CanClassify()), thresholds_(thresholds) {}
+
+  AllocType TypeOf(const Observation& observation) const {
+    return can_classify_ ? thresholds_.Classify(observation.temperature) : AllocType::kNotCold;
+  }
+
+  [[gnu::always_inline]] MeasuredContext Measure(std::span<const Observation> observations) const {
+    MeasuredContext context;
+    std::size_t cold = 0;
+    std::size_t hot = 0;
+    for (const Observation& observation : observations) {
+      const AllocType type = TypeOf(observation);
+      cold += type == AllocType::kCold ? 1 : 0;
+      hot += type == AllocType::kHot ? 1 : 0;
+      ForEachMetricRow([&](auto row) {
+        constexpr auto kMeasure = kMetrics[decltype(row)::value].measure;
+        context.totals.values[row] =
+            SaturatingAdd(context.totals.values[row], kMeasure(observation, type, thresholds_));
+      });
+    }
+    context.type = cold == observations.size()  ? AllocType::kCold
+                   : cold > 0                   ? AllocType::kMixed
+                   : hot == observations.size() ? AllocType::kHot
+                                                : AllocType::kNotCold;
+    context.totals.contexts = 1;
+    context.totals.cold_contexts = cold == observations.size() ? 1 : 0;
+    return context;
+  }
+
+ private:
+  bool can_classify_;
+  Thresholds thresholds_;
+};
 
 }  // namespace memprofd

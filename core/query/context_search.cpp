@@ -43,13 +43,15 @@ SearchedPlace Search(ContextView& view, const InFile& wanted) {
 FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor& cursor) {
   const Question& question = view.question();
   FoundContext found{index, view.Classify(index).type};
-  for (const Observation& observation : view.contexts().ObservationsOf(index)) {
-    const MemInfo info = question.profile.reader().ReadInfo(observation.info_offset);
+  for (const std::uint64_t offset : view.contexts().InfoOffsetsOf(index)) {
+    const MemInfo info = question.profile.reader().ReadInfo(offset);
     if (found.observations++ == 0) {
       found.info = info;
     } else {
       found.info.Merge(info);
     }
+  }
+  for (const Observation& observation : view.contexts().ObservationsOf(index)) {
     found.is_short_lived |= !question.thresholds.IsLongLived(observation.temperature);
     found.is_dense |= !question.thresholds.IsSparse(observation.temperature);
   }
@@ -80,9 +82,9 @@ FoundContexts FindContexts(const Question& question, const ContextScope& scope, 
   if (std::holds_alternative<std::monostate>(scope)) {
     collect(view.all());
   } else if (const auto* id = std::get_if<ContextId>(&scope)) {
-    collect(question.profile.ContextsWithId(*id));
+    collect(question.profile.ContextsWithId(*id, question.stop));
   } else {
-    collect(question.profile.ContextsByFunction().Through(place.functions));
+    collect(question.profile.ContextsByFunction(question.stop).Through(place.functions));
   }
 
   const auto page = SortedPage(std::move(matches), range, std::less());

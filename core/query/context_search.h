@@ -14,7 +14,7 @@ struct InFunction {
 };
 
 struct InFile {
-  FileIndex file = 0;
+  FileIndex file{};
   std::optional<std::uint32_t> line;
 };
 
@@ -22,7 +22,7 @@ struct InFile {
 using ContextScope = std::variant<std::monostate, InFunction, InFile, ContextId>;
 
 struct FoundContext {
-  ContextIndex index = 0;
+  ContextIndex index{};
   AllocType type = AllocType::kNotCold;
   std::optional<std::size_t> first_visible;  // An index into the stored stack.
   MemInfo info;                              // Of all observations.

@@ -4,10 +4,10 @@ namespace memprofd {
 
 ContextView::ContextView(const Question& question)
     : question_(question),
-      frames_(question.profile.Frames()),
-      functions_(question.profile.Functions()),
-      contexts_(question.profile.Contexts()),
-      can_classify_(question.profile.schema().CanClassify()),
+      frames_(question.profile.Frames(question.stop)),
+      functions_(question.profile.Functions(question.stop)),
+      contexts_(question.profile.Contexts(question.stop)),
+      classifier_(question.profile.schema(), question.thresholds),
       selects_by_frame_(question.filter.focus.is_set() || question.filter.ignore.is_set()),
       hides_system_(question.names != nullptr && question.names->has_system_files() && !question.filter.show_system),
       has_marks_(selects_by_frame_ || hides_system_ || question.filter.hide.is_set()),

@@ -25,7 +25,7 @@ struct Question {
 };
 
 struct SeenContext {
-  ContextIndex index = 0;
+  ContextIndex index{};
   AllocType type = AllocType::kNotCold;
   Totals totals;
   // The visible frames, leaf first, until the view's next call. Empty only for a context stored without frames.
@@ -45,10 +45,11 @@ class ContextView {
   const FrameTable& frames() const { return frames_; }
   const FunctionTable& functions() const { return functions_; }
   const ContextTable& contexts() const { return contexts_; }
-  auto all() const { return Range(0, contexts_.size()); }
-  static std::ranges::iota_view<ContextIndex, ContextIndex> Range(std::size_t begin, std::size_t end) {
-    return {static_cast<ContextIndex>(begin), static_cast<ContextIndex>(end)};
+  static auto Range(std::size_t begin, std::size_t end) {
+    return std::views::iota(begin, end) |
+           std::views::transform([](std::size_t index) { return static_cast<ContextIndex>(index); });
   }
+  auto all() const { return Range(0, contexts_.size()); }
 
   // A function that the request names is never hidden.
   void Reveal(FunctionIndex function);
@@ -67,29 +68,11 @@ class ContextView {
 
   // Without the stack, and whatever the filter says.
   SeenContext Classify(ContextIndex index) const {
-    SeenContext seen{index};
-    std::size_t cold = 0;
-    std::size_t hot = 0;
-    const std::span<const Observation> observations = contexts_.ObservationsOf(index);
-    for (const Observation& observation : observations) {
-      const AllocType type = TypeOf(observation);
-      cold += type == AllocType::kCold ? 1 : 0;
-      hot += type == AllocType::kHot ? 1 : 0;
-      seen.totals +=
-          {observation.alloc_count, observation.total_size, type == AllocType::kCold ? observation.total_size : 0};
-    }
-    seen.type = cold == observations.size()  ? AllocType::kCold
-                : cold > 0                   ? AllocType::kMixed
-                : hot == observations.size() ? AllocType::kHot
-                                             : AllocType::kNotCold;
-    seen.totals.contexts = 1;
-    seen.totals.cold_contexts = seen.type == AllocType::kCold ? 1 : 0;
-    return seen;
+    const MeasuredContext measured = classifier_.Measure(contexts_.ObservationsOf(index));
+    return {index, measured.type, measured.totals};
   }
 
-  AllocType TypeOf(const Observation& observation) const {
-    return can_classify_ ? question_.thresholds.Classify(observation.temperature) : AllocType::kNotCold;
-  }
+  AllocType TypeOf(const Observation& observation) const { return classifier_.TypeOf(observation); }
 
   // Whether the context passes `focus` and `ignore`; if so, sets `stack`.
   bool ReadVisible(ContextIndex index, Depth depth, std::span<const FrameIndex>& stack);
@@ -110,7 +93,7 @@ class ContextView {
   const FrameTable& frames_;
   const FunctionTable& functions_;
   const ContextTable& contexts_;
-  const bool can_classify_;
+  const Classifier classifier_;
   const bool selects_by_frame_;
   const bool hides_system_;
   const bool has_marks_;

@@ -65,7 +65,7 @@ class FlamePaths {
     Side side{ContextView(question)};
     for (const Guid guid : side.view.functions().guids()) {
       const auto shared = sides_.empty() ? std::nullopt : sides_.front().view.functions().Find(guid);
-      side.key_of_function.push_back(shared.value_or(guids_.size()));
+      side.key_of_function.push_back(shared ? FlameKey{*shared} : static_cast<FlameKey>(guids_.size()));
       if (!shared) guids_.push_back(guid);
     }
     sides_.push_back(std::move(side));

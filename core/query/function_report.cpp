@@ -15,7 +15,7 @@ FunctionReport ReportFunction(const Question& question, Guid guid, Metric metric
   SparseTally<FunctionIndex> callers;
   SparseTally<FunctionIndex> callees;
   SparseTally<std::uint32_t> lines;
-  const std::vector<ContextIndex> through = question.profile.ContextsByFunction().Through({&*function, 1});
+  const std::vector<ContextIndex> through = question.profile.ContextsByFunction(question.stop).Through({&*function, 1});
   view.ForEach(through, Depth::kWhole, [&](const SeenContext& context) {
     const std::span<const FrameIndex> stack = context.stack;
     report.totals.total += context.totals;
@@ -28,7 +28,7 @@ FunctionReport ReportFunction(const Question& question, Guid guid, Metric metric
     }
   });
 
-  const auto largest = [&](const SparseTally<std::uint32_t>& tally, auto place_of) {
+  const auto largest = [&](const auto& tally, auto place_of) {
     std::vector<PlaceRow> rows;
     for (const auto& [key, row] : tally.rows()) rows.push_back({place_of(key), row.totals});
     return LargestRows(std::move(rows), Scope::kTotal, metric, range);

@@ -14,15 +14,17 @@ SourceReport ReportSource(const Question& question, FileIndex file) {
 
   SparseTally<std::uint32_t> lines;
   SparseTally<Guid> functions;
-  view.ForEach(question.profile.ContextsByFunction().Through(in_file), Depth::kWhole, [&](const SeenContext& context) {
-    for (std::size_t i = 0; i < context.stack.size(); ++i) {
-      const FunctionIndex function = view.functions().Of(context.stack[i]);
-      if (names.FileOf(function) != file) continue;
-      const Frame& frame = view.frames().frames()[context.stack[i]];
-      functions.Add(frame.guid, context, i);
-      if (const auto line = names.SymbolOf(function)->LineAt(frame.line_offset)) lines.Add(*line, context, i);
-    }
-  });
+  view.ForEach(question.profile.ContextsByFunction(question.stop).Through(in_file), Depth::kWhole,
+               [&](const SeenContext& context) {
+                 for (std::size_t i = 0; i < context.stack.size(); ++i) {
+                   const FunctionIndex function = view.functions().Of(context.stack[i]);
+                   if (names.FileOf(function) != file) continue;
+                   const Frame& frame = view.frames().frames()[context.stack[i]];
+                   functions.Add(frame.guid, context, i);
+                   if (const auto line = names.SymbolOf(function)->LineAt(frame.line_offset))
+                     lines.Add(*line, context, i);
+                 }
+               });
 
   SourceReport report;
   for (const auto& [line, row] : lines.rows()) report.lines.push_back({line, row.totals});

@@ -14,7 +14,7 @@ constexpr double kGridStart = 1e-3;
 
 Bucket BucketOf(const ContextView& view, const Observation& observation) {
   const bool is_cold = view.TypeOf(observation) == AllocType::kCold;
-  return {1, observation.alloc_count, observation.total_size, is_cold ? observation.total_size : 0};
+  return {1, observation.alloc_count(), observation.total_size(), is_cold ? observation.total_size() : 0};
 }
 
 template <typename Bounds, typename IsBelow>
@@ -69,7 +69,7 @@ Bucket& Bucket::operator+=(const Bucket& other) {
 }
 
 Summary Summarize(const Question& question) {
-  const std::size_t count = question.profile.Contexts().size();
+  const std::size_t count = question.profile.Contexts(question.stop).size();
   std::vector<PartialSummary> parts(PartsFor(count));
   RunInParts(count, parts.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
     parts[part] = SummarizeRange(question, begin, end);
@@ -83,7 +83,7 @@ Summary Summarize(const Question& question) {
   }
   const std::span<const Guid> guids = question.profile.Functions().guids();
   std::vector<PlaceRow> rows;
-  for (FunctionIndex function = 0; function < guids.size(); ++function) {
+  for (FunctionIndex function{}; function < guids.size(); ++function) {
     Totals self;
     for (const PartialSummary& part : parts) self += part.self_by_function[function];
     if (self.contexts > 0) rows.push_back({{guids[function]}, {self}});
@@ -98,7 +98,7 @@ std::vector<DistributionCell> Distribute(const Question& question) {
   std::map<std::pair<int, int>, Bucket> grid;
   view.ForEach(view.all(), Depth::kLeaf, [&](const SeenContext& context) {
     for (const Observation& observation : view.contexts().ObservationsOf(context.index)) {
-      if (observation.alloc_count == 0) continue;
+      if (observation.alloc_count() == 0) continue;
       const Temperature mean = observation.temperature;
       grid[{CellOf(mean.lifetime_ms / 1000.0), CellOf(mean.access_density)}] += BucketOf(view, observation);
     }

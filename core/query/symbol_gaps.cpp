@@ -12,7 +12,7 @@ SymbolGaps MeasureGaps(const Question& question, PageRange range) {
   ContextView view(question);
   const std::span<const Frame> frames = view.frames().frames();
   std::vector<bool> is_gap(frames.size());
-  for (FrameIndex i = 0; i < frames.size(); ++i) {
+  for (FrameIndex i{}; i < frames.size(); ++i) {
     const auto drifted = std::ranges::equal_range(fit.drifted, frames[i].guid, {}, &DriftedFunction::guid);
     is_gap[i] = drifted.empty() ? question.names->SymbolOf(view.functions().Of(i)) == nullptr
                                 : std::ranges::binary_search(drifted[0].positions,

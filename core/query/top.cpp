@@ -22,10 +22,10 @@ Grouping GroupFrames(const Question& question, GroupBy by) {
   }
   HashMap<std::uint64_t, std::uint32_t> lines;
   grouping.place_of_frame.reserve(frames.size());
-  for (FrameIndex frame = 0; frame < frames.size(); ++frame) {
+  for (FrameIndex frame{}; frame < frames.size(); ++frame) {
     std::uint32_t place = functions.Of(frame);
     if (by == GroupBy::kFile) {
-      place = question.names->FileOf(place);
+      place = question.names->FileOf(functions.Of(frame));
     } else if (by == GroupBy::kLine) {
       const auto [found, is_new] = lines.try_emplace(std::uint64_t{place} << 32 | frames[frame].line_offset,
                                                      static_cast<std::uint32_t>(lines.size()));
@@ -93,7 +93,7 @@ class PlaceTally {
 }  // namespace
 
 Breakdown BreakDown(const Question& question, const Ranking& ranking) {
-  const std::size_t count = question.profile.Contexts().size();
+  const std::size_t count = question.profile.Contexts(question.stop).size();
   const Grouping grouping = GroupFrames(question, ranking.by);
   std::vector<Breakdown> sums(PartsFor(count));
   std::vector<LargeVector<SelfAndTotal>> rows(sums.size());

@@ -1,7 +1,5 @@
 #include "core/write/indexed_import.h"
 
-#include <limits>
-
 #include "core/index/stack_cursor.h"
 
 namespace memprofd {
@@ -11,22 +9,20 @@ namespace {
 class StackImporter {
  public:
   StackImporter(const FrameTable& table, StackPool& pool)
-      : table_(table), pool_(pool), pool_frames_(table.frames().size(), kNotInterned) {}
+      : table_(table), pool_(pool), pool_frames_(table.frames().size(), kNoFrame) {}
 
   StackIndex Import(StackRef ref) {
     const StackPosition position = table_.reader().Locate(ref);
     if (const auto found = imported_.find(position); found != imported_.end()) return found->second;
     stack_.clear();
     for (const FrameIndex frame : cursor_.Read(position)) {
-      if (pool_frames_[frame] == kNotInterned) pool_frames_[frame] = pool_.Intern(table_.frames()[frame]);
+      if (pool_frames_[frame] == kNoFrame) pool_frames_[frame] = pool_.Intern(table_.frames()[frame]);
       stack_.push_back(pool_frames_[frame]);
     }
     return imported_[position] = pool_.Intern(stack_);
   }
 
  private:
-  static constexpr FrameIndex kNotInterned = std::numeric_limits<FrameIndex>::max();
-
   const FrameTable& table_;
   StackPool& pool_;
   std::vector<FrameIndex> pool_frames_;  // By the file's frame index.

@@ -81,7 +81,7 @@ class IndexedWriter {
   std::string Write() && {
     progress_.Advance("ordering stacks", 0, pool_.stack_count());
     frame_ids_ =
-        DistinctIds(pool_.frames().size(), [&](FrameIndex frame) { return FrameBytes(pool_.frames()[frame]); });
+        DistinctIds(pool_.frames().size(), [&](std::size_t frame) { return FrameBytes(pool_.frames()[frame]); });
     if (version_ == 2) stack_ids_ = DistinctIds(pool_.stack_count(), [&](StackIndex at) { return FrameIdBytes(at); });
     if (version_ >= 3) tree_ = BuildRadixTree(pool_, frame_ids_);
     // Growing by doubling would need up to three times the file's size.

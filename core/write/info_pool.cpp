@@ -33,10 +33,6 @@ void InfoPool::KeepOnly(const Schema& other) {
   *this = std::move(narrow);
 }
 
-std::uint64_t InfoPool::Get(InfoIndex info, Field field) const {
-  std::uint64_t value = 0;
-  if (schema_.Has(field)) std::memcpy(&value, (*this)[info].data() + schema_.OffsetOf(field), TraitsOf(field).bytes);
-  return value;
-}
+std::uint64_t InfoPool::Get(InfoIndex info, Field field) const { return schema_.Read((*this)[info].data(), field); }
 
 }  // namespace memprofd

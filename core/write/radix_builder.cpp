@@ -37,7 +37,7 @@ std::vector<FrameUse> CountFrameUses(const StackPool& pool) {
 template <typename Key>
 std::vector<FrameIndex> FramesOrderedBy(std::size_t count, Key key) {
   std::vector<FrameIndex> frames(count);
-  std::iota(frames.begin(), frames.end(), 0);
+  std::iota(frames.begin(), frames.end(), FrameIndex{});
   std::ranges::sort(frames, {}, key);
   return frames;
 }

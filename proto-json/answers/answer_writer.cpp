@@ -9,10 +9,11 @@ AnswerWriter& AnswerWriter::BeginAnswer() {
 
 void AnswerWriter::TotalsMember(std::string_view key, const Totals& totals, const Schema& schema) {
   Key(key).BeginObject().Member("contexts", totals.contexts);
-  MemberIf(CanMeasure(schema, Metric::kAllocCount), "alloc_count", totals.alloc_count);
-  MemberIf(CanMeasure(schema, Metric::kTotalSize), "total_size", totals.total_size);
-  MemberIf(schema.CanClassify(), "cold_contexts", totals.cold_contexts);
-  MemberIf(CanMeasure(schema, Metric::kColdSize), "cold_size", totals.cold_size).EndObject();
+  for (const Metric metric : kAllMetrics) {
+    if (metric == Metric::kColdSize) MemberIf(schema.CanClassify(), "cold_contexts", totals.cold_contexts);
+    MemberIf(CanMeasure(schema, metric), NameOf(metric), totals[metric]);
+  }
+  EndObject();
 }
 
 void AnswerWriter::SelfAndTotalMembers(const SelfAndTotal& totals, bool is_line) {

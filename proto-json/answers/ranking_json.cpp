@@ -15,16 +15,15 @@ void WriteChangeMembers(AnswerWriter& json, const Schema& base_schema, const Cha
   const Schema& schema = json.envelope().schema;
   json.TotalsMember("base", change.base, base_schema);
   json.TotalsMember("new", change.current);
-  const auto write_delta = [&](Metric metric) {
+  json.Key("delta").BeginObject().Member("contexts", Delta(change.base.contexts, change.current.contexts));
+  for (const Metric metric : kAllMetrics) {
+    if (metric == Metric::kColdSize) {
+      json.MemberIf(schema.CanClassify() && base_schema.CanClassify(), "cold_contexts",
+                    Delta(change.base.cold_contexts, change.current.cold_contexts));
+    }
     json.MemberIf(CanMeasure(schema, metric) && CanMeasure(base_schema, metric), NameOf(metric),
                   Delta(change.base[metric], change.current[metric]));
-  };
-  json.Key("delta").BeginObject().Member("contexts", Delta(change.base.contexts, change.current.contexts));
-  write_delta(Metric::kAllocCount);
-  write_delta(Metric::kTotalSize);
-  json.MemberIf(schema.CanClassify() && base_schema.CanClassify(), "cold_contexts",
-                Delta(change.base.cold_contexts, change.current.cold_contexts));
-  write_delta(Metric::kColdSize);
+  }
   json.EndObject();
 }
 

@@ -2,46 +2,9 @@
 
 #include "core/format/stack_series.h"
 #include "core/index/decoded_record.h"
-#include "proto-json/answers/stack_writer.h"
 
 namespace memprofd {
 namespace {
-
-class SiteWriter {
- public:
-  SiteWriter(const Envelope& envelope, const IndexedReader& reader, const RecordStyle& style)
-      : reader_(reader), thresholds_(style.thresholds), stacks_(envelope, style.frame_table) {}
-
-  void Write(AnswerWriter& json, const AllocEntry& entry, std::span<const Frame> stack, ContextId id) {
-    const MemInfo info = reader_.ReadInfo(entry.info_offset);
-    json.BeginObject().Member("id", id);
-    json.TypeMember(thresholds_.Classify(Temperature::Of(info)));
-    json.InfoMember(info, false);
-    stacks_.StackMember(json, "call_stack", stack);
-    json.EndObject();
-  }
-
-  void Write(AnswerWriter& json, const CallEntry& entry, std::span<const Frame> stack) {
-    json.BeginObject();
-    stacks_.StackMember(json, "frames", stack);
-    json.Key("callee_guids").BeginArray();
-    for (const Guid callee : reader_.ReadCallees(entry)) json.Value(callee);
-    json.EndArray().EndObject();
-  }
-
-  const StackWriter& stacks() const { return stacks_; }
-
- private:
-  const IndexedReader& reader_;
-  const Thresholds thresholds_;
-  StackWriter stacks_;
-};
-
-void BeginRecord(AnswerWriter& json, Guid guid, const RecordEntries& entries) {
-  json.BeginAnswer().FunctionMembers(guid);
-  json.Member("alloc_site_count", entries.allocs.size()).Member("call_site_count", entries.calls.size());
-  json.Key("alloc_sites").BeginArray();
-}
 
 std::optional<SiteCounts> CountUnlessDamaged(const IndexedReader& reader, const RecordRef& record) {
   try {
@@ -52,6 +15,29 @@ std::optional<SiteCounts> CountUnlessDamaged(const IndexedReader& reader, const 
 }
 
 }  // namespace
+
+void SiteWriter::Write(AnswerWriter& json, const AllocEntry& entry, std::span<const Frame> stack, ContextId id) {
+  const MemInfo info = reader_.ReadInfo(entry.info_offset);
+  json.BeginObject().Member("id", id);
+  json.TypeMember(thresholds_.Classify(Temperature::Of(info)));
+  json.InfoMember(info, false);
+  stacks_.StackMember(json, "call_stack", stack);
+  json.EndObject();
+}
+
+void SiteWriter::Write(AnswerWriter& json, const CallEntry& entry, std::span<const Frame> stack) {
+  json.BeginObject();
+  stacks_.StackMember(json, "frames", stack);
+  json.Key("callee_guids").BeginArray();
+  for (const Guid callee : reader_.ReadCallees(entry)) json.Value(callee);
+  json.EndArray().EndObject();
+}
+
+void BeginRecord(AnswerWriter& json, Guid guid, const RecordEntries& entries) {
+  json.BeginAnswer().FunctionMembers(guid);
+  json.Member("alloc_site_count", entries.allocs.size()).Member("call_site_count", entries.calls.size());
+  json.Key("alloc_sites").BeginArray();
+}
 
 std::string RecordJson(const Envelope& envelope, const IndexedReader& reader, Guid guid, const RecordEntries& entries,
                        const RecordStyle& style) {
@@ -89,29 +75,6 @@ std::string RecordListJson(const Envelope& envelope, const IndexedReader& reader
     json.MemberIf(counts.has_value(), "call_site_count", counts.value_or(SiteCounts()).call_sites);
   });
   return json.EndObject().Finish();
-}
-
-void ExportJsonLines(const Envelope& envelope, const Profile& profile, const Thresholds& thresholds, const Sink& sink) {
-  const IndexedReader& reader = profile.reader();
-  AnswerWriter json(envelope);
-  SiteWriter sites(envelope, reader, {thresholds});
-  StackSeries stacks(reader);
-  for (const RecordRef& record : profile.RecordsByGuid()) {
-    const RecordEntries entries = reader.ReadEntries(record);
-    BeginRecord(json, record.guid, entries);
-    stacks.ForEach(entries.allocs, [&](const AllocEntry& entry, std::span<const Frame> stack) {
-      sites.Write(json, entry, stack, stacks.LastId());
-      FlushTo(sink, json);
-    });
-    json.EndArray().Key("call_sites").BeginArray();
-    stacks.ForEach(entries.calls, [&](const CallEntry& entry, std::span<const Frame> stack) {
-      sites.Write(json, entry, stack);
-      FlushTo(sink, json);
-    });
-    json.EndArray().Member("next", std::nullopt).EndObject().EndLine();
-    FlushTo(sink, json);
-  }
-  FlushTo(sink, json, 1);
 }
 
 }  // namespace memprofd

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "core/base/sink.h"
 #include "core/index/profile.h"
 #include "proto-json/answers/answer_writer.h"
+#include "proto-json/answers/stack_writer.h"
 
 namespace memprofd {
 
@@ -13,14 +13,31 @@ struct RecordStyle {
   bool frame_table = false;
 };
 
+// Writes the sites of records, each as one object.
+class SiteWriter {
+ public:
+  SiteWriter(const Envelope& envelope, const IndexedReader& reader, const RecordStyle& style)
+      : reader_(reader), thresholds_(style.thresholds), stacks_(envelope, style.frame_table) {}
+
+  void Write(AnswerWriter& json, const AllocEntry& entry, std::span<const Frame> stack, ContextId id);
+  void Write(AnswerWriter& json, const CallEntry& entry, std::span<const Frame> stack);
+
+  const StackWriter& stacks() const { return stacks_; }
+
+ private:
+  const IndexedReader& reader_;
+  const Thresholds thresholds_;
+  StackWriter stacks_;
+};
+
+// A record's object, up to the opening of `alloc_sites`.
+void BeginRecord(AnswerWriter& json, Guid guid, const RecordEntries& entries);
+
 // One page of a record. Only that page's stacks are read.
 std::string RecordJson(const Envelope& envelope, const IndexedReader& reader, Guid guid, const RecordEntries& entries,
                        const RecordStyle& style);
 
 // A damaged record is listed with null counts.
 std::string RecordListJson(const Envelope& envelope, const IndexedReader& reader, const Page<RecordRef>& page);
-
-// Every record whole and as stored, one to a line, by GUID.
-void ExportJsonLines(const Envelope& envelope, const Profile& profile, const Thresholds& thresholds, const Sink& sink);
 
 }  // namespace memprofd

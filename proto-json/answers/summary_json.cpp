@@ -70,6 +70,10 @@ std::string SummaryJson(const Envelope& envelope, const Question& question, cons
   json.Member("alloc_sites", counts.alloc_sites).Member("call_sites", counts.call_sites);
   json.Member("observations", contexts.observation_count());
   json.TotalsMember("totals", summary.totals);
+  json.ListMember("metrics", kAllMetrics, [&](Metric metric) {
+    json.Member("name", NameOf(metric)).Member("title", TraitsOf(metric).title);
+    json.Member("unit", NameOf(TraitsOf(metric).unit)).Member("available", CanMeasure(envelope.schema, metric));
+  });
   json.ThresholdsMember(question.thresholds);
   WriteStored(json, layout.summary);
   if (question.names != nullptr) {

@@ -118,7 +118,8 @@ class PprofExporter {
   void WriteSample(const SeenContext& context) {
     stack_ids_.clear();
     for (const FrameIndex frame : context.stack) stack_ids_.push_back(LocationId(frame));
-    const std::array values = {Clamped(context.totals.alloc_count), Clamped(context.totals.total_size)};
+    const std::array values = {Clamped(context.totals[Metric::kAllocCount]),
+                               Clamped(context.totals[Metric::kTotalSize])};
     protozero::pbf_writer sample(profile_, pprof::kSample);
     sample.add_packed_uint64(pprof::kLocationIds, stack_ids_.begin(), stack_ids_.end());
     sample.add_packed_int64(pprof::kValues, values.begin(), values.end());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <tuple>
 
 #include "core/base/text.h"
 
@@ -44,10 +45,6 @@ std::optional<T> ParseNamed(const Target& target, std::string_view parameter, T 
 
 }  // namespace
 
-std::string_view NameOf(Metric metric) {
-  return metric == Metric::kTotalSize ? "total_size" : metric == Metric::kAllocCount ? "alloc_count" : "cold_size";
-}
-
 std::string_view NameOf(GroupBy by) {
   return by == GroupBy::kFunction ? "function" : by == GroupBy::kLine ? "line" : "file";
 }
@@ -87,7 +84,7 @@ Filter ParseFilter(const Target& target) {
 }
 
 std::optional<Metric> ParseMetric(const Target& target, std::string_view parameter) {
-  return ParseNamed(target, parameter, Metric::kTotalSize, Metric::kAllocCount, Metric::kColdSize);
+  return std::apply([&](auto... metrics) { return ParseNamed(target, parameter, metrics...); }, kAllMetrics);
 }
 
 Ranking ParseRanking(const Target& target) {

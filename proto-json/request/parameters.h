@@ -35,7 +35,6 @@ FlameOptions ParseFlameOptions(const Target& target);
 // Whether `frames=table` is asked for.
 bool ParseFrameTable(const Target& target);
 
-std::string_view NameOf(Metric metric);
 std::string_view NameOf(GroupBy by);
 std::string_view NameOf(Scope scope);
 

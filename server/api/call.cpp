@@ -82,9 +82,9 @@ void RequireClasses(const Generation& generation, std::string_view needed_for) {
 }
 
 void RequireMetric(const Generation& generation, Metric metric) {
-  const std::string needed_for = fmt::format("measuring by {}", NameOf(metric));
-  RequireFields(generation, {metric == Metric::kAllocCount ? Field::kAllocCount : Field::kTotalSize}, needed_for);
-  if (metric == Metric::kColdSize) RequireClasses(generation, needed_for);
+  if (const auto field = MissingField(generation.profile().schema(), metric)) {
+    RequireFields(generation, {*field}, fmt::format("measuring by {}", NameOf(metric)));
+  }
 }
 
 }  // namespace memprofd

@@ -1,7 +1,7 @@
 #include "server/api/export_routes.h"
 
-#include "proto-json/answers/record_json.h"
 #include "proto-json/exports/folded_export.h"
+#include "proto-json/exports/jsonl_export.h"
 #include "proto-json/exports/pprof_export.h"
 #include "proto-json/exports/yaml_export.h"
 

@@ -4,9 +4,8 @@
 
 #include <ctime>
 #include <fstream>
-#include <functional>
 
-#include "core/query/context_view.h"
+#include "core/model/totals.h"
 #include "proto-json/answers/prometheus_writer.h"
 #include "server/http/traffic.h"
 
@@ -56,30 +55,26 @@ void WriteCatalogMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>
   }
 }
 
-void WriteTotalsMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>& profiles, const Settings& settings) {
+void WriteTotalsMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>& profiles) {
   std::vector<std::pair<const Generation*, Totals>> known;
   for (const ProfileStatus& profile : profiles) {
-    if (!profile.generation || !profile.generation->profile().has_contexts_built()) continue;
-    const Question question{.profile = profile.generation->profile(), .thresholds = DefaultThresholds(settings)};
-    const ContextView view(question);
-    Totals totals;
-    for (const ContextIndex context : view.all()) totals += view.Classify(context).totals;
-    if (profile.generation->IsIntact()) known.emplace_back(profile.generation.get(), totals);
+    const Totals* totals = profile.generation ? profile.generation->profile().standing_totals() : nullptr;
+    if (totals != nullptr && profile.generation->IsIntact()) known.emplace_back(profile.generation.get(), *totals);
   }
-  const auto write = [&](std::string_view name, std::string_view help, auto figure, auto is_in_schema) {
-    out.Gauge(name, help);
+  out.Gauge("memprofd_profile_contexts", "Allocation contexts.");
+  for (const auto& [generation, totals] : known) out.Sample(totals.contexts, {{"profile", generation->name()}});
+  out.Gauge("memprofd_profile_cold_contexts", "Cold contexts.");
+  for (const auto& [generation, totals] : known) {
+    if (generation->profile().schema().CanClassify())
+      out.Sample(totals.cold_contexts, {{"profile", generation->name()}});
+  }
+  for (const Metric metric : kAllMetrics) {
+    out.Gauge(TraitsOf(metric).gauge, TraitsOf(metric).help);
     for (const auto& [generation, totals] : known) {
-      if (is_in_schema(generation->profile().schema())) out.Sample(totals.*figure, {{"profile", generation->name()}});
+      if (CanMeasure(generation->profile().schema(), metric))
+        out.Sample(totals[metric], {{"profile", generation->name()}});
     }
-  };
-  const auto measuring = [](Metric metric) {
-    return [metric](const Schema& schema) { return CanMeasure(schema, metric); };
-  };
-  write("memprofd_profile_contexts", "Allocation contexts.", &Totals::contexts, [](const Schema&) { return true; });
-  write("memprofd_profile_cold_contexts", "Cold contexts.", &Totals::cold_contexts, std::mem_fn(&Schema::CanClassify));
-  write("memprofd_profile_allocations", "Allocations.", &Totals::alloc_count, measuring(Metric::kAllocCount));
-  write("memprofd_profile_allocated_bytes", "Bytes allocated.", &Totals::total_size, measuring(Metric::kTotalSize));
-  write("memprofd_profile_cold_bytes", "Cold bytes allocated.", &Totals::cold_size, measuring(Metric::kColdSize));
+  }
 }
 
 void WriteProcessMetrics(PrometheusWriter& out) {
@@ -101,7 +96,7 @@ Answer AnswerMetrics(Call& call) {
   WriteTrafficMetrics(out);
   WriteCacheMetrics(out, services.cache.stats());
   WriteCatalogMetrics(out, profiles, services.catalog.reloads());
-  WriteTotalsMetrics(out, profiles, services.settings);
+  WriteTotalsMetrics(out, profiles);
   WriteProcessMetrics(out);
   return {out.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }

@@ -40,8 +40,9 @@ void Generation::OpenProfileFile(std::chrono::milliseconds patience) {
   file_ = std::make_unique<const MappedFile>(
       source_.path, MappingOptions{settings_.private_copy, settings_.max_unpacked_bytes, patience});
   stamps_.front() = file_->stamp();
+  const Thresholds standing{settings_.cold_density, settings_.cold_lifetime_s, settings_.hot_density};
   if (Identify(file_->bytes()) != FileKind::kRaw) {
-    ReadIntact(*file_, [&] { profile_.emplace(file_->bytes()); });
+    ReadIntact(*file_, [&] { profile_.emplace(file_->bytes(), standing); });
     return;
   }
   ConvertedRaw converted = ReadIntact(
@@ -50,7 +51,7 @@ void Generation::OpenProfileFile(std::chrono::milliseconds patience) {
   file_.reset();
   raw_ = converted.summary;
   converted_ = std::move(converted.indexed);
-  profile_.emplace(converted_);
+  profile_.emplace(converted_, standing);
 }
 
 void Generation::OpenSymbolFiles(std::chrono::milliseconds patience) {

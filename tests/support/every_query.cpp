@@ -12,6 +12,7 @@
 #include "proto-json/answers/record_json.h"
 #include "proto-json/answers/summary_json.h"
 #include "proto-json/exports/folded_export.h"
+#include "proto-json/exports/jsonl_export.h"
 #include "proto-json/exports/pprof_export.h"
 #include "proto-json/exports/yaml_export.h"
 
@@ -105,8 +106,7 @@ class QueryRunner {
     const Breakdown breakdown = BreakDown(question, ranking);
     Totals sum = breakdown.unattributed;
     for (const PlaceRow& row : breakdown.rows) sum += row.totals.self;
-    RequirePromise(sum.contexts == summary.totals.contexts && sum.total_size == summary.totals.total_size,
-                   "self totals add up to the summary");
+    RequirePromise(sum == summary.totals, "self totals add up to the summary");
     RequireJson(TopJson(envelope_, ranking, breakdown));
     const Question base{profile_, question.names};
     RequireJson(DiffJson(envelope_, envelope_, {}, CompareProfiles(base, question, {}, envelope_.range)));
@@ -121,7 +121,7 @@ class QueryRunner {
     if (profile_.Contexts().size() > 0) {
       Stack stack;
       StackCursor cursor(profile_.Frames());
-      profile_.ReadStack(0, cursor, stack);
+      profile_.ReadStack(ContextIndex{}, cursor, stack);
       RequirePromise(!profile_.ContextsWithId(FullStackId(stack)).empty(), "a context is found by its id");
     }
     Try([&] { ExportFolded(question, options.metric, StopAtFullPiece); });

@@ -1,0 +1,37 @@
+#include "core/query/scratch.h"
+
+#include "core/base/parallel.h"
+
+namespace memprofd {
+namespace {
+
+std::uint64_t MostContexts(const Profile& profile) {
+  if (const ContextTable* contexts = profile.built_contexts()) return contexts->size();
+  // Each has an entry, and a stack with its length and a frame.
+  constexpr std::uint64_t kLeastStackBytes = 12;
+  return profile.reader().file().size() / (profile.schema().entry_bytes() + kLeastStackBytes);
+}
+
+std::uint64_t MostFrames(const Profile& profile) {
+  if (profile.built_contexts() != nullptr) return profile.Frames().frames().size();
+  const IndexedReader& reader = profile.reader();
+  return reader.has_radix_stacks() ? reader.radix_stacks().frame_count() : reader.hashed_stacks().frame_count();
+}
+
+}  // namespace
+
+std::uint64_t IndexBuildBytes(const Profile& profile) {
+  if (profile.built_contexts() != nullptr) return 0;
+  // A context's entry, place and leaf function; a frame's hash and number; two bits for each position.
+  return MostContexts(profile) * 24 + MostFrames(profile) * 24 + profile.reader().position_limit() / 4;
+}
+
+std::uint64_t PassScratchBytes(const Profile& profile) {
+  // A list of contexts with their sort keys, or a row for each place in each thread.
+  const std::uint64_t contexts = MostContexts(profile);
+  return contexts * 24 + MostFrames(profile) * (PartsFor(contexts) + 1) * sizeof(SelfAndTotal);
+}
+
+std::uint64_t FlameScratchBytes(const Profile& profile) { return MostContexts(profile) * 96 + (32 << 20); }
+
+}  // namespace memprofd
