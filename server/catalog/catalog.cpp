@@ -39,7 +39,7 @@ Catalog::Catalog(Settings settings, Progress progress)
   }
   for (const Location& location : locations_) {
     if (location.is_directory) continue;
-    const auto generation = Find(location.name)->Acquire(MappingOptions().patience);
+    const auto generation = Find(location.name)->Acquire({}, MappingOptions().patience);
     if (const std::optional<Error> error = generation->symbols_error()) throw Error(*error);
     CloseIdle();
   }
@@ -75,14 +75,14 @@ std::shared_ptr<const Generation> Catalog::Peek(std::string_view name) const {
   return slot != nullptr ? slot->Peek() : nullptr;
 }
 
-std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name) {
+std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name, const std::stop_token& stop) {
   const std::shared_ptr<Slot> slot = Find(name);
   if (slot == nullptr && name.empty()) {
     Fail(ErrorCode::kNotFound, "there is no profile in the directory yet; add a .memprofdata file to it");
   }
   if (slot == nullptr) Fail(ErrorCode::kNotFound, "there is no profile named '{}'; /profiles lists them", name);
   const bool was_closed = slot->Peek() == nullptr;
-  std::shared_ptr<const Generation> generation = slot->Acquire();
+  std::shared_ptr<const Generation> generation = slot->Acquire(stop);
   if (was_closed) CloseIdle();
   return generation;
 }
@@ -95,7 +95,23 @@ std::vector<std::shared_ptr<Slot>> Catalog::AllSlots() const {
   return slots;
 }
 
-std::vector<ProfileStatus> Catalog::List() const {
+std::size_t Catalog::size() const {
+  const std::shared_lock lock(slots_mutex_);
+  return slots_.size();
+}
+
+std::string Catalog::default_name() const {
+  const std::shared_lock lock(slots_mutex_);
+  return default_slot_ != nullptr ? default_slot_->source().name : "";
+}
+
+std::vector<ProfileStatus> Catalog::ListInUse() const {
+  std::vector<ProfileStatus> statuses = List();
+  std::erase_if(statuses, [](const ProfileStatus& status) { return status.state() == "closed"; });
+  return statuses;
+}
+
+std::vector<ProfileStatus> Catalog::List(std::size_t offset, std::size_t limit) const {
   std::set<std::string_view> named;
   for (const Location& location : locations_) {
     if (!location.is_directory) named.insert(location.name);
@@ -103,6 +119,8 @@ std::vector<ProfileStatus> Catalog::List() const {
   std::vector<ProfileStatus> statuses;
   const std::shared_lock lock(slots_mutex_);
   for (const auto& [name, slot] : slots_) {
+    if (offset > 0 && offset-- > 0) continue;
+    if (statuses.size() == limit) break;
     ProfileStatus& status = statuses.emplace_back(slot->status());
     status.is_default = slot == default_slot_;
     status.is_named = named.contains(name);

@@ -38,10 +38,16 @@ class Catalog {
   // The empty name is the default profile. `Peek` never waits: it gives null unless the profile is open, and does
   // not check that it is intact. `Acquire` throws kNotFound, or why the profile cannot be served.
   std::shared_ptr<const Generation> Peek(std::string_view name) const;
-  std::shared_ptr<const Generation> Acquire(std::string_view name);
+  std::shared_ptr<const Generation> Acquire(std::string_view name, const std::stop_token& stop = {});
 
-  // By name.
-  std::vector<ProfileStatus> List() const;
+  // None of these waits for an opening or for names, and the lists are by name.
+  std::size_t size() const;
+  // Empty while there is no profile.
+  std::string default_name() const;
+  std::vector<ProfileStatus> List(std::size_t offset = 0, std::size_t limit = SIZE_MAX) const;
+  // Those that are open or have an error, which are few even in a large directory.
+  std::vector<ProfileStatus> ListInUse() const;
+
   // The setting work_memory, which reading names shares with answering.
   MemoryBudget& budget() { return budget_; }
   const ReloadCounts& reloads() const { return reloads_; }

@@ -4,14 +4,36 @@
 
 namespace memprofd {
 
+std::string ProfileStatus::problem() const {
+  const std::optional<Error> cause = error || generation == nullptr ? error : generation->symbols_error();
+  return cause ? cause->what() : "";
+}
+
+std::string_view ProfileStatus::state() const {
+  if (generation == nullptr) return error ? "failed" : "closed";
+  if (!generation->IsIntact()) return error ? "failed" : "loading";
+  if (!generation->has_names_settled()) return "loading";
+  return problem().empty() ? "ready" : "degraded";
+}
+
+// A bad new file with the old one still served is no reason to take a replica out, since all replicas see it at once.
+bool ProfileStatus::blocks_readiness() const {
+  if (!is_named) return false;
+  if (generation == nullptr) return error.has_value();
+  return !generation->IsIntact() || (!generation->has_names_settled() && !is_reopened);
+}
+
 std::shared_ptr<const Generation> Slot::Peek() const {
   const std::lock_guard lock(mutex_);
   return current_;
 }
 
-std::shared_ptr<const Generation> Slot::Acquire(std::chrono::milliseconds patience) {
+std::shared_ptr<const Generation> Slot::Acquire(const std::stop_token& stop, std::chrono::milliseconds patience) {
   if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
-  const std::lock_guard opening(opening_mutex_);
+  return *opening_.Get("", [&] { return Open(patience); }, stop);
+}
+
+std::shared_ptr<const Generation> Slot::Open(std::chrono::milliseconds patience) {
   if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
 
   Source::Stamps stamps = source_.TakeStamps();
@@ -60,7 +82,8 @@ ProfileStatus Slot::status() const {
   return {.name = source_.name,
           .path = source_.path,
           .generation = current_,
-          .error = failure_ ? std::optional(failure_->error) : std::nullopt};
+          .error = failure_ ? std::optional(failure_->error) : std::nullopt,
+          .is_reopened = is_reopened_};
 }
 
 void Slot::Publish(std::shared_ptr<const Generation> generation) {
@@ -68,6 +91,7 @@ void Slot::Publish(std::shared_ptr<const Generation> generation) {
     const std::lock_guard lock(mutex_);
     // A request may have opened a newer state while this one was loading its names.
     if (current_ != nullptr && current_->id() > generation->id()) return;
+    is_reopened_ = was_served_ && current_ == nullptr;
     generation.swap(current_);
     failure_.reset();
     was_served_ = true;
