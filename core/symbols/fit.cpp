@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "core/symbols/sorted.h"
-
 namespace memprofd {
 namespace {
 

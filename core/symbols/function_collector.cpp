@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/symbols/demangle.h"
-#include "core/symbols/sorted.h"
 
 namespace memprofd {
 namespace {

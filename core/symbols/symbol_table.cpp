@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "core/symbols/cxx_name.h"
-#include "core/symbols/sorted.h"
 
 namespace memprofd {
 namespace {
@@ -28,6 +27,7 @@ void ReplaceInvalidUtf8(std::string& text) {
 void Unite(FunctionSymbol& function, const FunctionSymbol& other) {
   function.definitions.insert(function.definitions.end(), other.definitions.begin(), other.definitions.end());
   function.positions.insert(function.positions.end(), other.positions.begin(), other.positions.end());
+  function.calls.insert(function.calls.end(), other.calls.begin(), other.calls.end());
 }
 
 void Tidy(FunctionSymbol& function) {
@@ -36,6 +36,8 @@ void Tidy(FunctionSymbol& function) {
   SortDistinct(function.definitions);
   SortDistinct(function.positions);
   function.positions.shrink_to_fit();
+  SortDistinct(function.calls);
+  function.calls.shrink_to_fit();
 }
 
 }  // namespace
@@ -79,7 +81,7 @@ std::uint64_t SymbolTable::memory_bytes() const {
                         by_key_hash_.capacity() * sizeof(decltype(by_key_hash_)::value_type);
   for (const FunctionSymbol& function : functions_) {
     bytes += function.symbol.size() + function.name.size() + function.short_name.size() +
-             function.positions.size() * sizeof(Position);
+             function.positions.size() * sizeof(Position) + function.calls.size() * sizeof(CallTarget);
     for (const Definition& definition : function.definitions) bytes += sizeof definition + definition.file.size();
   }
   return bytes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -28,6 +29,21 @@ struct Position {
   friend auto operator<=>(const Position&, const Position&) = default;
 };
 
+enum class CallKind : std::uint8_t {
+  kInlined,
+  kDirect,
+  kForwarding,  // Direct, to a function that may jump on to another and so be missing from stacks.
+  kIndirect,
+};
+
+struct CallTarget {
+  Position position;
+  Guid callee{};  // Zero for an indirect call. A function with several names is listed under each.
+  CallKind kind = CallKind::kDirect;
+
+  friend auto operator<=>(const CallTarget&, const CallTarget&) = default;
+};
+
 struct FunctionSymbol {
   Guid guid{};
   std::string symbol;      // The linkage name.
@@ -37,7 +53,12 @@ struct FunctionSymbol {
   std::vector<Definition> definitions;
   // Everywhere the function has code or an inlined call. None when the binary does not tell.
   std::vector<Position> positions;
+  // Sorted. None when the machine code was not read.
+  std::vector<CallTarget> calls;
 
+  std::span<const CallTarget> CallsAt(Position position) const {
+    return std::ranges::equal_range(calls, position, {}, &CallTarget::position);
+  }
   bool is_ambiguous() const { return definitions.size() > 1; }
   // Empty or absent unless there is exactly one definition: an ambiguous function is never guessed.
   std::string_view file() const { return definitions.size() == 1 ? definitions[0].file : std::string_view(); }
@@ -48,6 +69,12 @@ struct FunctionSymbol {
     return line == 0 || line > INT32_MAX ? std::nullopt : std::optional(line);
   }
 };
+
+template <typename T>
+void SortDistinct(std::vector<T>& values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
 
 // The names and places of the functions that one profile mentions. Immutable, and safe from any thread.
 class SymbolTable {
