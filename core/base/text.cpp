@@ -5,6 +5,35 @@
 
 namespace memprofd {
 
+std::size_t Utf8Length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return 1;
+  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
+  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
+  const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+  const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  if (byte(1) < least || byte(1) > most) return 0;
+  for (std::size_t i = 2; i < length; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+  }
+  return length;
+}
+
+char32_t CodePoint(std::string_view character) {
+  char32_t code = static_cast<unsigned char>(character[0]) & (character.size() == 1 ? 0x7f : 0x7f >> character.size());
+  for (const char byte : character.substr(1)) code = code << 6 | (byte & 0x3f);
+  return code;
+}
+
+std::size_t PrintableLength(std::string_view text) {
+  if (text[0] >= ' ' && text[0] <= '~') return 1;
+  const std::size_t length = Utf8Length(text);
+  const char32_t code = length == 0 ? 0 : CodePoint(text.substr(0, length));
+  return code < 0xa0 || code == 0x2028 || code == 0x2029 || code == 0xfffe || code == 0xffff ? 0 : length;
+}
+
 std::size_t EditDistance(std::string_view typed, std::string_view word, std::size_t limit) {
   if (typed.size() > word.size() + limit || word.size() > std::min(typed.size() + limit, kMaxComparedChars)) {
     return limit + 1;

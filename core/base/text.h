@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace memprofd {
@@ -11,6 +12,22 @@ inline std::string_view Trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\n\r\f\v";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+// The bytes of the well-formed character that the text starts with, or 0. The text is not empty.
+std::size_t Utf8Length(std::string_view text);
+// Of one well-formed character.
+char32_t CodePoint(std::string_view character);
+// As Utf8Length, but 0 for a control character (C0, DEL, C1), a line or paragraph separator, U+FFFE and U+FFFF too.
+std::size_t PrintableLength(std::string_view text);
+// With a replacement for each byte of what is not printable.
+inline std::string ReplaceUnprintable(std::string text, char replacement) {
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t length = PrintableLength(std::string_view(text).substr(at));
+    if (length == 0) text[at] = replacement;
+    at += std::max<std::size_t>(length, 1);
+  }
+  return text;
 }
 
 inline constexpr std::size_t kMaxComparedChars = 64;

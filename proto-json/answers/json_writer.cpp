@@ -1,10 +1,12 @@
 #include "proto-json/answers/json_writer.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 
+#include "core/base/text.h"
 #include "core/format/byte_cursor.h"
 
 namespace memprofd {
@@ -18,41 +20,23 @@ constexpr std::uint64_t kEveryByte = 0x0101010101010101;
 // Whether any of eight bytes is a control character, a quote, a backslash or not ASCII.
 bool NeedsCare(std::uint64_t word) {
   const auto any_below = [](std::uint64_t bytes, std::uint64_t limit) { return (bytes - kEveryByte * limit) & ~bytes; };
-  const std::uint64_t marks =
-      word | any_below(word, ' ') | any_below(word ^ kEveryByte * '"', 1) | any_below(word ^ kEveryByte * '\\', 1);
+  const std::uint64_t marks = word | (word + kEveryByte) | any_below(word, ' ') |
+                              any_below(word ^ kEveryByte * '"', 1) | any_below(word ^ kEveryByte * '\\', 1);
   return (marks & kEveryByte * 0x80) != 0;
 }
 
-// The length of the well-formed multi-byte sequence at the start of `text`, or 0.
-std::size_t Utf8Length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  const unsigned lead = byte(0);
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (byte(1) < least || byte(1) > most) return 0;
-  for (std::size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
-}
-
-// Moves one character from the front of `text` to `out`.
+// Moves one character from the front of `text` to `out`. What is not printable is escaped even where JSON would allow
+// it, so that the result is safe on a terminal, and valid YAML.
 char* EscapeCharacter(std::string_view& text, char* out) {
-  const auto byte = static_cast<unsigned char>(text.front());
-  std::size_t length = 1;
-  if (byte >= 0x80) {
-    length = Utf8Length(text);
-    out = length == 0 ? std::copy_n("\\ufffd", kMaxEscapeChars, out) : std::copy_n(text.begin(), length, out);
-  } else if (byte < ' ') {
-    out = std::copy_n("\\u00", 4, out);
-    *out++ = kHexDigits[byte >> 4];
-    *out++ = kHexDigits[byte & 0xf];
+  std::size_t length = PrintableLength(text);
+  if (length != 0) {
+    if (text.front() == '"' || text.front() == '\\') *out++ = '\\';
+    out = std::copy_n(text.begin(), length, out);
   } else {
-    if (byte == '"' || byte == '\\') *out++ = '\\';
-    *out++ = text.front();
+    length = Utf8Length(text);
+    const unsigned code = length == 0 ? 0xfffd : CodePoint(text.substr(0, length));
+    out = std::copy_n("\\u", 2, out);
+    for (const int shift : {12, 8, 4, 0}) *out++ = kHexDigits[code >> shift & 0xf];
   }
   text.remove_prefix(std::max<std::size_t>(length, 1));
   return out;

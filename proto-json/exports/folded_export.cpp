@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
+#include "core/base/text.h"
 #include "proto-json/answers/label.h"
 
 namespace memprofd {
@@ -10,7 +12,8 @@ namespace {
 
 // The format has no escapes, and flamegraph.pl takes a number after a space for a second weight.
 std::string FoldedName(std::string name) {
-  std::ranges::replace_if(name, [](unsigned char c) { return c == ';' || c < ' '; }, '_');
+  name = ReplaceUnprintable(std::move(name), '_');
+  std::ranges::replace(name, ';', '_');
   const std::size_t before_digits = name.find_last_not_of("0123456789.");
   if (before_digits != std::string::npos && name[before_digits] == ' ') name[before_digits] = '_';
   return name;

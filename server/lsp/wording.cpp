@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "proto-json/answers/units.h"
 
 namespace memprofd::lsp {
@@ -106,11 +107,11 @@ class HoverWriter {
 
 std::string InertText(std::string_view text) {
   std::string inert;
-  for (const char c : text) {
+  for (const char c : ReplaceUnprintable(std::string(text.substr(0, 2 * kMaxShownBytes)), ' ')) {
     const auto byte = static_cast<unsigned char>(c);
     if (inert.size() >= kMaxShownBytes && (byte & 0xC0) != 0x80) return inert + "…";
     if (c == '(' && inert.ends_with(']')) inert += ' ';  // VS Code finds links even in plain messages.
-    inert += byte < 0x20 || byte == 0x7F ? ' ' : c;
+    inert += c;
   }
   return inert;
 }

@@ -43,6 +43,16 @@ TEST(JsonWriter, AnyBytesBecomeTheTextThatNlohmannMakesOfThem) {
   }
 }
 
+TEST(JsonWriter, EscapesWhatYamlAndTerminalsDoNotTake) {
+  EXPECT_EQ(JsonWriter()
+                .Value("12345\x7f"
+                       "78\xc2\x85\xc2\x9b\u00a0\u2028\uffff")
+                .view(),
+            R"("12345\u007f78\u0085\u009b)"
+            "\u00a0"
+            R"(\u2028\uffff")");
+}
+
 TEST(JsonWriter, WritesNumbersExactlyAndPlacesCommas) {
   JsonWriter json;
   json.BeginObject().Key("a").BeginArray().Value(UINT64_MAX).Value(INT64_MIN).Value(0.05F).Value(0.1).Raw("");
