@@ -1,5 +1,6 @@
 #include "config/config_file.h"
 
+#include <re2/re2.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -53,8 +54,18 @@ void ApplyEntry(std::string key, const toml::node& node, const std::filesystem::
   }
 }
 
+// toml++ limits how deep values nest, but recurses once for each part of a dotted key or a [section], without a limit.
+void RefuseDeepKeys(const std::string& path, const std::string& text) {
+  static const RE2 deep_key(R"re(((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}))re", RE2::Latin1);
+  re2::StringPiece key;
+  if (!RE2::PartialMatch(text, deep_key, &key)) return;
+  Fail(ErrorCode::kBadRequest, "{}:{}: a key has more than 32 dotted parts; put every key at the top level", path,
+       1 + std::count(text.data(), key.data(), '\n'));
+}
+
 toml::table ParseToml(const std::string& path) {
   const std::string text = ReadSmallFile(path, "configuration file");
+  RefuseDeepKeys(path, text);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

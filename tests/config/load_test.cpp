@@ -75,6 +75,24 @@ TEST_F(Load, MistakesInTheFileNameTheirLine) {
   }
 }
 
+TEST_F(Load, NestingOfAnyKindIsRefused) {
+  const auto times = [](std::string_view part, int count) {
+    std::string text;
+    while (count-- > 0) text += part;
+    return text;
+  };
+  for (const char* part : {"a.", "1 .\t", R"("=\"#".)", "''."}) {
+    const std::string key = times(part, 100'000) + "z";
+    for (const std::string& line : {key + " = 1", "[" + key + "]", "[[" + key + "]]", "port = {" + key + " = 1}"}) {
+      EXPECT_THAT([&] { From("\n" + line); }, FailsWith(ErrorCode::kBadRequest, "my.toml:2: a key has more than 32"));
+    }
+  }
+  EXPECT_THAT([&] { From("port = " + times("[", 100'000)); }, FailsWith(ErrorCode::kBadRequest, "not valid TOML"));
+  const std::string deepest = times(times("a.", 31) + "a = {", 250) + times("}", 250);
+  EXPECT_THAT([&] { From(deepest); }, FailsWith(ErrorCode::kBadRequest, "no sections"));
+  EXPECT_EQ(From("profiles = [" + times("'../a.b.gz',", 5000) + "] # " + times(". ", 99)).profiles.size(), 5000U);
+}
+
 TEST_F(Load, MistakesElsewhereNameTheFlagOrVariable) {
   EXPECT_THAT([] { LoadSettings({.flags = {{"log_level", {"loud"}}}}); },
               FailsWith(ErrorCode::kBadRequest, "--log-level: 'loud' is not one of debug, info"));
