@@ -21,6 +21,7 @@ def test_cmake_installs_within_the_prefix(tmp_path):
     installed = (BUILD / "install_manifest.txt").read_text().splitlines()
     assert all(path.startswith(str(tmp_path)) for path in installed)
     assert (tmp_path / "share/man/man1/memprofd.1").exists()
+    assert f"ExecStart={tmp_path}/bin/memprofd serve" in (tmp_path / "lib/systemd/system/memprofd.service").read_text()
     with Daemon(tmp_path / "share/doc/memprofd/example", binary=tmp_path / "bin/memprofd") as daemon:
         assert daemon.get("/summary?profile=example")["records"] > 0
 
@@ -36,6 +37,7 @@ def test_the_package_serves_in_a_new_debian(tmp_path):
     for step in (["update"], ["install", "-y", "--no-install-recommends", "/memprofd.deb"]):
         toolchain.call("chroot", root, "apt-get", *step, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
     assert "memprofd.toml" in toolchain.call("chroot", root, "dpkg-query", "-Wf", "${Conffiles}", "memprofd")
+    assert "ExecStart=/usr/bin/memprofd serve" in (root / "usr/lib/systemd/system/memprofd.service").read_text()
 
     # As the service runs it: not as root, with the packaged settings, and at first with nothing to serve.
     inside = tmp_path / "inside"
