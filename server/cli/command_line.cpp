@@ -13,13 +13,8 @@
 #include "config/setting_table.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "server/cli/check_command.h"
-#include "server/cli/get_command.h"
+#include "server/cli/commands.h"
 #include "server/cli/logging.h"
-#include "server/cli/lsp_command.h"
-#include "server/cli/merge_command.h"
-#include "server/cli/serve_command.h"
-#include "server/cli/symbols_command.h"
 
 namespace memprofd {
 namespace {
@@ -236,7 +231,8 @@ void AddLsp(CommandLine& line) {
 }
 
 int ReportFailure(std::string_view message, int status) {
-  std::fputs(fmt::format("memprofd: {}\n", Printable(message)).c_str(), stderr);
+  WriteToLog(fmt::format("memprofd: {}\n", Printable(message)));
+  FlushLog();
   return status;
 }
 
@@ -253,6 +249,7 @@ int RunCommandLine(std::vector<std::string> arguments) {
     AddLsp(line);
     const int status = line.Run(std::move(arguments));
     if (std::fflush(stdout) != 0) throw Error::System("write to", "standard output", errno);
+    FlushLog();
     return status;
   } catch (const Error& error) {
     return ReportFailure(error.what(), error.code() == ErrorCode::kBadRequest ? kUsageStatus : kFailureStatus);

@@ -1,4 +1,4 @@
-#include "server/cli/get_command.h"
+#include "server/cli/commands.h"
 
 #include <unistd.h>
 

@@ -1,14 +1,25 @@
 #include "server/cli/logging.h"
 
 #include <fmt/chrono.h>
+#include <poll.h>
+#include <spdlog/details/null_mutex.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <cstdio>
-#include <mutex>
+#include <atomic>
+#include <cerrno>
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <thread>
+#include <utility>
 
+#include "core/base/mutex.h"
+#include "core/base/text.h"
 #include "proto-json/answers/json_writer.h"
 
 namespace memprofd {
@@ -27,26 +38,93 @@ std::string Timestamp() {
   return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)), milliseconds);
 }
 
-// One call is one write, so lines of several threads do not mix.
-void WriteLogLine(std::string line) {
-  if (log_form.is_terminal) line.insert(0, "\x1b[K");  // Wipes a progress line.
-  std::fwrite(line.data(), 1, line.size(), stderr);
-}
-
 JsonWriter& BeginLogEntry(JsonWriter& json, std::string_view level, std::string_view message) {
   return json.BeginObject().Member("time", Timestamp()).Member("level", level).Member("message", message);
 }
 
-void WriteLogEntry(std::string_view level, std::string_view message) {
-  if (log_form.is_json) {
-    JsonWriter json;
-    WriteLogLine(BeginLogEntry(json, level, message).EndObject().Finish());
-  } else {
-    WriteLogLine(fmt::format("{} {}: {}\n", log_form.has_time ? Timestamp() : "memprofd:", level, Printable(message)));
+std::string LogEntry(std::string_view level, std::string_view message) {
+  if (!log_form.is_json) {
+    return fmt::format("{} {}: {}\n", log_form.has_time ? Timestamp() : "memprofd:", level, Printable(message));
+  }
+  JsonWriter json;
+  return BeginLogEntry(json, level, message).EndObject().Finish();
+}
+
+// One call is one write, so lines of several threads and processes do not mix. A failure has nowhere to be told.
+void WriteNow(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+    if (written < 0 && errno != EINTR && errno != EAGAIN) return;
+    // Another process, or our own use of a shared terminal, may have made it non-blocking.
+    if (pollfd output{.fd = STDERR_FILENO, .events = POLLOUT}; written < 0) poll(&output, 1, -1);
+    text.remove_prefix(std::max<ssize_t>(written, 0));
   }
 }
 
-class LogSink final : public spdlog::sinks::base_sink<std::mutex> {
+// Lines on their way to a reader that may stall.
+class LogQueue {
+ public:
+  void Add(std::string line) {
+    const Lock lock(mutex_);
+    if (bytes_ >= kMaxQueuedLogBytes) {
+      ++untold_drops_;
+      ++dropped_;
+      return;
+    }
+    Push(std::move(line));
+    changed_.notify_all();
+  }
+
+  [[noreturn]] void WriteForever() {
+    for (std::size_t written = 0;;) {
+      const std::string line = Next(written);
+      WriteNow(line);
+      written = line.size();
+    }
+  }
+
+  void AwaitEmpty(std::chrono::seconds patience) {
+    const Lock lock(mutex_);
+    changed_.wait_for(mutex_, patience, [this]() REQUIRES(mutex_) { return bytes_ == 0; });
+  }
+
+  std::uint64_t dropped() const { return dropped_; }
+
+ private:
+  void Push(std::string line) REQUIRES(mutex_) {
+    bytes_ += line.size();
+    lines_.push_back(std::move(line));
+  }
+
+  std::string Next(std::size_t written_bytes) {
+    const Lock lock(mutex_);
+    bytes_ -= written_bytes;
+    // Not at the first free byte, or a slow reader would get little but these.
+    if (untold_drops_ != 0 && bytes_ < kMaxQueuedLogBytes / 2) {
+      Push(LogEntry("warning", fmt::format("{} log lines were dropped, because standard error was not read in time",
+                                           std::exchange(untold_drops_, 0))));
+    }
+    if (lines_.empty()) changed_.notify_all();
+    changed_.wait(mutex_, [this]() REQUIRES(mutex_) { return !lines_.empty(); });
+    std::string line = std::move(lines_.front());
+    lines_.pop_front();
+    return line;
+  }
+
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<std::string> lines_ GUARDED_BY(mutex_);
+  std::size_t bytes_ GUARDED_BY(mutex_) = 0;  // With the line that is being written.
+  std::uint64_t untold_drops_ GUARDED_BY(mutex_) = 0;
+  std::atomic<std::uint64_t> dropped_ = 0;
+};
+
+// Never destroyed: its thread may be stuck in a write when the process ends.
+std::atomic<LogQueue*> log_queue = nullptr;
+
+void WriteLogEntry(std::string_view level, std::string_view message) { WriteToLog(LogEntry(level, message)); }
+
+class LogSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
   void sink_it_(const spdlog::details::log_msg& entry) override {
     const auto level = spdlog::level::to_string_view(entry.level);
     WriteLogEntry({level.data(), level.size()}, {entry.payload.data(), entry.payload.size()});
@@ -68,9 +146,32 @@ void SetUpLogging(const Settings& settings, LogStyle style) {
   spdlog::set_level(kLevels.at(static_cast<std::size_t>(level)));
 }
 
+void QueueLogLines() {
+  // A file takes every line at once, so none need be at risk.
+  if (struct stat status{}; fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode)) return;
+  auto queue = std::make_unique<LogQueue>();
+  std::thread(&LogQueue::WriteForever, queue.get()).detach();
+  log_queue = queue.release();
+}
+
+void FlushLog() {
+  if (LogQueue* const queue = log_queue) queue->AwaitEmpty(std::chrono::seconds(1));
+}
+
+std::uint64_t DroppedLogLines() {
+  const LogQueue* const queue = log_queue;
+  return queue != nullptr ? queue->dropped() : 0;
+}
+
+void WriteToLog(std::string line) {
+  if (log_form.is_terminal) line.insert(0, "\x1b[K");  // Wipes a progress line.
+  if (LogQueue* const queue = log_queue) return queue->Add(std::move(line));
+  WriteNow(line);
+}
+
 void Announce(std::string_view message) {
   if (log_form.is_json) return WriteLogEntry("info", message);
-  WriteLogLine(Printable(message) + '\n');
+  WriteToLog(Printable(message) + '\n');
 }
 
 void LogExchange(const http::Exchange& exchange) {
@@ -82,21 +183,15 @@ void LogExchange(const http::Exchange& exchange) {
   JsonWriter json;
   BeginLogEntry(json, "info", "request").Member("client", exchange.client).Member("method", exchange.method);
   json.Member("target", exchange.target).Member("route", exchange.route).Member("status", exchange.status);
-  WriteLogLine(json.Member("bytes", exchange.body_bytes).Member("seconds", seconds).EndObject().Finish());
+  WriteToLog(json.Member("bytes", exchange.body_bytes).Member("seconds", seconds).EndObject().Finish());
 }
 
 std::string Printable(std::string_view text) {
   std::string printable;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    // U+0080 to U+009F are control characters too.
-    if (byte == 0xc2 && i + 1 < text.size() && (static_cast<unsigned char>(text[i + 1]) & 0xe0) == 0x80) {
-      printable += fmt::format("\\xc2\\x{:02x}", static_cast<unsigned char>(text[++i]));
-    } else if (byte < ' ' || byte == 0x7f) {
-      printable += fmt::format("\\x{:02x}", byte);
-    } else {
-      printable += text[i];
-    }
+  while (!text.empty()) {
+    const std::size_t length = PrintableLength(text);
+    printable += length != 0 ? text.substr(0, length) : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return printable;
 }

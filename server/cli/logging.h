@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -14,11 +16,22 @@ enum class LogStyle { kCommand, kDaemon };
 // Points spdlog's default logger at standard error. Call it before any thread starts.
 void SetUpLogging(const Settings& settings, LogStyle style);
 
-// These two write whatever the level is.
+inline constexpr std::size_t kMaxQueuedLogBytes = 1 << 20;
+
+// From now on no caller waits for the reader of standard error: lines are queued for a thread, which inherits the
+// caller's signal mask, and past kMaxQueuedLogBytes they are dropped and counted.
+void QueueLogLines();
+// Gives queued lines a second to be read. Call it before the process ends.
+void FlushLog();
+std::uint64_t DroppedLogLines();
+
+// These write whatever the level is; the first one takes a finished line.
+void WriteToLog(std::string line);
 void Announce(std::string_view message);
 void LogExchange(const http::Exchange& exchange);
 
-// The text with its control characters as \xNN, so that it can neither break a line nor steer a terminal.
+// The text with its control characters and stray bytes as \xNN, so that it can neither break a line nor steer a
+// terminal.
 std::string Printable(std::string_view text);
 
 }  // namespace memprofd

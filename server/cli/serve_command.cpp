@@ -1,17 +1,22 @@
-#include "server/cli/serve_command.h"
+#include "server/cli/commands.h"
 
 #include <malloc.h>
 #include <spdlog/spdlog.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
 #include <optional>
 
+#include "core/file/descriptor.h"
 #include "server/api/api.h"
 #include "server/api/example_target.h"
 #include "server/catalog/catalog.h"
 #include "server/cli/logging.h"
 #include "server/cli/server_options.h"
 #include "server/cli/signals.h"
-#include "server/cli/systemd_notify.h"
 #include "server/cli/terminal_progress.h"
 #include "server/http/server.h"
 
@@ -27,12 +32,31 @@ std::string ShellQuoted(std::string_view word) {
   return quoted + '\'';
 }
 
-std::string CurlLine(const std::string& url, const Settings& settings) {
+// The shell reads the token, which keeps it out of the log. `tr` drops line ends and a byte-order mark, as we do.
+std::string TokenHeader(const std::string& token, const std::string& token_file) {
+  if (token.empty()) return "";
+  const bool is_ascii = std::ranges::all_of(token, [](unsigned char byte) { return byte < 0x80; });
+  return fmt::format("-H \"Authorization: Bearer $(tr {} < {})\" ", is_ascii ? "-cd ' -~'" : R"(-d '\r\n')",
+                     ShellQuoted(token_file));
+}
+
+std::string CurlLine(const std::string& url, const std::string& header) {
   const bool is_plain = url.find_first_of("?&[]{}()<>*!$;' ") == std::string::npos;
-  const std::string header = settings.token_file.empty() ? ""
-                                                         : fmt::format("-H \"Authorization: Bearer $(cat {})\" ",
-                                                                       ShellQuoted(settings.token_file));
   return fmt::format("curl {}{}", header, is_plain ? url : ShellQuoted(url));
+}
+
+// Sends a state such as "READY=1" to the socket in NOTIFY_SOCKET, if that is set.
+// The protocol is one datagram, which is not worth a dependency on libsystemd.
+void NotifySystemd(std::string_view state) {
+  const char* variable = std::getenv("NOTIFY_SOCKET");
+  const std::string_view path = variable == nullptr ? "" : variable;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.empty() || path.size() > sizeof address.sun_path) return;
+  path.copy(address.sun_path, path.size());
+  if (path.front() == '@') address.sun_path[0] = '\0';  // The abstract namespace.
+  const Descriptor datagrams(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sendto(datagrams.get(), state.data(), state.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address),
+         static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size()));
 }
 
 void Serve(const Settings& settings, Signals& signals) {
@@ -47,7 +71,8 @@ void Serve(const Settings& settings, Signals& signals) {
   Api api(catalog, settings);
 
   const std::string listening = "memprofd is listening on " + listener.url;
-  const std::string example = "Try: " + CurlLine(listener.local_url + ExampleTarget(catalog), settings);
+  const std::string example = "Try: " + CurlLine(listener.local_url + ExampleTarget(catalog),
+                                                 TokenHeader(options.access.token, settings.token_file));
   const bool is_open_to_others = !listener.is_loopback && options.access.token.empty();
   http::Server server(std::move(listener), std::move(options), api);
   Announce(listening);
@@ -77,6 +102,7 @@ void RunServe(const Settings& settings) {
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   mallopt(M_TRIM_THRESHOLD, 2 << 20);
   Signals signals(settings.shutdown_timeout + kTimeToCancel);
+  QueueLogLines();
   try {
     Serve(settings, signals);
   } catch (const Error& error) {

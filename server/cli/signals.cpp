@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "server/cli/logging.h"
+
 namespace memprofd {
 namespace {
 
@@ -32,15 +34,15 @@ Signals::~Signals() {
 }
 
 bool Signals::AwaitReload() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, stop_.get_token(), [this] { return wants_reload_; });
+  const Lock lock(mutex_);
+  changed_.wait(mutex_, stop_.get_token(), [this]() REQUIRES(mutex_) { return wants_reload_; });
   return std::exchange(wants_reload_, false) && !stop_.stop_requested();
 }
 
 void Signals::Receive(std::chrono::milliseconds stop_limit) {
   const sigset_t set = DaemonSignals();
   for (int number = 0; sigwait(&set, &number) == 0 && number == SIGHUP && !is_ending_;) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     wants_reload_ = true;
     changed_.notify_all();
   }
@@ -51,6 +53,7 @@ void Signals::Receive(std::chrono::milliseconds stop_limit) {
     if (number == SIGHUP || (number < 0 && errno == EINTR)) continue;
     // Nothing is ever being written, so nothing is lost.
     spdlog::warn("stopping without waiting any longer");
+    FlushLog();
     std::_Exit(EXIT_SUCCESS);
   }
 }

@@ -3,9 +3,10 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <mutex>
 #include <stop_token>
 #include <thread>
+
+#include "core/base/mutex.h"
 
 namespace memprofd {
 
@@ -24,9 +25,9 @@ class Signals {
   void Receive(std::chrono::milliseconds stop_limit);
 
   std::stop_source stop_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  bool wants_reload_ = false;
+  bool wants_reload_ GUARDED_BY(mutex_) = false;
   std::atomic<bool> is_ending_ = false;
   std::jthread thread_;
 };

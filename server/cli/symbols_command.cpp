@@ -1,4 +1,4 @@
-#include "server/cli/symbols_command.h"
+#include "server/cli/commands.h"
 
 #include <filesystem>
 

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <cstdio>
 #include <memory>
-#include <mutex>
+#include <utility>
 
+#include "core/base/mutex.h"
 #include "server/cli/logging.h"
 
 namespace memprofd {
@@ -17,7 +17,7 @@ class ProgressLine {
   ~ProgressLine() { Wipe(); }
 
   void Report(std::string_view step, std::uint64_t done, std::uint64_t total) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     if (total != 0 && done >= total) return Wipe();
     const auto now = std::chrono::steady_clock::now();
     if (now < next_draw_) return;
@@ -25,18 +25,19 @@ class ProgressLine {
     const std::string share =
         total == 0 ? "..." : fmt::format(" {:.0f}%", 100.0 * static_cast<double>(done) / static_cast<double>(total));
     // The cursor goes back to the start, so that a message from elsewhere overwrites the line.
-    std::fputs(fmt::format("\x1b[K{:.70}{}\r", Printable(step), share).c_str(), stderr);
+    WriteToLog(fmt::format("{:.70}{}\r", Printable(step), share));
     is_drawn_ = true;
   }
 
  private:
-  void Wipe() {
-    if (std::exchange(is_drawn_, false)) std::fputs("\x1b[K", stderr);
+  void Wipe() REQUIRES(mutex_) {
+    if (std::exchange(is_drawn_, false)) WriteToLog("");  // Each line starts by wiping.
   }
 
-  std::mutex mutex_;
-  std::chrono::steady_clock::time_point next_draw_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-  bool is_drawn_ = false;
+  Mutex mutex_;
+  std::chrono::steady_clock::time_point next_draw_ GUARDED_BY(mutex_) =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  bool is_drawn_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

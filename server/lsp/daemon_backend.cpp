@@ -1,12 +1,19 @@
-#include <re2/re2.h>
-
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/write.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+#include <boost/url/parse.hpp>
+#include <charconv>
+#include <exception>
+#include <optional>
+#include <utility>
 
 #include "core/base/error.h"
 #include "server/lsp/backend.h"
@@ -14,104 +21,87 @@
 namespace memprofd::lsp {
 namespace {
 
-using Tcp = boost::asio::ip::tcp;
-using boost::system::error_code;
+namespace asio = boost::asio;
+namespace wire = boost::beast::http;
 
 constexpr std::uint64_t kMaxReplyBytes = 64 << 20;
 constexpr std::uint32_t kMaxReplyHeaderBytes = 64 << 10;
 
-// One request on a connection of its own.
-class RoundTrip {
- public:
-  explicit RoundTrip(std::string request) : request_(std::move(request)) {
-    parser_.body_limit(kMaxReplyBytes);
-    parser_.header_limit(kMaxReplyHeaderBytes);
-  }
-
-  error_code Run(const std::string& host, const std::string& port, std::chrono::seconds patience,
-                 const std::stop_token& stop) {
-    resolver_.async_resolve(host, port, [this](error_code error, const Tcp::resolver::results_type& addresses) {
-      if (Passed(error)) Connect(addresses);
-    });
-    const std::stop_callback on_stop(stop, [this] { io_.stop(); });
-    io_.run_for(patience);
-    return outcome_;
-  }
-
-  Reply TakeReply() { return {parser_.get().result_int(), std::move(parser_.get().body())}; }
-
- private:
-  bool Passed(error_code error) {
-    if (error) outcome_ = error;
-    return !error;
-  }
-
-  void Connect(const Tcp::resolver::results_type& addresses) {
-    boost::asio::async_connect(socket_, addresses, [this](error_code error, const Tcp::endpoint&) {
-      if (Passed(error)) Send();
-    });
-  }
-
-  void Send() {
-    boost::asio::async_write(socket_, boost::asio::buffer(request_), [this](error_code error, std::size_t) {
-      if (Passed(error)) ReceiveHeader();
-    });
-  }
-
-  // Apart from the body, as Beast can miss the body limit when both arrive in one read.
-  void ReceiveHeader() {
-    boost::beast::http::async_read_header(socket_, buffer_, parser_, [this](error_code error, std::size_t) {
-      if (Passed(error)) ReceiveBody();
-    });
-  }
-
-  void ReceiveBody() {
-    boost::beast::http::async_read(socket_, buffer_, parser_,
-                                   [this](error_code error, std::size_t) { outcome_ = error; });
-  }
-
-  const std::string request_;
-  boost::beast::flat_buffer buffer_{kMaxReplyBytes};
-  boost::beast::http::response_parser<boost::beast::http::string_body> parser_;
-  error_code outcome_ = boost::asio::error::timed_out;
-  boost::asio::io_context io_{1};
-  Tcp::resolver resolver_{io_};
-  Tcp::socket socket_{io_};
-};
+bool IsPort(std::string_view digits) {
+  std::uint16_t number = 0;
+  return std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc();
+}
 
 class DaemonClient final : public Backend {
  public:
   DaemonClient(const std::string& url, std::string token) : url_(url), token_(std::move(token)) {
-    if (RE2::PartialMatch(url, "(?i)^https:")) {
+    const std::string with_scheme = url.find("://") == std::string::npos ? "http://" + url : url;
+    const auto parts = boost::urls::parse_absolute_uri(with_scheme);
+    if (parts && parts->scheme_id() == boost::urls::scheme::https) {
       Fail(ErrorCode::kBadRequest,
            "--server speaks plain http; reach the daemon through a tunnel, such as 'ssh -L 8080:localhost:8080 HOST', "
            "and give http://localhost:8080");
     }
-    const RE2 form(R"((?i:http://)?((?:\[([[:xdigit:]:.]+)\]|([\w.-]+))(?::(\d{1,5}))?)((?:/[\w.~%+-]+)*)/*)");
-    std::string ipv6;
-    if (!RE2::FullMatch(url, form, &authority_, &ipv6, &host_, &port_, &prefix_) ||
-        (!port_.empty() && std::stoi(port_) > UINT16_MAX)) {
+    if (parts && parts->has_port()) port_ = parts->port();
+    if (!parts || parts->scheme_id() != boost::urls::scheme::http || parts->encoded_host().empty() ||
+        parts->has_userinfo() || parts->has_query() || !IsPort(port_)) {
       Fail(ErrorCode::kBadRequest, "--server '{}' is not of the form http://HOST[:PORT][/PREFIX]", url);
     }
-    if (host_.empty()) host_ = ipv6;
-    if (port_.empty()) port_ = "80";
+    authority_ = parts->encoded_host_and_port();
+    host_ = parts->host_address();
+    prefix_ = parts->encoded_path();
+    prefix_.erase(prefix_.find_last_not_of('/') + 1);
   }
 
   Reply Ask(const std::string& target, std::chrono::seconds patience, const std::stop_token& stop) override {
-    RoundTrip trip(fmt::format("GET {}{} HTTP/1.1\r\nHost: {}\r\n{}Connection: close\r\n\r\n", prefix_, target,
-                               authority_, token_.empty() ? "" : "Authorization: Bearer " + token_ + "\r\n"));
-    if (const error_code error = trip.Run(host_, port_, patience, stop)) {
-      Fail(ErrorCode::kUnavailable, "cannot reach {} ({})", url_, error.message());
+    std::optional<Reply> reply;
+    asio::io_context io{1};
+    asio::co_spawn(io, RoundTrip(prefix_ + target), [&reply](const std::exception_ptr& failure, Reply received) {
+      if (failure) std::rethrow_exception(failure);
+      reply = std::move(received);
+    });
+    const std::stop_callback on_stop(stop, [&io] { io.stop(); });
+    boost::system::error_code cause = asio::error::timed_out;
+    try {
+      io.run_for(patience);
+    } catch (const boost::system::system_error& error) {
+      cause = error.code();
     }
-    return trip.TakeReply();
+    if (!reply) Fail(ErrorCode::kUnavailable, "cannot reach {} ({})", url_, cause.message());
+    return std::move(*reply);
   }
 
  private:
+  // One request on a connection of its own.
+  asio::awaitable<Reply> RoundTrip(std::string target) const {  // NOLINT(performance-unnecessary-value-param)
+    wire::request<wire::empty_body> request(wire::verb::get, target, 11);
+    request.set(wire::field::host, authority_);
+    if (!token_.empty()) request.set(wire::field::authorization, "Bearer " + token_);
+    request.keep_alive(false);
+
+    const auto executor = co_await asio::this_coro::executor;
+    asio::ip::tcp::resolver resolver(executor);
+    asio::ip::tcp::socket socket(executor);
+    const auto addresses = co_await resolver.async_resolve(host_, port_, asio::use_awaitable);
+    co_await asio::async_connect(socket, addresses, asio::use_awaitable);
+    co_await wire::async_write(socket, request, asio::use_awaitable);
+
+    boost::beast::flat_buffer buffer(kMaxReplyBytes);
+    wire::response_parser<wire::string_body> parser;
+    parser.body_limit(kMaxReplyBytes);
+    parser.header_limit(kMaxReplyHeaderBytes);
+    // Apart from the body, as Beast can miss the body limit when both arrive in one read.
+    co_await wire::async_read_header(socket, buffer, parser, asio::use_awaitable);
+    co_await wire::async_read(socket, buffer, parser, asio::use_awaitable);
+    Reply reply{parser.get().result_int(), std::move(parser.get().body())};
+    co_return reply;
+  }
+
   const std::string url_;
   const std::string token_;
   std::string authority_;
   std::string host_;
-  std::string port_;
+  std::string port_ = "80";
   std::string prefix_;
 };
 

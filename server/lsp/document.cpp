@@ -36,14 +36,10 @@ void Document::SetText(std::string text) {
   placement_.reset();
 }
 
-void Document::Replace(TextPosition start, TextPosition end, std::string_view text) {
-  const std::size_t from = ByteOffset(text_, start);
-  const std::size_t length = std::max(from, ByteOffset(text_, end)) - from;
-  if (text_.size() - length + text.size() > kMaxMessageBytes) {
-    Fail(ErrorCode::kTooLarge, "a buffer may have {} bytes", kMaxMessageBytes);
-  }
-  text_.replace(from, length, text);
-  placement_.reset();
+void Document::Apply(std::span<const Edit> edits) {
+  std::string edited = ApplyEdits(text_, edits);
+  if (edited.size() > kMaxMessageBytes) Fail(ErrorCode::kTooLarge, "a buffer may have {} bytes", kMaxMessageBytes);
+  SetText(std::move(edited));
 }
 
 void Document::SetReport(FileReport report) {

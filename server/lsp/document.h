@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "server/lsp/answers.h"
+#include "server/lsp/edits.h"
 #include "server/lsp/line_map.h"
 #include "server/lsp/source_match.h"
 
@@ -42,7 +44,7 @@ class Document {
 
   void SetText(std::string text);
   // Throws kTooLarge if the text would outgrow a message.
-  void Replace(TextPosition start, TextPosition end, std::string_view text);
+  void Apply(std::span<const Edit> edits);
 
   // Takes the file on disk as the baseline, unless the report shows that saved edits were not built yet.
   void SetReport(FileReport report);

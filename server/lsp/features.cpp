@@ -7,9 +7,9 @@
 namespace memprofd::lsp {
 namespace {
 
-std::string RequireText(const Json& value, std::string_view name) {
+const std::string& RequireText(const Json& value, std::string_view name) {
   if (!value.is_string()) Fail(ErrorCode::kBadRequest, "{} has to be a string", name);
-  return value.get<std::string>();
+  return value.get_ref<const std::string&>();
 }
 
 TextPosition RequirePosition(const Json& position) {
@@ -120,14 +120,15 @@ void OpenDocument(Workspace& workspace, const Json& params) {
 void ChangeDocument(Workspace& workspace, const Json& params) {
   Document* document = workspace.FindOpen(DocumentPath(params));
   if (document == nullptr) return;
+  std::vector<Edit> edits;
   for (const Json& change : Dig(params, "contentChanges")) {
-    std::string text = RequireText(Dig(change, "text"), "the text of a change");
-    if (const Json& range = Dig(change, "range"); range.is_null()) {
-      document->SetText(std::move(text));
-    } else {
-      document->Replace(RequirePosition(Dig(range, "start")), RequirePosition(Dig(range, "end")), text);
+    Edit& edit = edits.emplace_back(Edit{.text = RequireText(Dig(change, "text"), "the text of a change")});
+    if (const Json& range = Dig(change, "range"); !range.is_null()) {
+      edit.start = RequirePosition(Dig(range, "start"));
+      edit.end = RequirePosition(Dig(range, "end"));
     }
   }
+  document->Apply(edits);
 }
 
 void CloseDocument(Workspace& workspace, const Json& params) { workspace.Close(DocumentPath(params)); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
@@ -8,6 +10,26 @@
 namespace memprofd::lsp {
 
 using Json = nlohmann::json;
+
+// A parsed value takes about 100 bytes, however short its text is. An edit is 10 values.
+inline constexpr std::size_t kMaxJsonValues = 2'000'000;
+
+// Whether the text is cheap enough to parse. Line breaks count as values: the parser's error would spell each one out.
+inline bool IsWithinJsonLimit(std::string_view text) {
+  std::size_t values = 0;
+  bool is_in_string = false;
+  for (std::size_t i = 0; i < text.size() && values <= kMaxJsonValues; ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      is_in_string = !is_in_string;
+    } else if (is_in_string) {
+      i += c == '\\' ? 1 : 0;
+    } else if (c == '[' || c == '{' || c == ',' || c == '\n' || c == '\r' || c == '\t') {
+      ++values;
+    }
+  }
+  return values <= kMaxJsonValues;
+}
 
 // The member at this path of keys, or null.
 template <typename... Keys>

@@ -1,6 +1,6 @@
-#include <mutex>
 #include <optional>
 
+#include "core/base/mutex.h"
 #include "server/api/api.h"
 #include "server/catalog/catalog.h"
 #include "server/lsp/backend.h"
@@ -21,7 +21,7 @@ class LocalRoutes final : public Backend {
 
  private:
   Api& Open() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (api_) return *api_;
     const auto start = std::chrono::steady_clock::now();
     if (failure_ && start < next_attempt_) throw Error(*failure_);
@@ -40,11 +40,11 @@ class LocalRoutes final : public Backend {
   const Settings settings_;
   const std::function<void()> on_reloaded_;
   std::stop_source loading_;
-  std::mutex mutex_;
-  std::optional<Error> failure_;
-  std::chrono::steady_clock::time_point next_attempt_;
-  std::optional<Catalog> catalog_;
-  std::optional<Api> api_;
+  Mutex mutex_;
+  std::optional<Error> failure_ GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point next_attempt_ GUARDED_BY(mutex_);
+  std::optional<Catalog> catalog_ GUARDED_BY(mutex_);
+  std::optional<Api> api_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

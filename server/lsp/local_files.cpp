@@ -1,9 +1,11 @@
 #include "server/lsp/local_files.h"
 
+#include <algorithm>
+#include <boost/url/encode.hpp>
+#include <boost/url/pct_string_view.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <fstream>
 
-#include "core/base/error.h"
-#include "proto-json/request/target.h"
 #include "server/lsp/framing.h"
 
 namespace memprofd::lsp {
@@ -13,15 +15,16 @@ Path PathOfUri(std::string_view uri) {
   if (!uri.starts_with(kScheme)) return {};
   uri.remove_prefix(kScheme.size());
   if (uri.starts_with("//")) uri.remove_prefix(std::min(uri.find('/', 2), uri.size()));
-  try {
-    const std::string path = Target(uri).path();
-    return path.starts_with('/') && path.find('\0') == std::string::npos ? Path(path).lexically_normal() : Path();
-  } catch (const Error&) {
-    return {};
-  }
+  // Only the escapes have to be sound: editors leave characters such as [ and é as they are, which a URI may not hold.
+  const auto escaped = boost::urls::make_pct_string_view(uri);
+  const std::string path = escaped ? escaped->decode() : "";
+  return path.starts_with('/') && path.find('\0') == std::string::npos ? Path(path).lexically_normal() : Path();
 }
 
-std::string UriOfPath(const Path& path) { return fmt::format("file://{}", PercentEncode(path.native())); }
+// Brackets of all kinds are escaped, so that it can stand in a Markdown link.
+std::string UriOfPath(const Path& path) {
+  return "file://" + boost::urls::encode(path.native(), boost::urls::unreserved_chars + '/');
+}
 
 std::optional<std::string> ReadSource(const Path& path) {
   std::error_code error;

@@ -18,7 +18,7 @@ constexpr int kContextsPerHover = 5;
 
 Json Fetch(Backend& backend, const std::string& target, std::chrono::seconds patience, const std::stop_token& stop) {
   const Reply reply = backend.Ask(target, patience, stop);
-  Json answer = Json::parse(reply.body, nullptr, false);
+  Json answer = IsWithinJsonLimit(reply.body) ? Json::parse(reply.body, nullptr, false) : Json();
   if (reply.status == 200 && answer.is_object()) return answer;
   const std::string code = TextOrEmpty(Dig(answer, "code"));
   const std::string detail = TextOrEmpty(Dig(answer, "detail"));

@@ -33,6 +33,9 @@ std::string IdText(const Json& id) { return id.is_string() || id.is_number() ? D
 
 void Session::Receive(const Incoming& incoming) {
   if (!incoming.problem.empty()) return SendError("null", kParseError, incoming.problem);
+  if (!IsWithinJsonLimit(incoming.body)) {
+    return SendError("null", kParseError, fmt::format("a message may hold {} values", kMaxJsonValues));
+  }
   const Json message = Json::parse(incoming.body, nullptr, false);
   if (message.is_discarded()) return SendError("null", kParseError, "the message is not JSON in UTF-8");
   const Json& method = Dig(message, "method");

@@ -38,6 +38,11 @@ std::size_t Utf16Length(std::string_view utf8) {
   return units;
 }
 
+TextPosition EndOfText(std::string_view text) {
+  const Lines lines = SplitLines(text);
+  return {lines.size() - 1, Utf16Length(lines.back())};
+}
+
 std::size_t ByteOffset(std::string_view text, TextPosition position) {
   std::size_t at = 0;
   for (std::size_t line = 0; line < position.line && at < text.size(); ++line) {

@@ -15,21 +15,24 @@ constexpr std::size_t kMaxDocuments = 4096;
 constexpr std::size_t kMaxContextQuestions = 256;
 constexpr std::size_t kMaxWarningsPerProfile = 8;
 
-// Asks on the worker, and calls one of the others on the main thread.
+}  // namespace
+
 template <typename Ask, typename OnAnswer, typename OnFailure>
-void AskInBackground(Worker& worker, const Ask& ask, const OnAnswer& on_answer, const OnFailure& on_failure) {
-  worker.Submit([=](const std::stop_token& stop) -> Completion {
+void Workspace::AskInBackground(WorkerPool& worker, const Ask& ask, const OnAnswer& on_answer,
+                                const OnFailure& on_failure) {
+  const auto fail = [this, on_failure](const Error& error) { post_(std::bind_front(on_failure, error)); };
+  const bool is_submitted = worker.Submit([this, ask, on_answer, fail, stop = ending_.get_token()] {
+    if (stop.stop_requested()) return;
     try {
-      return [on_answer, answer = ask(stop)]() mutable { on_answer(std::move(answer)); };
+      post_([on_answer, answer = ask(stop)]() mutable { on_answer(std::move(answer)); });
     } catch (const Error& error) {
-      return [on_failure, error] { on_failure(error); };
+      fail(error);
     } catch (const std::exception& other) {
-      return [on_failure, error = Error(ErrorCode::kUnsupported, other.what())] { on_failure(error); };
+      fail(Error(ErrorCode::kUnsupported, other.what()));
     }
   });
+  if (!is_submitted) fail(Error(ErrorCode::kUnavailable, "the system refuses another thread"));
 }
-
-}  // namespace
 
 Workspace::Entry& Workspace::Put(const Path& path, std::string text) {
   if (!entries_.contains(path)) {

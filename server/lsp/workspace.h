@@ -1,14 +1,17 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
+#include <stop_token>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/error.h"
-#include "server/lsp/background.h"
+#include "core/base/worker_pool.h"
 #include "server/lsp/document.h"
 #include "server/lsp/questions.h"
 #include "server/lsp/wording.h"
@@ -26,8 +29,11 @@ struct ContextsAnswer {
 // The editor's documents, with figures that are kept current in the background. No call waits.
 class Workspace {
  public:
-  Workspace(const Questions& questions, Mailbox& mailbox)
-      : questions_(questions), state_worker_(mailbox), file_worker_(mailbox), context_worker_(mailbox) {}
+  // Brings a function from a worker to the thread that uses the workspace.
+  using Post = std::function<void(std::function<void()>)>;
+
+  Workspace(const Questions& questions, Post post) : questions_(questions), post_(std::move(post)) {}
+  ~Workspace() { ending_.request_stop(); }
 
   void set_root(Path root) { root_ = std::move(root); }
 
@@ -66,6 +72,9 @@ class Workspace {
     bool is_editor_behind = false;
   };
 
+  // Asks on the worker, and posts a call of one of the others.
+  template <typename Ask, typename OnAnswer, typename OnFailure>
+  void AskInBackground(WorkerPool& worker, const Ask& ask, const OnAnswer& on_answer, const OnFailure& on_failure);
   Entry& Put(const Path& path, std::string text);
   void ForgetOldestClosed();
   void OnState(const ProfileState& state);
@@ -77,6 +86,7 @@ class Workspace {
   void WarnOnce(const std::string& message);
 
   const Questions& questions_;
+  const Post post_;
   Path root_;
   // Closed ones stay for a while: their baseline is the only record of the text before saved edits.
   std::map<Path, Entry> entries_;
@@ -92,10 +102,11 @@ class Workspace {
   bool is_asking_for_file_ = false;
   std::size_t context_questions_ = 0;
 
+  std::stop_source ending_;
   // One for each kind of question, so that a slow one holds up no other kind.
-  Worker state_worker_;
-  Worker file_worker_;
-  Worker context_worker_;
+  WorkerPool state_worker_{"lsp-state", 1};
+  WorkerPool file_worker_{"lsp-file", 1};
+  WorkerPool context_worker_{"lsp-contexts", 1};
 };
 
 }  // namespace memprofd::lsp

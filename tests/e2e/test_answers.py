@@ -59,14 +59,15 @@ def on_terminal(*arguments):
 
 def test_rankings_are_tables_on_a_terminal(tmp_path):
     main, grow = Frame(1, 2), Frame(2, 5)
-    write_symbols(tmp_path / "new.symbols.json", {1: Symbol("main", "a.cpp", 10), 2: Symbol("grow\x1b[2J", "b.cpp", 1)})
+    steering = "grow\x1b[2J\x9b"
+    write_symbols(tmp_path / "new.symbols.json", {1: Symbol("main", "a.cpp", 10), 2: Symbol(steering, "b.cpp", 1)})
     new = Image(records_of([((grow, main), counters(3 << 20, 1500, 10**9)), ((main,), counters(1 << 20)),
                             ((), counters(5))])).write(tmp_path / "new")
     old = Image(records_of([((main,), counters(1536 << 10, 3))])).write(tmp_path / "old")
     top = on_terminal("/top?by=line", new)
     assert [line.split()[:10] for line in top[:2]] == [
         ["self", "total", "share", "allocs", "cold", "contexts", "line"],
-        ["3.0", "MiB", "3.0", "MiB", "75%", "1,500", "3.0", "MiB", "1", top[1].split()[9]]]
+        ["3.0", "MiB", "3.0", "MiB", "75%", "1,500", "3.0", "MiB", "1", "grow\\x1b[2J\\xc2\\x9b"]]
     assert top[1].endswith("b.cpp:6") and "\x1b" not in top[1]
     assert top[2:] == ["1.0 MiB  4.0 MiB    25%       1      0 B         1  main  a.cpp:12",
                        "    5 B      5 B    <1%       1      0 B         1  (no stack)",
@@ -74,6 +75,9 @@ def test_rankings_are_tables_on_a_terminal(tmp_path):
     diff = on_terminal("/diff?base=old", new, old)
     assert diff[2] == "1.5 MiB  1.0 MiB  -512.0 KiB      -2         0  main  a.cpp:10"
     assert on_terminal("/summary", new)[0].startswith('{"profile":"new"')
+    for target in ("/record/2", "/export/folded", "/export/jsonl"):
+        text = "".join(on_terminal(target, new))
+        assert "grow" in text and text.isprintable(), target
     assert on_terminal("/export/pprof", new) == []
 
 

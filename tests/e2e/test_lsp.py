@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import json
+import os
 import re
 import shutil
 import socket
@@ -13,7 +14,7 @@ import pytest
 
 import harness
 from harness import EXAMPLE, Daemon, eventually
-from lsp_client import Editor, example_labels
+from lsp_client import Editor, example_labels, position
 
 SOURCE = EXAMPLE.with_name("index.cpp")
 TEXT = SOURCE.read_text()
@@ -308,6 +309,36 @@ def test_malformed_messages_are_answered_and_survived(expected):
         assert editor.first_labels() == expected
 
 
+@pytest.mark.parametrize("filler", [b"[", b"{},", b"\n"])
+def test_a_message_of_too_many_values_is_refused_unparsed(filler):
+    with Editor(EXAMPLE) as editor:
+        editor.write_body(b"[" + filler * ((60 << 20) // len(filler)))
+        assert "may hold 2000000 values" in editor.reply(None)["error"]["message"]
+
+
+def test_many_edits_in_one_change(expected):
+    """One by one, each would scan a line of 2 MiB, and all of them would outlast any patience."""
+    def edit(text, start, end):
+        return {"text": text, "range": {"start": position(*start), "end": position(*end)}}
+
+    with Editor(EXAMPLE) as editor:
+        editor.open(SOURCE)
+        editor.first_labels()
+        width = 2 << 20
+        edits = [edit("/" * width + "\n", (0, 0), (0, 0))]
+        edits += [edit("x", (0, i * 7919 % width), (0, i * 7919 % width + 1)) for i in range(50_000)]
+        editor.notify("textDocument/didChange", {"textDocument": editor.document, "contentChanges": edits})
+        assert editor.labels() == shifted(expected, 1)
+
+
+def test_messages_from_a_file(tmp_path):
+    body = b'{"id":1,"method":"initialize"}'
+    (tmp_path / "in").write_bytes(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+    with open(tmp_path / "in", "rb") as messages:
+        done = harness.run("lsp", EXAMPLE, stdin=messages)
+        assert done.returncode == 0 and '"hoverProvider":true' in done.stdout and os.get_blocking(messages.fileno())
+
+
 def test_exit_without_shutdown_and_end_of_input():
     editor = Editor(EXAMPLE)
     editor.notify("exit")
@@ -323,6 +354,8 @@ def test_exit_without_shutdown_and_end_of_input():
     ([], 2, "name a profile"),
     (["--server", "https://127.0.0.1:1"], 2, "tunnel"),
     (["--server", "http://127.0.0.1:99999"], 2, "http://HOST[:PORT]"),
+    (["--server", "ftp://127.0.0.1:1"], 2, "http://HOST[:PORT]"),
+    (["--server", "http://me@127.0.0.1:1/?a"], 2, "http://HOST[:PORT]"),
     (["--server", "http://127.0.0.1:1", EXAMPLE], 2, "to the daemon"),
     (["--server", "http://127.0.0.1:1", "--token-file", "missing"], 1, "missing"),
     (["missing.memprofdata"], 1, "missing.memprofdata"),

@@ -1,6 +1,8 @@
 """The daemon as an operator meets it: guards, caching headers, logs, metrics and signals."""
 
 import gzip
+import http.client
+import itertools
 import json
 import os
 import re
@@ -9,11 +11,14 @@ import shutil
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
 import harness
 from harness import EXAMPLE, Daemon
+
+HOSTS = Path("/etc/hosts")
 
 
 def connect(daemon):
@@ -49,9 +54,27 @@ def test_hosts_and_origins_have_to_be_listed():
 def test_listening_beyond_loopback_without_a_token_is_warned_of():
     with Daemon(EXAMPLE, "--address", "0.0.0.0") as daemon:
         harness.eventually(lambda: "without a token" in daemon.log())
+    with Daemon(EXAMPLE, "--address", "127.0.0.1") as daemon:
+        daemon.get("/healthz")
+    assert "without a token" not in daemon.log()
+
+
+def test_an_address_may_be_a_name():
+    if not re.search(r"^127\.0\.0\.1\s.*\blocalhost\b", HOSTS.read_text() if HOSTS.exists() else "", re.M):
+        pytest.skip("/etc/hosts does not name localhost")
     with Daemon(EXAMPLE, "--address", "localhost") as daemon:
         assert daemon.url in daemon.log()
     assert "without a token" not in daemon.log()
+
+
+@pytest.mark.parametrize("text", ["s3cret", "s3cret\r\n", "\ufeff\r\n\ttwo words \r\n\r\n", "gehéim\r\n"])
+def test_the_printed_curl_line_works_with_a_token_file(tmp_path, text):
+    token = tmp_path / "it's a token"
+    token.write_bytes(text.encode())
+    with Daemon(EXAMPLE, "--token-file", token) as daemon:
+        line = harness.eventually(lambda: re.search(r"Try: (.*)\n", daemon.log()))[1]
+        done = subprocess.run(["sh", "-c", f"{line} --fail --noproxy '*'"], capture_output=True, check=True)
+        assert json.loads(done.stdout) == harness.get("/record/main", EXAMPLE)
 
 
 def test_tags_are_equal_on_replicas_and_gzip_holds_the_same_bytes():
@@ -145,6 +168,30 @@ def test_it_outlives_the_reader_of_its_log():
         finally:
             daemon.terminate()
     assert daemon.returncode == 0
+
+
+@pytest.mark.parametrize("reads_again", [False, True])
+def test_a_log_that_nobody_reads_stops_nothing(reads_again):
+    requests = 600  # Their lines are more than the queue and the pipe hold.
+    with subprocess.Popen([harness.MEMPROFD, EXAMPLE, "--port", "0", "--access-log"], stderr=subprocess.PIPE) as daemon:
+        try:
+            port = next(int(found[1]) for line in daemon.stderr if (found := re.search(rb"http://\S+:(\d+)", line)))
+            client = http.client.HTTPConnection("127.0.0.1", port, timeout=harness.PATIENCE_SECONDS)
+
+            def fetch(target):
+                client.request("GET", target)
+                return client.getresponse().read().decode()
+
+            for _ in range(requests):
+                assert "not_found" in fetch("/" + "x" * 4000)
+            fetch("/healthz")  # The line of the request before it has been made by now.
+            if reads_again:
+                lines = list(itertools.takewhile(lambda line: b"lines were dropped" not in line, daemon.stderr))
+                assert 200 < sum(b"xxxx" in line for line in lines) < requests
+            daemon.terminate()
+            assert daemon.wait(harness.PATIENCE_SECONDS) == 0
+        finally:
+            daemon.kill()
 
 
 def test_it_recovers_from_running_out_of_descriptors():

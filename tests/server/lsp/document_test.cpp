@@ -27,6 +27,7 @@ std::vector<std::size_t> HintedLines(Document& document) {
 TEST(LocalFiles, ConvertsUris) {
   EXPECT_EQ(PathOfUri("file:///a%20b/c++/%C3%A9.cc"), "/a b/c++/é.cc");
   EXPECT_EQ(PathOfUri("file://localhost/a/../b.cc"), "/b.cc");
+  EXPECT_EQ(PathOfUri("file:/a b/[é].cc"), "/a b/[é].cc");
   EXPECT_EQ(UriOfPath("/a (1)/é#.cc"), "file:///a%20%281%29/%C3%A9%23.cc");
   for (const char* uri : {"untitled:1", "file:", "file://", "file:///a%zz", "file:///a%00b"}) {
     EXPECT_EQ(PathOfUri(uri), "") << uri;

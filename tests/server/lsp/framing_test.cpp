@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "server/lsp/json_access.h"
+
 namespace memprofd::lsp {
 namespace {
 
@@ -44,6 +46,12 @@ TEST(MessageReader, SkipsABodyPastTheLimit) {
   EXPECT_EQ(BodiesOf(WithHeader(body), 1 << 20).at(0).size(), kMaxMessageBytes);
   body += WithHeader("inside");
   EXPECT_THAT(BodiesOf(WithHeader(body) + WithHeader("ok"), 1 << 20), ElementsAre("!", "ok"));
+}
+
+TEST(JsonLimit, CountsValuesOutsideStrings) {
+  const std::string most(kMaxJsonValues, '[');
+  EXPECT_TRUE(IsWithinJsonLimit(most + R"("\",[{")"));
+  for (const char* more : {"{", ",", "\n", R"("\\",)"}) EXPECT_FALSE(IsWithinJsonLimit(most + more)) << more;
 }
 
 }  // namespace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/settings.h"
+
+// What each command does once its arguments are parsed. Each has a file of its own.
+namespace memprofd {
+
+// `memprofd serve`. Returns after SIGINT or SIGTERM.
+void RunServe(const Settings& settings);
+
+// `memprofd get`: writes the body of one request to standard output, as a table where that is a terminal and the
+// answer is a ranking. A problem document goes there too, and its detail is thrown.
+void RunGet(const std::string& target, const Settings& settings);
+
+// `memprofd check`: reads a whole profile. It prints one line for a sound one; otherwise it logs each problem with
+// its offset, and throws.
+void RunCheck(const Settings& settings);
+
+// `memprofd symbols`: writes the names and lines that one profile needs, and says how well the binaries fit.
+// An empty `output` means NAME.symbols.json beside the profile.
+void RunSymbols(const Settings& settings, const std::string& output);
+
+struct MergeOptions {
+  std::vector<std::string> inputs;  // Raw dumps and indexed profiles, gzipped or not.
+  std::string output;
+  std::optional<int> version;         // 0 to 4. By default 3, or 4 when an input needs it.
+  std::optional<std::string> schema;  // "full" or "hot-cold". By default the fields that all inputs share.
+};
+
+// `memprofd merge`. Names on standard error whatever the output does not hold. On failure the output is untouched.
+void RunMerge(const MergeOptions& options, const Settings& settings);
+
+struct LspOptions {
+  std::string server;
+  std::string token_file;
+  std::string profile;
+  // Whether the command line has this flag or argument, as opposed to a variable, a file or the default.
+  std::function<bool(const std::string& name)> is_given;
+};
+
+// `memprofd lsp`: a language server on standard input and output. Gives the exit status.
+int RunLsp(const LspOptions& options, const Settings& settings);
+
+}  // namespace memprofd
