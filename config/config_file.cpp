@@ -9,6 +9,7 @@
 
 #include "config/setting_table.h"
 #include "config/small_file.h"
+#include "config/values.h"
 #include "core/base/error.h"
 
 namespace memprofd::config {
@@ -26,11 +27,8 @@ std::string ScalarText(const toml::node& node) {
 
 std::string Anchored(const std::string& value, Shape shape, const std::filesystem::path& directory) {
   if (value.empty() || (shape != Shape::kPath && shape != Shape::kPaths && shape != Shape::kNamedPaths)) return value;
-  const std::size_t equals = value.find('=');
-  std::error_code ignored;
-  const bool is_named = shape == Shape::kNamedPaths && equals < value.find('/') && !exists(directory / value, ignored);
-  const std::size_t path_start = is_named ? equals + 1 : 0;
-  return value.substr(0, path_start) + (directory / value.substr(path_start)).string();
+  const auto [name, path] = shape == Shape::kNamedPaths ? SplitAssignment(value, directory) : Assignment{"", value};
+  return (name.empty() ? "" : name + '=') + (directory / path).string();
 }
 
 void ApplyEntry(std::string key, const toml::node& node, const std::filesystem::path& directory, Settings& settings) {

@@ -104,4 +104,11 @@ std::size_t ParseChoice(std::string_view text, std::span<const std::string_view>
   return static_cast<std::size_t>(found - choices.begin());
 }
 
+Assignment SplitAssignment(const std::string& argument, const std::filesystem::path& directory) {
+  const std::size_t equals = argument.find('=');
+  std::error_code ignored;
+  if (equals == std::string::npos || equals == 0 || exists(directory / argument, ignored)) return {"", argument};
+  return {WithStrayBytesEscaped(argument.substr(0, equals)), argument.substr(equals + 1)};
+}
+
 }  // namespace memprofd::config

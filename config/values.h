@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,5 +20,13 @@ double ParseNumber(std::string_view text);
 bool ParseSwitch(std::string_view text);
 // The position of the text among the choices, in any case.
 std::size_t ParseChoice(std::string_view text, std::span<const std::string_view> choices);
+
+struct Assignment {
+  std::string name;  // Empty without one.
+  std::string path;
+};
+
+// [NAME=]PATH. A file that really has '=' in its name, looked for from `directory`, is a path.
+Assignment SplitAssignment(const std::string& argument, const std::filesystem::path& directory = {});
 
 }  // namespace memprofd::config

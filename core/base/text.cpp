@@ -1,5 +1,7 @@
 #include "core/base/text.h"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <numeric>
 
@@ -32,6 +34,16 @@ std::size_t PrintableLength(std::string_view text) {
   const std::size_t length = Utf8Length(text);
   const char32_t code = length == 0 ? 0 : CodePoint(text.substr(0, length));
   return code < 0xa0 || code == 0x2028 || code == 0x2029 || code == 0xfffe || code == 0xffff ? 0 : length;
+}
+
+std::string WithStrayBytesEscaped(std::string_view text) {
+  std::string escaped;
+  while (!text.empty()) {
+    const std::size_t length = Utf8Length(text);
+    escaped += length != 0 ? std::string(text.substr(0, length)) : fmt::format("\\x{:02x}", text.front() & 0xff);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return escaped;
 }
 
 std::size_t EditDistance(std::string_view typed, std::string_view word, std::size_t limit) {

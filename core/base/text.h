@@ -29,6 +29,8 @@ inline std::string ReplaceUnprintable(std::string text, char replacement) {
   }
   return text;
 }
+// Valid UTF-8, in which each byte that was not is written as \xe9.
+std::string WithStrayBytesEscaped(std::string_view text);
 
 inline constexpr std::size_t kMaxComparedChars = 64;
 

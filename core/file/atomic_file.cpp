@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -78,12 +77,9 @@ class OutputDescriptor {
   }
 
   void Write(std::string_view bytes) const {
-    while (!bytes.empty()) {
+    for (std::size_t at = 0; at < bytes.size(); at += kBytesBetweenInterruptChecks) {
       HeldSignals::ThrowIfInterrupted(shown_path_);
-      const ssize_t written = write(get(), bytes.data(), std::min(bytes.size(), kBytesBetweenInterruptChecks));
-      if (written < 0 && errno == EINTR) continue;
-      Check(written);
-      bytes.remove_prefix(static_cast<std::size_t>(written));
+      Check(WriteAll(get(), bytes.substr(at, kBytesBetweenInterruptChecks)) ? 0 : -1);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <string_view>
 #include <utility>
 
 namespace memprofd {
@@ -27,5 +28,8 @@ class Descriptor {
  private:
   int number_;
 };
+
+// Goes on after a short write or a signal, and waits for a full pipe. False, with `errno` set, if the system refuses.
+[[nodiscard]] bool WriteAll(int descriptor, std::string_view bytes);
 
 }  // namespace memprofd

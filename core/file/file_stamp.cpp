@@ -20,7 +20,8 @@ FileStamp StampOf(const struct stat& status) {
           nanoseconds(status.st_mtim),
           nanoseconds(status.st_ctim),
           S_ISREG(status.st_mode),
-          S_ISDIR(status.st_mode)};
+          S_ISDIR(status.st_mode),
+          {status.st_mode, status.st_uid, status.st_gid, status.st_nlink}};
 }
 
 }  // namespace
@@ -35,6 +36,11 @@ FileStamp FileStamp::Of(const Descriptor& file) {
   struct stat status{};
   if (fstat(file.get(), &status) != 0) throw Error::System("examine", "an open file", errno);
   return StampOf(status);
+}
+
+bool HasRested(std::int64_t time_ns, std::chrono::nanoseconds rest) {
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  return time_ns <= (now - rest).count() || time_ns >= (now + rest).count();
 }
 
 }  // namespace memprofd

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +19,7 @@ struct FileStamp {
   std::int64_t changed_ns = 0;
   bool is_regular = false;
   bool is_directory = false;
+  std::array<std::uint64_t, 4> attributes{};  // Mode, owner, group and number of links.
 
   // Follows symbolic links. Nothing if the file cannot be reached.
   static std::optional<FileStamp> Of(const std::string& path);
@@ -24,5 +27,8 @@ struct FileStamp {
 
   friend bool operator==(const FileStamp&, const FileStamp&) = default;
 };
+
+// Whether one of a stamp's times is that long ago. One far ahead comes from another machine's clock, and counts too.
+bool HasRested(std::int64_t time_ns, std::chrono::nanoseconds rest);
 
 }  // namespace memprofd

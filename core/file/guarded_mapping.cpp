@@ -7,9 +7,9 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <mutex>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 
 namespace memprofd {
 namespace {
@@ -23,7 +23,7 @@ struct MappingSlot {
 };
 
 std::array<MappingSlot, GuardedMapping::kMaxMappings> mapping_slots;
-std::mutex mapping_slots_mutex;  // Among the threads that take a slot.
+Mutex mapping_slots_mutex;  // Among the threads that take a slot.
 struct sigaction earlier_bus_action;
 
 bool PoisonMappingAt(const void* address) {
@@ -52,21 +52,20 @@ void OnBusError(int signal_number, siginfo_t* info, void* /*context*/) {
   errno = saved_errno;
 }
 
-void InstallBusHandler() {
+bool InstallBusHandler() {
   struct sigaction action{};
   action.sa_sigaction = OnBusError;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
-  sigaction(SIGBUS, &action, &earlier_bus_action);
+  return sigaction(SIGBUS, &action, &earlier_bus_action) == 0;
 }
 
 }  // namespace
 
 GuardedMapping::GuardedMapping(const Descriptor& file, std::uint64_t size) {
   if (size == 0) return;
-  static std::once_flag installed;
-  std::call_once(installed, InstallBusHandler);
+  [[maybe_unused]] static const bool is_installed = InstallBusHandler();
 
-  const std::lock_guard lock(mapping_slots_mutex);
+  const Lock lock(mapping_slots_mutex);
   while (mapping_slots[slot_].start != nullptr) {
     if (++slot_ == kMaxMappings) Fail(ErrorCode::kUnavailable, "{} files are mapped already; try again", kMaxMappings);
   }

@@ -7,9 +7,9 @@
 #include <system_error>
 #include <thread>
 
+#include "core/base/error.h"
 #include "core/file/private_copy.h"
 #include "core/file/read_intact.h"
-#include "core/format/file_kind.h"
 
 namespace memprofd {
 namespace {
@@ -48,13 +48,13 @@ milliseconds QuietTimeFor(const Descriptor& file) {
   return kClockTick;
 }
 
-FileStamp AwaitQuiet(const Descriptor& file, milliseconds patience) {
+FileStamp AwaitQuiet(const Descriptor& file, milliseconds patience, const std::stop_token& stop) {
   const auto deadline = std::chrono::steady_clock::now() + patience + 2 * kClockTick;
   for (;;) {
     const FileStamp stamp = FileStamp::Of(file);
-    const auto age = std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(stamp.changed_ns);
-    // A time far ahead comes from another machine's clock, and says nothing.
-    if (std::chrono::abs(age) >= QuietTimeFor(file)) return stamp;
+    // The change time also moves with `chmod` and a rename, which need no rest.
+    if (HasRested(stamp.changed_ns, kClockTick) && HasRested(stamp.modified_ns, QuietTimeFor(file))) return stamp;
+    ThrowIfStopped(stop);
     if (std::chrono::steady_clock::now() >= deadline) {
       Fail(ErrorCode::kUnavailable, "the file is being written; try again when that has finished");
     }
@@ -65,31 +65,24 @@ FileStamp AwaitQuiet(const Descriptor& file, milliseconds patience) {
 }  // namespace
 
 MappedFile::MappedFile(std::string path, const MappingOptions& options)
-    : path_(std::move(path)), file_(OpenForReading(path_)), stamp_(AwaitQuiet(file_, options.patience)) {
-  mapping_.emplace(file_, stamp_.size);
-  const bool is_gzipped = Identify(bytes()) == FileKind::kGzip;
-  if (!is_gzipped && !options.private_copy) return;
+    : file_(OpenForReading(path)), version_(std::move(path), AwaitQuiet(file_, options.patience, options.stop)) {
+  mapping_.emplace(file_, stamp().size);
+  const bool unpacks = IsGzipped(bytes()) && !options.as_stored;
+  if (!unpacks && !options.private_copy) return;
   const Descriptor copy = ReadIntact(*this, [&] {
-    return is_gzipped ? UnpackToPrivateFile(bytes(), options.max_unpacked_bytes) : CopyToPrivateFile(file_);
+    if (!unpacks) return CopyToPrivateFile(file_, options.stop);
+    if (options.check_start != nullptr) options.check_start(UnpackStart(bytes()));
+    return UnpackToPrivateFile(bytes(), options.max_unpacked_bytes, options.stop);
   });
   mapping_.emplace(copy, FileStamp::Of(copy).size);
   file_ = Descriptor();
 }
 
-bool MappedFile::IsIntact() const {
-  if (!LooksUnchanged()) was_seen_changed_ = true;
-  return !was_seen_changed_;
-}
+bool MappedFile::HasWriter() const { return QuietTimeFor(file_) == kQuietWithWriter; }
 
-bool MappedFile::LooksUnchanged() const {
-  if (mapping_->IsPoisoned()) return false;
-  if (is_private()) return true;
-  const FileStamp now = FileStamp::Of(file_);
-  if (now.size != stamp_.size || now.modified_ns != stamp_.modified_ns) return false;
-  if (now.changed_ns == stamp_.changed_ns) return true;
-  // Either the file lost its name, or it was written and its time set back, as `cp -p` does.
-  const std::optional<FileStamp> at_path = FileStamp::Of(path_);
-  return !at_path || at_path->inode != now.inode || at_path->device != now.device;
+bool MappedFile::IsIntact() const {
+  if (mapping_->IsPoisoned() || (!is_private() && !version_.Matches(FileStamp::Of(file_)))) was_seen_changed_ = true;
+  return !was_seen_changed_;
 }
 
 void MappedFile::RequireIntact() const {

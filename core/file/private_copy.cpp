@@ -35,35 +35,19 @@ Descriptor CreatePrivateFile() {
   return file;
 }
 
-void AppendToPrivateFile(const Descriptor& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(file.get(), bytes.data(), bytes.size()));
-    if (written < 0) FailPrivateFile(errno);
-    bytes.remove_prefix(written);
-  }
+void AppendToPrivateFile(const Descriptor& file, std::string_view bytes, const std::stop_token& stop) {
+  ThrowIfStopped(stop);
+  if (!WriteAll(file.get(), bytes)) FailPrivateFile(errno);
 }
 
-}  // namespace
-
-Descriptor CopyToPrivateFile(const Descriptor& source) {
-  Descriptor copy = CreatePrivateFile();
-  std::vector<char> block(kCopyBlockBytes);
-  for (off_t offset = 0;;) {
-    const ssize_t length = TEMP_FAILURE_RETRY(pread(source.get(), block.data(), block.size(), offset));
-    if (length < 0) throw Error::System("read", "the file", errno);
-    if (length == 0) return copy;
-    AppendToPrivateFile(copy, {block.data(), static_cast<std::size_t>(length)});
-    offset += length;
-  }
-}
-
-Descriptor UnpackToPrivateFile(std::string_view gzipped, std::uint64_t max_bytes) {
-  Descriptor copy = CreatePrivateFile();
+// Gives `take` one unpacked piece after another, for as long as it returns true.
+template <typename Take>
+void Gunzip(std::string_view gzipped, Take take) {
   z_stream stream{};
   if (inflateInit2(&stream, kGzipWindowBits) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, inflateEnd);
   std::vector<char> block(kCopyBlockBytes);
-  for (std::uint64_t offset = 0, unpacked = 0;;) {
+  for (std::uint64_t offset = 0;;) {
     const std::string_view input = gzipped.substr(offset, kCopyBlockBytes);
     stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
     stream.avail_in = static_cast<uInt>(input.size());
@@ -74,17 +58,46 @@ Descriptor UnpackToPrivateFile(std::string_view gzipped, std::uint64_t max_bytes
     if (status != Z_OK && status != Z_STREAM_END) {
       FailCorrupt("gzip stream", offset, "{}", stream.msg != nullptr ? stream.msg : "it is cut short");
     }
-    const std::size_t length = block.size() - stream.avail_out;
-    unpacked += length;
-    if (unpacked > max_bytes) {
-      Fail(ErrorCode::kTooLarge, "it unpacks to more than the limit of {} bytes; unpack it with gunzip", max_bytes);
-    }
-    AppendToPrivateFile(copy, {block.data(), length});
+    if (!take(std::string_view(block.data(), block.size() - stream.avail_out))) return;
     if (status == Z_STREAM_END) {
-      if (gzipped.find_first_not_of('\0', offset) == std::string_view::npos) return copy;
+      if (gzipped.find_first_not_of('\0', offset) == std::string_view::npos) return;
       inflateReset(&stream);
     }
   }
+}
+
+}  // namespace
+
+Descriptor CopyToPrivateFile(const Descriptor& source, const std::stop_token& stop) {
+  Descriptor copy = CreatePrivateFile();
+  std::vector<char> block(kCopyBlockBytes);
+  for (off_t offset = 0;;) {
+    const ssize_t length = TEMP_FAILURE_RETRY(pread(source.get(), block.data(), block.size(), offset));
+    if (length < 0) throw Error::System("read", "the file", errno);
+    if (length == 0) return copy;
+    AppendToPrivateFile(copy, {block.data(), static_cast<std::size_t>(length)}, stop);
+    offset += length;
+  }
+}
+
+Descriptor UnpackToPrivateFile(std::string_view gzipped, std::uint64_t max_bytes, const std::stop_token& stop) {
+  Descriptor copy = CreatePrivateFile();
+  std::uint64_t unpacked = 0;
+  Gunzip(gzipped, [&](std::string_view piece) {
+    unpacked += piece.size();
+    if (unpacked > max_bytes) {
+      Fail(ErrorCode::kTooLarge, "it unpacks to more than the limit of {} bytes; unpack it with gunzip", max_bytes);
+    }
+    AppendToPrivateFile(copy, piece, stop);
+    return true;
+  });
+  return copy;
+}
+
+std::string UnpackStart(std::string_view gzipped) {
+  std::string start;
+  Gunzip(gzipped, [&](std::string_view piece) { return start.append(piece).size() < kCopyBlockBytes; });
+  return start;
 }
 
 }  // namespace memprofd

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <stop_token>
+#include <string>
 #include <string_view>
 
 #include "core/file/descriptor.h"
@@ -8,9 +10,12 @@
 // Copies that nobody else can change: nameless files in $TMPDIR, which go away with their descriptor.
 namespace memprofd {
 
-Descriptor CopyToPrivateFile(const Descriptor& source);
+Descriptor CopyToPrivateFile(const Descriptor& source, const std::stop_token& stop);
 
+inline bool IsGzipped(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 // Takes several gzip members in a row, as gunzip does. Output past `max_bytes` is kTooLarge.
-Descriptor UnpackToPrivateFile(std::string_view gzipped, std::uint64_t max_bytes);
+Descriptor UnpackToPrivateFile(std::string_view gzipped, std::uint64_t max_bytes, const std::stop_token& stop);
+// About the first MiB of that.
+std::string UnpackStart(std::string_view gzipped);
 
 }  // namespace memprofd

@@ -89,4 +89,8 @@ FileKind Identify(std::string_view file) {
 
 Error Refusal(FileKind kind) { return {ErrorCode::kUnsupported, std::string(Advice(kind))}; }
 
+void RequireProfileStart(std::string_view start) {
+  if (const FileKind kind = Identify(start); kind != FileKind::kIndexed && kind != FileKind::kRaw) throw Refusal(kind);
+}
+
 }  // namespace memprofd

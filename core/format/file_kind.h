@@ -28,5 +28,7 @@ FileKind Identify(std::string_view file);
 
 // Says what a file that is not kIndexed is, and how to get a profile instead.
 Error Refusal(FileKind kind);
+// Throws that, unless these are the first bytes of an indexed profile or a raw dump.
+void RequireProfileStart(std::string_view start);
 
 }  // namespace memprofd

@@ -61,9 +61,8 @@ Answer AnswerReadiness(Call& call) {
   JsonWriter problems;
   std::size_t problem_count = 0;
   for (const ProfileStatus& status : troubled) {
-    const std::string_view state = StateOf(status);
     const std::string problem = ProblemOf(status);
-    if (status.is_named && (state == "loading" || state == "failed")) {
+    if (status.blocks_readiness()) {
       if (!may_give_details) Fail(ErrorCode::kUnavailable, "a profile is not ready; /profiles says why");
       Fail(ErrorCode::kUnavailable, "profile '{}' is not ready: {}", status.name,
            problem.empty() ? "it is loading" : problem);

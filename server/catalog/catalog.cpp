@@ -4,12 +4,25 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <set>
+#include <iterator>
+#include <span>
+#include <utility>
 
+#include "config/values.h"
+#include "core/base/text.h"
 #include "core/symbols/source_map.h"
 
 namespace memprofd {
 namespace {
+
+// A command that starts right after another user's copy should not take the file before it for the newest.
+constexpr std::chrono::milliseconds kPatienceAtStart{400};
+// A directory of dumps that all lack their binary is not opened file by file in search of a default.
+constexpr int kMostFailedCandidates = 8;
+constexpr std::size_t kReopeningsForWarning = 4;
+constexpr std::chrono::minutes kChurnPeriod{1};
+
+const std::string& SlotName(const std::shared_ptr<Slot>& slot) { return slot->source().name; }
 
 // Each open profile holds a descriptor and a mapping. Connections may take three quarters of the descriptors, and
 // requests in flight keep profiles that have been closed.
@@ -26,46 +39,66 @@ Catalog::Catalog(Settings settings, Progress progress)
     : settings_(std::move(settings)),
       locations_(ParseLocations(settings_)),
       on_callers_stop_(progress.stop, [this] { stop_.request_stop(); }),
-      progress_{std::move(progress.report), stop_.get_token()} {
+      context_{settings_, {std::move(progress.report), stop_.get_token()}} {
   MapSources(SymbolTable({}), settings_.source_maps);  // A bad rule is wrong usage, with or without symbols.
-  Rescan();
+  for (const Location& location : locations_) {
+    directories_.push_back(location.is_directory ? std::optional(Directory(location.path)) : std::nullopt);
+  }
+  RebuildSlots();
+  ChooseDefault(kPatienceAtStart);
   // Only with a directory can there be such a name. Its file may still come, so this is no error.
   for (const auto* arguments : {&settings_.binaries, &settings_.symbols}) {
     for (const std::string& argument : *arguments) {
-      if (const std::string name = SplitAssignment(argument).name; !name.empty() && !slots_.contains(name)) {
+      if (const std::string name = config::SplitAssignment(argument).name; !name.empty() && Find(name) == nullptr) {
         spdlog::warn("'{}' is for a profile named '{}', but there is none yet; check the NAME= part", argument, name);
       }
     }
   }
   for (const Location& location : locations_) {
     if (location.is_directory) continue;
-    const auto generation = Find(location.name)->Acquire({}, MappingOptions().patience);
+    const std::shared_ptr<Slot> slot = Find(location.name);
+    const auto generation = slot->Acquire({}, MappingOptions().patience);
     if (const std::optional<Error> error = generation->symbols_error()) throw Error(*error);
-    CloseIdle();
+    newest_first_generation_ = generation->id();
+    NoteOpened(slot);
   }
 }
 
 Catalog::~Catalog() { Stop(); }
 
 void Catalog::Watch(std::function<void()> on_reloaded) {
-  watcher_ = std::thread([this, notify = std::move(on_reloaded)] { WatchLoop(notify); });
+  on_reloaded_ = std::move(on_reloaded);
+  watcher_ = std::jthread([this] { WatchLoop(); });
 }
 
 void Catalog::RequestReload(std::function<void()> done) {
-  const std::lock_guard lock(requests_mutex_);
-  reload_requests_.push_back(std::move(done));
+  ReloadRequest request(nullptr, [done = std::move(done), stop = stop_.get_token()](const void*) {
+    if (done && !stop.stop_requested()) done();
+  });
+  const Lock lock(mutex_);
+  reload_requests_.push_back(std::move(request));
   requested_.notify_all();
 }
 
 void Catalog::Stop() {
   stop_.request_stop();
   if (watcher_.joinable()) watcher_.join();
+  loaders_.Finish();
+}
+
+std::shared_ptr<Slot> Catalog::Named(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(slots_, name, {}, SlotName);
+  return found != slots_.end() && SlotName(*found) == name ? *found : nullptr;
+}
+
+std::shared_ptr<Slot> Catalog::Lookup(std::string_view name) const {
+  const Lock lock(mutex_);
+  return name.empty() ? default_slot_ : Named(name);
 }
 
 std::shared_ptr<Slot> Catalog::Find(std::string_view name) const {
-  const std::shared_lock lock(slots_mutex_);
-  const auto found = slots_.find(name);
-  std::shared_ptr<Slot> slot = name.empty() ? default_slot_ : found != slots_.end() ? found->second : nullptr;
+  std::shared_ptr<Slot> slot = Lookup(name);
+  if (slot == nullptr) slot = Lookup(WithStrayBytesEscaped(name));  // The bytes of a file's name will do too.
   if (slot != nullptr) slot->Touch();
   return slot;
 }
@@ -81,106 +114,93 @@ std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name, const 
     Fail(ErrorCode::kNotFound, "there is no profile in the directory yet; add a .memprofdata file to it");
   }
   if (slot == nullptr) Fail(ErrorCode::kNotFound, "there is no profile named '{}'; /profiles lists them", name);
-  const bool was_closed = slot->Peek() == nullptr;
-  std::shared_ptr<const Generation> generation = slot->Acquire(stop);
-  if (was_closed) CloseIdle();
-  return generation;
-}
-
-std::vector<std::shared_ptr<Slot>> Catalog::AllSlots() const {
-  const std::shared_lock lock(slots_mutex_);
-  std::vector<std::shared_ptr<Slot>> slots;
-  slots.reserve(slots_.size());
-  for (const auto& [name, slot] : slots_) slots.push_back(slot);
-  return slots;
+  if (slot->Peek() != nullptr) return slot->Acquire(stop);
+  try {
+    std::shared_ptr<const Generation> generation = slot->Acquire(stop);
+    NoteOpened(slot);
+    return generation;
+  } catch (const Error&) {
+    const Lock lock(mutex_);
+    in_use_.try_emplace(slot);
+    throw;
+  }
 }
 
 std::size_t Catalog::size() const {
-  const std::shared_lock lock(slots_mutex_);
+  const Lock lock(mutex_);
   return slots_.size();
 }
 
 std::string Catalog::default_name() const {
-  const std::shared_lock lock(slots_mutex_);
-  return default_slot_ != nullptr ? default_slot_->source().name : "";
-}
-
-std::vector<ProfileStatus> Catalog::ListInUse() const {
-  std::vector<ProfileStatus> statuses = List();
-  std::erase_if(statuses, [](const ProfileStatus& status) { return status.state() == "closed"; });
-  return statuses;
+  const Lock lock(mutex_);
+  return default_slot_ != nullptr ? SlotName(default_slot_) : "";
 }
 
 std::vector<ProfileStatus> Catalog::List(std::size_t offset, std::size_t limit) const {
-  std::set<std::string_view> named;
-  for (const Location& location : locations_) {
-    if (!location.is_directory) named.insert(location.name);
+  Slots page;
+  {
+    const Lock lock(mutex_);
+    const auto rest = std::span(slots_).subspan(std::min(offset, slots_.size()));
+    std::ranges::copy(rest.first(std::min(limit, rest.size())), std::back_inserter(page));
   }
+  return StatusesOf(page);
+}
+
+std::vector<ProfileStatus> Catalog::ListInUse() const {
+  std::vector<ProfileStatus> statuses = StatusesOf(InUse());
+  std::erase_if(statuses, [](const ProfileStatus& status) { return status.generation == nullptr && !status.error; });
+  std::ranges::sort(statuses, {}, &ProfileStatus::name);
+  return statuses;
+}
+
+std::vector<ProfileStatus> Catalog::StatusesOf(const Slots& slots) const {
+  const std::string chosen = default_name();
   std::vector<ProfileStatus> statuses;
-  const std::shared_lock lock(slots_mutex_);
-  for (const auto& [name, slot] : slots_) {
-    if (offset > 0 && offset-- > 0) continue;
-    if (statuses.size() == limit) break;
-    ProfileStatus& status = statuses.emplace_back(slot->status());
-    status.is_default = slot == default_slot_;
-    status.is_named = named.contains(name);
+  for (const std::shared_ptr<Slot>& slot : slots) {
+    statuses.emplace_back(slot->status()).is_default = SlotName(slot) == chosen;
   }
   return statuses;
 }
 
-bool Catalog::Rescan() {
-  // Only this function writes the slots, and only one thread calls it, so it reads them without the lock.
+Catalog::Slots Catalog::InUse() const {
+  const Lock lock(mutex_);
   Slots slots;
-  const auto add = [&](const std::string& name, const std::string& path) {
-    const auto old = slots_.find(name);
-    const bool is_kept = old != slots_.end() && old->second->source().path == path;
-    return slots[name] =
-               is_kept ? old->second
-                       : std::make_shared<Slot>(MakeSource(name, path, settings_), settings_, progress_, reloads_);
-  };
-  for (const Location& location : locations_) {
-    if (!location.is_directory) add(location.name, location.path);
+  for (const auto& [slot, chores] : in_use_) {
+    if (Named(SlotName(slot)) == slot) slots.push_back(slot);
   }
-  std::shared_ptr<Slot> default_slot;
-  for (const Location& location : locations_) {
-    std::shared_ptr<Slot> first = location.is_directory ? nullptr : slots[location.name];
-    std::int64_t newest = INT64_MIN;
-    for (const ListedFile& file : location.is_directory ? Listing(location.path) : std::span<const ListedFile>()) {
-      const std::string name = location.name + file.name;
-      const std::shared_ptr<Slot> slot = add(slots.contains(name) ? file.path : name, file.path);
-      if (file.modified_ns >= newest) first = slot;
-      newest = std::max(newest, file.modified_ns);
+  return slots;
+}
+
+void Catalog::NoteOpened(const std::shared_ptr<Slot>& slot) {
+  const Slot::Clock::time_point now = Slot::Clock::now();
+  bool is_churning = false;
+  {
+    const Lock lock(mutex_);
+    in_use_.try_emplace(slot);
+    if (slot->TakeClosingTime() > now - kChurnPeriod && now >= next_churn_warning_) {
+      std::erase_if(reopenings_, [&](Slot::Clock::time_point time) { return time < now - kChurnPeriod; });
+      reopenings_.push_back(now);
+      is_churning = reopenings_.size() >= kReopeningsForWarning;
+      if (is_churning) next_churn_warning_ = now + kChurnPeriod;
     }
-    if (default_slot == nullptr) default_slot = first;
   }
-  if (slots == slots_ && default_slot == default_slot_) return false;
-  const std::lock_guard lock(slots_mutex_);
-  slots_.swap(slots);
-  default_slot_.swap(default_slot);
-  return true;
+  if (is_churning) {
+    spdlog::warn(
+        "profiles keep evicting each other, the last being '{}'; raise --profile-memory (now {} bytes), or "
+        "--max-open-profiles and the limit on open files (now {} profiles)",
+        SlotName(slot), settings_.profile_memory_bytes, MostOpenProfiles(settings_));
+  }
+  CloseIdle();
 }
 
-std::span<const ListedFile> Catalog::Listing(const std::string& directory) {
-  const bool was_listed = listings_.contains(directory);
-  try {
-    listings_[directory] = ListProfiles(directory);
-  } catch (const Error& error) {
-    if (!was_listed) throw;
-    // Being out of descriptors for a moment is no reason to drop every profile.
-    if (!FileStamp::Of(directory)) listings_[directory].clear();
-    spdlog::debug("{}", error.what());
-  }
-  return listings_[directory];
-}
-
-void Catalog::CloseIdle() const {
+void Catalog::CloseIdle() {
   struct OpenSlot {
-    std::chrono::steady_clock::time_point last_used;
+    Slot::Clock::time_point last_used;
     std::shared_ptr<Slot> slot;
     std::uint64_t bytes;
   };
   std::vector<OpenSlot> open;
-  for (std::shared_ptr<Slot>& slot : AllSlots()) {
+  for (std::shared_ptr<Slot>& slot : InUse()) {
     if (const auto generation = slot->Peek()) open.push_back({slot->last_used(), slot, generation->memory_bytes()});
   }
   std::ranges::sort(open, std::greater(), &OpenSlot::last_used);
@@ -191,42 +211,135 @@ void Catalog::CloseIdle() const {
     // The one in use stays, whatever its size.
     if (i > 0 && (i >= most_open || bytes > settings_.profile_memory_bytes)) open[i].slot->Close();
   }
+  Slots dropped;  // They end after the lock is released.
+  const Lock lock(mutex_);
+  for (const auto& [slot, chores] : in_use_) {
+    if (!chores.is_running && (!slot->is_in_use() || Named(SlotName(slot)) != slot)) dropped.push_back(slot);
+  }
+  for (const std::shared_ptr<Slot>& slot : dropped) in_use_.erase(slot);
 }
 
-bool Catalog::Poll(bool force) {
-  bool has_changed = Rescan();
-  CloseIdle();
-  const std::uint64_t seen_before = newest_seen_generation_;
-  for (const std::shared_ptr<Slot>& slot : AllSlots()) {
-    slot->Refresh(force);
-    // Requests open generations too, so this looks at what is there and not at what `Refresh` did.
-    const std::shared_ptr<const Generation> generation = slot->Peek();
-    if (generation == nullptr) continue;
-    generation->AwaitNames(stop_.get_token());
-    if (generation->id() <= seen_before) continue;
-    newest_seen_generation_ = std::max(newest_seen_generation_, generation->id());
-    has_changed |= seen_before != 0;
-    if (const auto error = generation->symbols_error(); error && generation->IsIntact()) {
-      spdlog::error("{}: served without names: {}", generation->name(), error->what());
+void Catalog::RebuildSlots() {
+  std::map<std::string, std::shared_ptr<Slot>> by_name;
+  const auto add = [&](const std::string& name, const std::string& path, std::shared_ptr<Slot> old, bool is_named) {
+    if (old == nullptr || SlotName(old) != name) {
+      old = std::make_shared<Slot>(MakeSource(name, path, settings_), is_named, context_);
+    }
+    return by_name[name] = std::move(old);
+  };
+  for (const Location& location : locations_) {
+    if (!location.is_directory) add(location.name, location.path, Lookup(location.name), true);
+  }
+  for (std::size_t i = 0; i < locations_.size(); ++i) {
+    for (ListedFile& file : directories_[i] ? directories_[i]->files() : std::span<ListedFile>()) {
+      std::string name = locations_[i].name + file.name;
+      if (by_name.contains(name)) name = WithStrayBytesEscaped(file.path);
+      const bool is_served = !file.name.empty() && !by_name.contains(name);
+      file.slot = is_served ? add(name, file.path, file.slot, false) : nullptr;
     }
   }
-  return has_changed;
+  Slots slots;
+  for (auto& [name, slot] : by_name) slots.push_back(std::move(slot));
+  const Lock lock(mutex_);
+  slots_.swap(slots);
 }
 
-void Catalog::WatchLoop(const std::function<void()>& on_reloaded) {
+bool Catalog::ChooseDefault(std::chrono::milliseconds patience) {
+  std::shared_ptr<Slot> chosen;
+  std::shared_ptr<Slot> newest;  // With no good file, it at least tells what is wrong.
+  for (std::size_t i = 0; i < locations_.size() && chosen == nullptr; ++i) {
+    const std::optional<Directory>& directory = directories_[i];
+    chosen = directory ? NewestReady(*directory, patience) : Lookup(locations_[i].name);
+    if (newest == nullptr && directory && !directory->newest_first().empty()) {
+      newest = directory->newest_first().front()->slot;
+    }
+  }
+  has_good_default_ = chosen != nullptr;
+  if (chosen == nullptr) chosen = newest;
+  const Lock lock(mutex_);
+  default_slot_.swap(chosen);
+  return chosen != default_slot_;
+}
+
+std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chrono::milliseconds patience) {
+  const std::shared_ptr<Slot> present = has_good_default_ ? Lookup("") : nullptr;
+  const auto is_servable = [](const Slot& slot) { return slot.Peek() != nullptr || !slot.is_in_use(); };
+  const bool may_wait = present != nullptr && is_servable(*present) && Lookup(SlotName(present)) == present;
+  int failed = 0;
+  bool is_trying = false;
+  for (ListedFile* file : directory.newest_first()) {
+    // The default stays through a rewrite, even a bad one: an older profile's answers would pass for its own.
+    if (may_wait && file->slot == present) return present;
+    if (file->slot == nullptr || file->outlook == Outlook::kNoProfile) continue;
+    if (!is_servable(*file->slot)) {
+      ++failed;
+      continue;
+    }
+    const Outlook outlook = file->Look(patience);
+    if (outlook == Outlook::kUnknown) patience = {};
+    if (outlook == Outlook::kUnknown || outlook == Outlook::kNoProfile) continue;
+    if (outlook == Outlook::kProfile || file->slot->HasServed(file->stamp)) return file->slot;
+    // Only opening tells. While there is a default to answer from, that comes first.
+    if (!may_wait && (outlook == Outlook::kGzipped || !file->slot->source().binaries.empty())) return file->slot;
+    if (may_wait && failed < kMostFailedCandidates && !std::exchange(is_trying, true)) {
+      file->slot->Touch();
+      StartTending(file->slot, {});
+    }
+  }
+  return nullptr;
+}
+
+void Catalog::Poll(const std::vector<ReloadRequest>& reloads) {
+  bool has_changed = false;
+  for (std::optional<Directory>& directory : directories_)
+    has_changed |= directory && directory->Update(!reloads.empty());
+  if (has_changed) RebuildSlots();
+  has_changed |= ChooseDefault({});
+  CloseIdle();
+  for (const std::shared_ptr<Slot>& slot : InUse()) {
+    if (slot->is_in_use() && (!reloads.empty() || slot->NeedsTending())) StartTending(slot, reloads);
+  }
+  if (has_changed && on_reloaded_) on_reloaded_();
+}
+
+void Catalog::WatchLoop() {
   const std::stop_token stop = stop_.get_token();
-  for (std::vector<std::function<void()>> requests; !stop.stop_requested();) {
+  for (std::vector<ReloadRequest> reloads; !stop.stop_requested();) {
     try {
-      if (Poll(!requests.empty()) && on_reloaded) on_reloaded();
+      Poll(std::exchange(reloads, {}));
     } catch (const std::exception& error) {
       if (!stop.stop_requested()) spdlog::error("cannot look for changed profiles: {}", error.what());
     }
-    for (const std::function<void()>& done : requests) {
-      if (done) done();
+    const Lock lock(mutex_);
+    requested_.wait_for(mutex_, stop, settings_.poll_interval,
+                        [this]() REQUIRES(mutex_) { return !reload_requests_.empty(); });
+    reloads.swap(reload_requests_);
+  }
+}
+
+void Catalog::StartTending(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads) {
+  const Lock lock(mutex_);
+  Chores& chores = in_use_[slot];
+  chores.reloads.insert(chores.reloads.end(), reloads.begin(), reloads.end());
+  if (!chores.is_running) chores.is_running = loaders_.Submit([this, slot] { Tend(slot); });
+}
+
+void Catalog::Tend(const std::shared_ptr<Slot>& slot) {
+  for (bool is_first = true;; is_first = false) {
+    std::vector<ReloadRequest> reloads;
+    {
+      const Lock lock(mutex_);
+      Chores& chores = in_use_[slot];
+      reloads.swap(chores.reloads);
+      chores.is_running = (is_first || !reloads.empty()) && !stop_.stop_requested();
+      if (!chores.is_running) return;
     }
-    std::unique_lock lock(requests_mutex_);
-    requested_.wait_for(lock, stop, settings_.poll_interval, [&] { return !reload_requests_.empty(); });
-    requests = std::exchange(reload_requests_, {});
+    try {
+      const std::shared_ptr<const Generation> fresh = slot->Tend(!reloads.empty());
+      if (fresh != nullptr && fresh->id() > newest_first_generation_ && on_reloaded_) on_reloaded_();
+    } catch (const std::exception& error) {
+      if (!stop_.stop_requested()) spdlog::error("{}: cannot load it: {}", SlotName(slot), error.what());
+    }
   }
 }
 

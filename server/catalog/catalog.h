@@ -1,17 +1,20 @@
 #pragma once
 
 #include <condition_variable>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
-#include <shared_mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
 
 #include "core/base/memory_budget.h"
+#include "core/base/mutex.h"
+#include "core/base/worker_pool.h"
+#include "server/catalog/directory.h"
 #include "server/catalog/slot.h"
 
 namespace memprofd {
@@ -27,16 +30,17 @@ class Catalog {
   Catalog& operator=(const Catalog&) = delete;
   ~Catalog();
 
-  // Starts the thread that loads names ahead of requests and looks for changes. It calls `on_reloaded` after it
-  // has seen a change in what is served.
+  // Starts the thread that looks for changes. Others reload and load names ahead of requests, so it never waits for a
+  // large file. Any of them calls `on_reloaded` after a change in what is served.
   void Watch(std::function<void()> on_reloaded = {});
-  // Has that thread reload every open profile, changed or not, and then call `done`.
+  // Has them reload every open profile, changed or not, and then call `done`.
   void RequestReload(std::function<void()> done);
-  // Cancels slow loading, for good, and ends the thread.
+  // Cancels slow loading, for good, and ends the threads.
   void Stop();
 
   // The empty name is the default profile. `Peek` never waits: it gives null unless the profile is open, and does
-  // not check that it is intact. `Acquire` throws kNotFound, or why the profile cannot be served.
+  // not check that it is intact. `Acquire` throws kNotFound, or why the profile cannot be served, and
+  // kCancelled on a stop.
   std::shared_ptr<const Generation> Peek(std::string_view name) const;
   std::shared_ptr<const Generation> Acquire(std::string_view name, const std::stop_token& stop = {});
 
@@ -50,40 +54,60 @@ class Catalog {
 
   // The setting work_memory, which reading names shares with answering.
   MemoryBudget& budget() { return budget_; }
-  const ReloadCounts& reloads() const { return reloads_; }
+  const ReloadCounts& reloads() const { return context_.reloads; }
 
  private:
-  using Slots = std::map<std::string, std::shared_ptr<Slot>, std::less<>>;
+  using Slots = std::vector<std::shared_ptr<Slot>>;
+  // Calls the `done` of a reload when the last slot lets go of it.
+  using ReloadRequest = std::shared_ptr<const void>;
 
+  struct Chores {
+    bool is_running = false;
+    std::vector<ReloadRequest> reloads;  // That have yet to start.
+  };
+
+  std::shared_ptr<Slot> Named(std::string_view name) const REQUIRES(mutex_);
+  std::shared_ptr<Slot> Lookup(std::string_view name) const;
+  // The same for a request, which counts as a use.
   std::shared_ptr<Slot> Find(std::string_view name) const;
-  std::vector<std::shared_ptr<Slot>> AllSlots() const;
-  // Makes the slots match the locations, and returns whether that changed anything.
-  bool Rescan();
-  std::span<const ListedFile> Listing(const std::string& directory);
-  void CloseIdle() const;
-  void WatchLoop(const std::function<void()>& on_reloaded);
-  bool Poll(bool force);
+  std::vector<ProfileStatus> StatusesOf(const Slots& slots) const;
+  Slots InUse() const;
+  void NoteOpened(const std::shared_ptr<Slot>& slot);
+  void CloseIdle();
+
+  // These are the constructor's, and then the watching thread's.
+  void RebuildSlots();
+  bool ChooseDefault(std::chrono::milliseconds patience);
+  std::shared_ptr<Slot> NewestReady(const Directory& directory, std::chrono::milliseconds patience);
+  void Poll(const std::vector<ReloadRequest>& reloads);
+  void WatchLoop();
+
+  void StartTending(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads);
+  void Tend(const std::shared_ptr<Slot>& slot);
 
   const Settings settings_;
   MemoryBudget budget_{settings_.work_memory_bytes, settings_.work_timeout};
   const std::vector<Location> locations_;
   std::stop_source stop_;
   const std::stop_callback<std::function<void()>> on_callers_stop_;
-  const Progress progress_;
-  ReloadCounts reloads_;
+  SlotContext context_;
+  std::vector<std::optional<Directory>> directories_;  // One for each location; nothing for a file.
+  bool has_good_default_ = false;
+  std::function<void()> on_reloaded_;
+  std::uint64_t newest_first_generation_ = 0;  // Of those that the constructor opened.
 
-  mutable std::shared_mutex slots_mutex_;
-  Slots slots_;
-  std::shared_ptr<Slot> default_slot_;
-
-  // The watching thread's own.
-  std::map<std::string, std::vector<ListedFile>> listings_;
-  std::uint64_t newest_seen_generation_ = 0;
-
-  std::mutex requests_mutex_;
+  mutable Mutex mutex_;
+  Slots slots_ GUARDED_BY(mutex_);  // By name.
+  std::shared_ptr<Slot> default_slot_ GUARDED_BY(mutex_);
+  std::map<std::shared_ptr<Slot>, Chores> in_use_ GUARDED_BY(mutex_);  // Open, failed or being tended.
+  std::vector<Slot::Clock::time_point> reopenings_ GUARDED_BY(mutex_);
+  Slot::Clock::time_point next_churn_warning_ GUARDED_BY(mutex_);
+  std::vector<ReloadRequest> reload_requests_ GUARDED_BY(mutex_);
   std::condition_variable_any requested_;
-  std::vector<std::function<void()>> reload_requests_;
-  std::thread watcher_;
+
+  // Many, so that profiles with one binary share its reading, and small ones pass large ones. The budget bounds them.
+  WorkerPool loaders_{"memprofd-load", 16};
+  std::jthread watcher_;
 };
 
 }  // namespace memprofd

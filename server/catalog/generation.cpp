@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "core/file/read_intact.h"
@@ -17,17 +18,19 @@ std::atomic<std::uint64_t> last_generation_id = 0;
 
 }  // namespace
 
-Generation::Generation(Source source, const Settings& settings, Progress progress, std::chrono::milliseconds patience)
+Generation::Generation(Source source, const Settings& settings, Progress progress, std::chrono::milliseconds patience,
+                       const std::stop_token& stop)
     : id_(++last_generation_id),
       source_(std::move(source)),
       settings_(settings),
       progress_(std::move(progress)),
       stamps_(source_.TakeStamps()) {
   try {
-    OpenProfileFile(patience);
+    OpenProfileFile(patience, stop);
   } catch (const Error& error) {
     throw error.About(source_.path);
   }
+  for (std::string& path : source_.Paths()) versions_.emplace_back(std::move(path), stamps_[versions_.size()]);
   try {
     OpenSymbolFiles(patience);
   } catch (const Error& error) {
@@ -36,17 +39,22 @@ Generation::Generation(Source source, const Settings& settings, Progress progres
   }
 }
 
-void Generation::OpenProfileFile(std::chrono::milliseconds patience) {
-  file_ = std::make_unique<const MappedFile>(
-      source_.path, MappingOptions{settings_.private_copy, settings_.max_unpacked_bytes, patience});
+void Generation::OpenProfileFile(std::chrono::milliseconds patience, const std::stop_token& stop) {
+  file_ = std::make_unique<const MappedFile>(source_.path,
+                                             MappingOptions{.private_copy = settings_.private_copy,
+                                                            .max_unpacked_bytes = settings_.max_unpacked_bytes,
+                                                            .patience = patience,
+                                                            .check_start = RequireProfileStart,
+                                                            .stop = stop});
   stamps_.front() = file_->stamp();
   const Thresholds standing{settings_.cold_density, settings_.cold_lifetime_s, settings_.hot_density};
   if (Identify(file_->bytes()) != FileKind::kRaw) {
     ReadIntact(*file_, [&] { profile_.emplace(file_->bytes(), standing); });
     return;
   }
-  ConvertedRaw converted = ReadIntact(
-      *file_, [&] { return ConvertRaw(file_->bytes(), source_.binaries, {settings_.debug_dirs}, progress_); });
+  ConvertedRaw converted = ReadIntact(*file_, [&] {
+    return ConvertRaw(file_->bytes(), source_.binaries, {settings_.debug_dirs}, {progress_.report, stop});
+  });
   for (const std::string& warning : converted.warnings) spdlog::warn("{}: {}", name(), warning);
   file_.reset();
   raw_ = converted.summary;
@@ -103,6 +111,15 @@ void Generation::RequireIntact() const {
   if (!IsIntact()) Fail(ErrorCode::kUnavailable, "the file of profile '{}' was rewritten meanwhile; try again", name());
 }
 
+bool Generation::IsMadeFrom(const Source::Stamps& stamps) const {
+  return std::ranges::equal(versions_, stamps, &FileVersion::Matches);
+}
+
+void Generation::WatchFiles() const {
+  if (file_ != nullptr) file_->version().Watch();
+  for (const FileVersion& version : versions_) version.Watch();
+}
+
 std::uint64_t Generation::memory_bytes() const {
   const std::uint64_t copy_bytes = file_ != nullptr && file_->is_private() ? file_->bytes().size() : converted_.size();
   return copy_bytes + profile_->memory_bytes() + (names_.Peek() != nullptr ? names_.Peek()->memory_bytes : 0);
@@ -114,7 +131,7 @@ std::unique_ptr<const Generation> OpenProfile(const Settings& settings, const Pr
     Fail(ErrorCode::kBadRequest, "this command takes exactly one profile file");
   }
   return std::make_unique<const Generation>(MakeSource(locations[0].name, locations[0].path, settings), settings,
-                                            progress, MappingOptions().patience);
+                                            progress, MappingOptions().patience, progress.stop);
 }
 
 }  // namespace memprofd

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/base/lazy.h"
 #include "core/base/progress.h"
@@ -21,8 +22,9 @@ namespace memprofd {
 class Generation {
  public:
   // Throws, naming the path, if the profile cannot be served. Bad symbols do not prevent that.
-  // The settings have to outlive it.
-  Generation(Source source, const Settings& settings, Progress progress, std::chrono::milliseconds patience);
+  // The settings have to outlive it. `stop` ends the opening alone, and the progress's own ends the loading of names.
+  Generation(Source source, const Settings& settings, Progress progress, std::chrono::milliseconds patience,
+             const std::stop_token& stop);
 
   // Unique in this process. Every cache key has it.
   std::uint64_t id() const { return id_; }
@@ -41,6 +43,11 @@ class Generation {
   // What was read from the profile counts only if this holds afterwards.
   bool IsIntact() const { return file_ == nullptr || file_->IsIntact(); }
   void RequireIntact() const;
+  // Whether files with these stamps hold the bytes that it was made from.
+  bool IsMadeFrom(const Source::Stamps& stamps) const;
+  bool IsProfileIn(const std::optional<FileStamp>& file) const { return versions_.front().Matches(file); }
+  // Makes these exact; see FileVersion.
+  void WatchFiles() const;
 
   bool has_symbol_files() const { return !source_.uses_sidecar() || stamps_.back().has_value(); }
   // Whether `AwaitNames` returns at once.
@@ -59,7 +66,7 @@ class Generation {
     std::uint64_t memory_bytes = 0;
   };
 
-  void OpenProfileFile(std::chrono::milliseconds patience);
+  void OpenProfileFile(std::chrono::milliseconds patience, const std::stop_token& stop);
   void OpenSymbolFiles(std::chrono::milliseconds patience);
   LoadedNames LoadNames() const;
 
@@ -69,6 +76,7 @@ class Generation {
   const Settings& settings_;
   const Progress progress_;
   Source::Stamps stamps_;
+  std::vector<FileVersion> versions_;       // One for each stamp.
   std::unique_ptr<const MappedFile> file_;  // Null for a raw dump, which is served from `converted_`.
   std::string converted_;
   std::optional<RawSummary> raw_;

@@ -2,7 +2,18 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace memprofd {
+namespace {
+
+constexpr std::chrono::seconds kFirstPause{1};
+constexpr std::chrono::seconds kLongestPause{60};
+// Requests need not wait out the pause, as long as their tries take a tenth of the time at most.
+constexpr int kRestPerTry = 10;
+
+}  // namespace
 
 std::string ProfileStatus::problem() const {
   const std::optional<Error> cause = error || generation == nullptr ? error : generation->symbols_error();
@@ -24,99 +35,192 @@ bool ProfileStatus::blocks_readiness() const {
 }
 
 std::shared_ptr<const Generation> Slot::Peek() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return current_;
 }
 
 std::shared_ptr<const Generation> Slot::Acquire(const std::stop_token& stop, std::chrono::milliseconds patience) {
   if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
-  return *opening_.Get("", [&] { return Open(patience); }, stop);
-}
-
-std::shared_ptr<const Generation> Slot::Open(std::chrono::milliseconds patience) {
-  if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
-
-  Source::Stamps stamps = source_.TakeStamps();
+  std::stop_source either;
+  const std::stop_callback on_leaving(stop, [&] { either.request_stop(); });
+  const std::stop_callback on_shutdown(context_.progress.stop, [&] { either.request_stop(); });
   try {
-    if (const std::optional<Error> known = status().error; known && HasFailedOn(stamps)) throw Error(*known);
-    auto opened = std::make_shared<const Generation>(source_, settings_, progress_, patience);
-    Publish(opened);
-    return opened;
+    return Open(either.get_token(), patience, false);
   } catch (const Error& error) {
-    NoteFailure(error, std::move(stamps));
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     // A file that was good before is most likely about to be good again.
-    throw was_served_ ? Error(ErrorCode::kUnavailable, error.what()) : error;
+    throw served_ && error.code() != ErrorCode::kCancelled ? Error(ErrorCode::kUnavailable, error.what()) : error;
   }
 }
 
-void Slot::Refresh(bool force) {
-  std::shared_ptr<const Generation> old = Peek();
-  if (old == nullptr && !status().error) return;
-  Source::Stamps stamps = source_.TakeStamps();
-  const bool is_current = old != nullptr && old->stamps() == stamps && old->IsIntact() && !status().error;
-  if (!force && (is_current || HasFailedOn(stamps))) return;
-  try {
-    auto next = std::make_shared<const Generation>(source_, settings_, progress_, std::chrono::milliseconds(0));
-    if (old != nullptr && old->IsIntact()) {
-      next->AwaitNames();
-      const std::optional<Error> error = next->symbols_error();
-      if (error && next->stamp() == old->stamp() && !old->symbols_error()) throw Error(*error);
+std::shared_ptr<const Generation> Slot::Open(const std::stop_token& stop, std::chrono::milliseconds patience,
+                                             bool force) {
+  const auto open_once = [&] {
+    if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
+    const Clock::time_point start = Clock::now();
+    Source::Stamps stamps = source_.TakeStamps();
+    if (const Lock lock(mutex_); !force && has_failed_ && setback_->Stands(stamps, kRestPerTry * setback_->cost)) {
+      throw Error(setback_->error);
     }
-    next->RequireIntact();
-    Publish(std::move(next));
-  } catch (const Error& error) {
-    NoteFailure(error, std::move(stamps));
-  }
+    try {
+      auto opened = std::make_shared<const Generation>(source_, context_.settings, context_.progress, patience, stop);
+      Publish(opened);
+      return opened;
+    } catch (const Error& error) {
+      NoteFailure(error, std::move(stamps), start);
+      throw;
+    }
+  };
+  return *opening_.Get("", open_once, stop);
 }
 
 void Slot::Close() {
   std::shared_ptr<const Generation> closed;  // Unmapped after the lock is released.
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   closed.swap(current_);
-  failure_.reset();
+  closed_ = Clock::now();
+  setback_.reset();
+  has_failed_ = has_news_ = false;
+}
+
+bool Slot::IsOutdated() const {
+  const Source::Stamps stamps = source_.TakeStamps();
+  const std::shared_ptr<const Generation> open = Peek();
+  if (const Lock lock(mutex_); setback_ != nullptr) {
+    // With a setback every change counts, since `chmod` may be the remedy.
+    if (!setback_->Stands(stamps, setback_->pause.value_or(kLongestPause))) return true;
+    if (has_failed_) return false;
+  }
+  return open == nullptr || !open->IsIntact() || !open->IsMadeFrom(stamps);
+}
+
+bool Slot::NeedsTending() const {
+  if (const Lock lock(mutex_); has_news_ || (current_ != nullptr && current_->id() != tended_id_)) return true;
+  return IsOutdated();
+}
+
+std::shared_ptr<const Generation> Slot::Tend(bool force) {
+  if (const Lock lock(mutex_); closed_ && current_ == nullptr && !has_failed_ && last_used() < *closed_) {
+    return nullptr;  // It was closed while it waited for a thread.
+  }
+  if (force || IsOutdated()) {
+    try {
+      if (const auto old = Peek(); old != nullptr && old->IsIntact()) {
+        Replace(*old);
+      } else {
+        Open(context_.progress.stop, {}, true);
+      }
+    } catch (const Error& error) {
+      spdlog::debug("{}: {}", source_.name, error.what());  // What lasts has been noted.
+    }
+  }
+  std::shared_ptr<const Generation> open = Peek();
+  if (const Lock lock(mutex_); open != nullptr && std::exchange(tended_id_, open->id()) == open->id()) open = nullptr;
+  if (open != nullptr) {
+    open->WatchFiles();
+    open->AwaitNames(context_.progress.stop);
+    const std::optional<Error> error = open->IsIntact() ? open->symbols_error() : std::nullopt;
+    const Lock lock(mutex_);
+    if (error && current_ == open && !has_failed_) NoteSetback(*error, open->stamps(), Clock::now());
+  }
+  LogSetback();
+  return open;
+}
+
+void Slot::Replace(const Generation& old) {
+  const Clock::time_point start = Clock::now();
+  Source::Stamps stamps = source_.TakeStamps();
+  try {
+    auto next = std::make_shared<const Generation>(source_, context_.settings, context_.progress,
+                                                   std::chrono::milliseconds(0), context_.progress.stop);
+    next->WatchFiles();
+    next->AwaitNames();
+    next->RequireIntact();
+    if (const std::optional<Error> error = next->symbols_error(); error && old.IsProfileIn(stamps.front())) {
+      if (!old.symbols_error()) throw Error(*error);
+      // Nothing is gained, and the indexes would be lost.
+      if (std::string_view(error->what()) == old.symbols_error()->what() && old.IsMadeFrom(stamps)) {
+        const Lock lock(mutex_);
+        has_failed_ = false;
+        return NoteSetback(*error, std::move(stamps), start);
+      }
+    }
+    Publish(std::move(next));
+  } catch (const Error& error) {
+    NoteFailure(error, std::move(stamps), start);
+  }
+}
+
+bool Slot::HasServed(const FileStamp& stamp) const {
+  const Lock lock(mutex_);
+  return served_ && served_->inode == stamp.inode && served_->modified_ns == stamp.modified_ns;
+}
+
+bool Slot::is_in_use() const {
+  const Lock lock(mutex_);
+  return current_ != nullptr || has_failed_;
+}
+
+std::optional<Slot::Clock::time_point> Slot::TakeClosingTime() {
+  const Lock lock(mutex_);
+  return std::exchange(closed_, std::nullopt);
 }
 
 ProfileStatus Slot::status() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return {.name = source_.name,
           .path = source_.path,
+          .is_named = is_named_,
           .generation = current_,
-          .error = failure_ ? std::optional(failure_->error) : std::nullopt,
+          .error = has_failed_ ? std::optional(setback_->error) : std::nullopt,
           .is_reopened = is_reopened_};
 }
 
 void Slot::Publish(std::shared_ptr<const Generation> generation) {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     // A request may have opened a newer state while this one was loading its names.
     if (current_ != nullptr && current_->id() > generation->id()) return;
-    is_reopened_ = was_served_ && current_ == nullptr;
+    is_reopened_ = served_ && current_ == nullptr;
+    served_ = generation->stamp();
     generation.swap(current_);
-    failure_.reset();
-    was_served_ = true;
+    setback_.reset();
+    has_failed_ = has_news_ = false;
   }
   if (generation == nullptr) return;
-  ++reloads_.succeeded;
+  ++context_.reloads.succeeded;
   spdlog::info("{}: reloaded {}", source_.name, source_.path);
 }
 
-void Slot::NoteFailure(const Error& error, Source::Stamps stamps) {
+void Slot::NoteFailure(const Error& error, Source::Stamps stamps, Clock::time_point start) {
   if (error.code() == ErrorCode::kUnavailable || error.code() == ErrorCode::kCancelled) return;
-  {
-    const std::lock_guard lock(mutex_);
-    const bool is_news = !failure_ || std::string_view(failure_->error.what()) != error.what();
-    failure_ = {error, std::move(stamps)};
-    if (!is_news || !was_served_) return;
-  }
-  ++reloads_.failed;
-  spdlog::warn("{}: not reloaded: {}", source_.name, error.what());
+  const Lock lock(mutex_);
+  if (served_ && (!has_failed_ || std::string_view(setback_->error.what()) != error.what())) ++context_.reloads.failed;
+  has_failed_ = true;
+  NoteSetback(error, std::move(stamps), start);
 }
 
-bool Slot::HasFailedOn(const Source::Stamps& stamps) const {
-  const std::lock_guard lock(mutex_);
-  // What the system refused, such as one more descriptor, may work the next time.
-  return failure_ && failure_->stamps == stamps && failure_->error.code() != ErrorCode::kSystem;
+void Slot::NoteSetback(const Error& error, Source::Stamps stamps, Clock::time_point start) {
+  Setback next{error, std::move(stamps), std::nullopt, Clock::now(), Clock::now() - start};
+  const bool is_repeat = setback_ != nullptr && std::string_view(setback_->error.what()) == error.what();
+  // A file that is missing shows in its stamp when it comes.
+  if (error.may_pass() && next.stamps.front()) {
+    const std::chrono::seconds last =
+        is_repeat ? setback_->pause.value_or(std::chrono::seconds(0)) : std::chrono::seconds(0);
+    const bool was_early = is_repeat && next.time < setback_->time + last;  // As a request's try may be.
+    next.pause = std::clamp(was_early ? last : 2 * last, kFirstPause, kLongestPause);
+  }
+  has_news_ |= !is_repeat || next.pause != setback_->pause;
+  setback_ = std::make_unique<const Setback>(std::move(next));
+}
+
+void Slot::LogSetback() {
+  const Lock lock(mutex_);
+  if (!std::exchange(has_news_, false)) return;
+  const char* const outcome = !has_failed_ ? "served without names" : served_ ? "not reloaded" : "not loaded";
+  spdlog::log(has_failed_ ? spdlog::level::warn : spdlog::level::err, "{}: {}: {}{}", source_.name, outcome,
+              setback_->error.what(),
+              setback_->pause ? fmt::format("; trying again in {} s", setback_->pause->count()) : "");
 }
 
 }  // namespace memprofd

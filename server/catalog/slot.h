@@ -3,9 +3,13 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
 
+#include "core/base/lazy.h"
+#include "core/base/mutex.h"
 #include "server/catalog/generation.h"
 
 namespace memprofd {
@@ -32,11 +36,20 @@ struct ReloadCounts {
   std::atomic<std::uint64_t> failed = 0;
 };
 
+// What the slots of a catalog share.
+struct SlotContext {
+  const Settings& settings;
+  const Progress progress;
+  ReloadCounts reloads;
+};
+
 // One profile name: the generation that is served under it, and how the next takes its place. Safe from any thread.
 class Slot {
  public:
-  Slot(Source source, const Settings& settings, const Progress& progress, ReloadCounts& reloads)
-      : source_(std::move(source)), settings_(settings), progress_(progress), reloads_(reloads) {}
+  using Clock = std::chrono::steady_clock;
+
+  Slot(Source source, bool is_named, SlotContext& context)
+      : source_(std::move(source)), is_named_(is_named), context_(context) {}
 
   const Source& source() const { return source_; }
 
@@ -44,38 +57,64 @@ class Slot {
   std::shared_ptr<const Generation> Peek() const;
   // An intact generation, which it opens if need be. `patience` is how long to wait for a writer.
   std::shared_ptr<const Generation> Acquire(const std::stop_token& stop, std::chrono::milliseconds patience = {});
-  // If it is in use and its files have changed, or `force` is set, builds the next generation aside with its names
-  // and publishes it. A failure leaves what is served as it is.
-  void Refresh(bool force);
   // Requests in flight keep their generation; the next one opens it again.
   void Close();
 
-  void Touch() { last_used_ = std::chrono::steady_clock::now(); }
-  std::chrono::steady_clock::time_point last_used() const { return last_used_; }
+  // Whether `Tend` has anything to do. It only looks at the files' stamps.
+  bool NeedsTending() const;
+  // The slow work that no request waits for, one call at a time. If it is closed, its files have changed, another try
+  // is due or `force` is set, it builds the next generation aside and publishes it; a failure leaves what is served as
+  // it is. Then it loads the names and logs what went wrong. Returns the generation if no earlier call has seen it.
+  std::shared_ptr<const Generation> Tend(bool force);
+
+  // Whether the file with this stamp has been opened well, now or before it was closed.
+  bool HasServed(const FileStamp& stamp) const;
+  // Whether it is open, or has failed to.
+  bool is_in_use() const;
+  // When it was closed, once for each closing.
+  std::optional<Clock::time_point> TakeClosingTime();
+  void Touch() { last_used_ = Clock::now(); }
+  Clock::time_point last_used() const { return last_used_; }
   ProfileStatus status() const;
 
  private:
-  struct Failure {
+  // A failure to load the profile or its names.
+  struct Setback {
     Error error;
     Source::Stamps stamps;
+    // For what the system refused, such as one more descriptor, and may grant later. It doubles with each failure.
+    std::optional<std::chrono::seconds> pause;
+    Clock::time_point time;
+    Clock::duration cost{};
+
+    bool Stands(const Source::Stamps& now, Clock::duration wait) const {
+      return now == stamps && (!pause || Clock::now() < time + wait);
+    }
   };
 
-  std::shared_ptr<const Generation> Open(std::chrono::milliseconds patience);
+  bool IsOutdated() const;
+  std::shared_ptr<const Generation> Open(const std::stop_token& stop, std::chrono::milliseconds patience, bool force);
+  void Replace(const Generation& old);
   void Publish(std::shared_ptr<const Generation> generation);
-  void NoteFailure(const Error& error, Source::Stamps stamps);
-  bool HasFailedOn(const Source::Stamps& stamps) const;
+  void NoteFailure(const Error& error, Source::Stamps stamps, Clock::time_point start);
+  void NoteSetback(const Error& error, Source::Stamps stamps, Clock::time_point start) REQUIRES(mutex_);
+  void LogSetback();
 
   const Source source_;
-  const Settings& settings_;
-  const Progress& progress_;
-  ReloadCounts& reloads_;
-  std::atomic<std::chrono::steady_clock::time_point> last_used_;
-  LazyByKey<std::shared_ptr<const Generation>> opening_;  // Lets requests that arrive together open it once.
-  mutable std::mutex mutex_;                              // Guards what follows, and is held only briefly.
-  std::shared_ptr<const Generation> current_;
-  std::optional<Failure> failure_;
-  bool was_served_ = false;
-  bool is_reopened_ = false;
+  const bool is_named_;
+  SlotContext& context_;
+  std::atomic<Clock::time_point> last_used_;
+  LazyByKey<std::shared_ptr<const Generation>> opening_;  // Lets callers that arrive together open it once.
+
+  mutable Mutex mutex_;  // Held only briefly.
+  std::shared_ptr<const Generation> current_ GUARDED_BY(mutex_);
+  std::optional<FileStamp> served_ GUARDED_BY(mutex_);  // Outlasts `Close`.
+  std::optional<Clock::time_point> closed_ GUARDED_BY(mutex_);
+  bool is_reopened_ GUARDED_BY(mutex_) = false;
+  std::uint64_t tended_id_ GUARDED_BY(mutex_) = 0;
+  std::unique_ptr<const Setback> setback_ GUARDED_BY(mutex_);
+  bool has_failed_ GUARDED_BY(mutex_) = false;  // Otherwise a setback is that of the current generation's names.
+  bool has_news_ GUARDED_BY(mutex_) = false;    // The log lacks the setback.
 };
 
 }  // namespace memprofd

@@ -5,21 +5,23 @@
 #include <filesystem>
 #include <set>
 
+#include "config/values.h"
 #include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace memprofd {
 namespace {
 
 namespace fs = std::filesystem;
+using config::SplitAssignment;
 
 constexpr std::array<std::string_view, 3> kProfileExtensions = {".memprofdata", ".profdata", ".memprofraw"};
 constexpr std::string_view kRuntimeDumpPrefix = "memprof.profraw";
-constexpr std::size_t kMaxListedFiles = 100'000;
 
 std::vector<std::string> PathsFor(const std::string& name, const std::vector<std::string>& arguments) {
   std::vector<std::string> paths;
   for (const std::string& argument : arguments) {
-    Assignment assignment = SplitAssignment(argument);
+    config::Assignment assignment = SplitAssignment(argument);
     if (assignment.name.empty() || assignment.name == name) paths.push_back(std::move(assignment.path));
   }
   return paths;
@@ -29,26 +31,21 @@ std::string_view WithoutGz(std::string_view file_name) {
   return file_name.ends_with(".gz") ? file_name.substr(0, file_name.size() - 3) : file_name;
 }
 
-bool IsProfileFileName(std::string_view file_name) {
-  if (file_name.starts_with('.') || file_name.ends_with(".json")) return false;
-  return file_name.starts_with(kRuntimeDumpPrefix) || ProfileName(file_name) != WithoutGz(file_name);
-}
-
 }  // namespace
-
-Assignment SplitAssignment(const std::string& argument) {
-  const std::size_t equals = argument.find('=');
-  if (equals == std::string::npos || equals == 0 || FileStamp::Of(argument)) return {"", argument};
-  return {argument.substr(0, equals), argument.substr(equals + 1)};
-}
 
 std::string Source::SidecarPath() const { return fs::path(path).replace_filename(ProfileName(path) + ".symbols.json"); }
 
+std::vector<std::string> Source::Paths() const {
+  std::vector<std::string> paths = {path};
+  paths.insert(paths.end(), binaries.begin(), binaries.end());
+  paths.insert(paths.end(), symbols_files.begin(), symbols_files.end());
+  if (uses_sidecar()) paths.push_back(SidecarPath());
+  return paths;
+}
+
 Source::Stamps Source::TakeStamps() const {
-  Stamps stamps = {FileStamp::Of(path)};
-  for (const std::string& binary : binaries) stamps.push_back(FileStamp::Of(binary));
-  for (const std::string& file : symbols_files) stamps.push_back(FileStamp::Of(file));
-  if (uses_sidecar()) stamps.push_back(FileStamp::Of(SidecarPath()));
+  Stamps stamps;
+  for (const std::string& file : Paths()) stamps.push_back(FileStamp::Of(file));
   return stamps;
 }
 
@@ -73,7 +70,7 @@ std::vector<Location> ParseLocations(const Settings& settings) {
       locations.push_back({name.empty() ? "" : name + "/", path, true});
       continue;
     }
-    if (name.empty()) name = ProfileName(path);
+    if (name.empty()) name = WithStrayBytesEscaped(ProfileName(path));
     if (!names.insert(name).second) {
       Fail(ErrorCode::kBadRequest, "two profiles are named '{}'; tell them apart with NAME=PATH, as in other={}", name,
            path);
@@ -100,30 +97,9 @@ Source MakeSource(std::string name, std::string path, const Settings& settings) 
   return source;
 }
 
-std::vector<ListedFile> ListProfiles(const std::string& directory) {
-  std::set<std::string> file_names;
-  std::error_code error;
-  for (fs::directory_iterator at(directory, error); !error && at != fs::directory_iterator(); at.increment(error)) {
-    if (std::string file_name = at->path().filename(); IsProfileFileName(file_name)) {
-      file_names.insert(std::move(file_name));
-    }
-    if (file_names.size() > kMaxListedFiles) {
-      Fail(ErrorCode::kTooLarge, "{} holds more than {} profiles; move old ones away", directory, kMaxListedFiles);
-    }
-  }
-  if (error) throw Error::System("list", directory, error.value());
-
-  std::vector<ListedFile> files;
-  std::set<std::string> taken;
-  for (const std::string& file_name : file_names) {
-    const std::string path = fs::path(directory) / file_name;
-    const std::optional<FileStamp> stamp = FileStamp::Of(path);
-    if (!stamp || !stamp->is_regular) continue;
-    // Of app.memprofdata and app.memprofraw, the first is "app" and the second keeps its extension.
-    const std::string name = ProfileName(file_name);
-    files.push_back({taken.insert(name).second ? name : file_name, path, stamp->modified_ns});
-  }
-  return files;
+bool IsProfileFileName(std::string_view file_name) {
+  if (file_name.starts_with('.') || file_name.ends_with(".json")) return false;
+  return file_name.starts_with(kRuntimeDumpPrefix) || ProfileName(file_name) != WithoutGz(file_name);
 }
 
 }  // namespace memprofd

@@ -10,14 +10,6 @@
 
 namespace memprofd {
 
-struct Assignment {
-  std::string name;  // Empty without one.
-  std::string path;
-};
-
-// A file that really has '=' in its name is a path.
-Assignment SplitAssignment(const std::string& argument);
-
 // The files behind one profile name.
 struct Source {
   std::string name;
@@ -29,7 +21,9 @@ struct Source {
   std::string SidecarPath() const;
   bool uses_sidecar() const { return binaries.empty() && symbols_files.empty(); }
 
-  // The present state of the profile, first, and of every file that its names may come from.
+  // The profile, first, and every file that its names may come from.
+  std::vector<std::string> Paths() const;
+  // Their present state.
   using Stamps = std::vector<std::optional<FileStamp>>;
   Stamps TakeStamps() const;
 };
@@ -50,13 +44,7 @@ Source MakeSource(std::string name, std::string path, const Settings& settings);
 // The file name less ".gz" and less ".memprofdata", ".profdata" or ".memprofraw".
 std::string ProfileName(std::string_view path);
 
-struct ListedFile {
-  std::string name;  // As a profile, unique in the directory.
-  std::string path;
-  std::int64_t modified_ns = 0;
-};
-
-// The profiles directly in a directory, known by their names alone. Hidden files are left out.
-std::vector<ListedFile> ListProfiles(const std::string& directory);
+// Whether a directory's file is taken for a profile. Hidden files are not.
+bool IsProfileFileName(std::string_view file_name);
 
 }  // namespace memprofd

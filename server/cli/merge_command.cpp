@@ -4,11 +4,12 @@
 
 #include <filesystem>
 
+#include "config/values.h"
 #include "core/file/atomic_file.h"
 #include "core/file/mapped_file.h"
 #include "core/file/read_intact.h"
+#include "core/format/file_kind.h"
 #include "core/write/merger.h"
-#include "server/catalog/source.h"
 #include "server/cli/terminal_progress.h"
 
 namespace memprofd {
@@ -19,7 +20,7 @@ MergePlan PlanMerge(const MergeOptions& options, const Settings& settings) {
   if (options.schema) plan.schema = options.schema == "full" ? Schema::FirstFields() : Schema::HotCold();
   for (const std::string& argument : settings.binaries) {
     // Build ids tell which dump a binary belongs to, so a NAME= from the daemon's settings adds nothing.
-    const std::string& path = plan.binaries.emplace_back(SplitAssignment(argument).path);
+    const std::string& path = plan.binaries.emplace_back(config::SplitAssignment(argument).path);
     std::error_code absent;
     if (std::filesystem::equivalent(path, options.output, absent)) {
       Fail(ErrorCode::kBadRequest, "the output would replace the binary {}; give another path with -o", path);
@@ -29,8 +30,9 @@ MergePlan PlanMerge(const MergeOptions& options, const Settings& settings) {
 }
 
 std::vector<std::string> AddMergeInput(Merger& merger, const std::string& path, const Settings& settings) {
-  const MappedFile file(path,
-                        {.private_copy = settings.private_copy, .max_unpacked_bytes = settings.max_unpacked_bytes});
+  const MappedFile file(path, {.private_copy = settings.private_copy,
+                               .max_unpacked_bytes = settings.max_unpacked_bytes,
+                               .check_start = RequireProfileStart});
   return ReadIntact(file, [&] { return merger.Add(file.bytes()); });
 }
 

@@ -66,6 +66,13 @@ def test_a_pipe_and_bad_archives(tmp_path):
     assert_refused(path, [f"limit of {len(data) - 1} bytes"], f"--max-unpacked-size={len(data) - 1}")
 
 
+def test_a_gzip_of_something_else_is_refused_from_its_first_bytes(tmp_path):
+    path = tmp_path / "zeros.memprofdata.gz"
+    path.write_bytes(gzip.compress(bytes(8 << 20))[:-9])  # Whoever unpacks it all finds it cut short.
+    assert_refused(path, ["not a MemProf profile"],
+                   commands=(["get", "/summary"], ["check"], ["merge", "-o", tmp_path / "out"]))
+
+
 def cases(*rows):
     """A row has the versions, the words, and a function that damages an image and returns the offset to report."""
     return pytest.mark.parametrize("version, words, damage", [

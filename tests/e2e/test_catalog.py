@@ -1,7 +1,9 @@
 """Files and directories change under the daemon, and clients come and go."""
 
+import gzip
 import http.client
 import os
+import re
 import resource
 import signal
 import threading
@@ -39,6 +41,18 @@ def status_of(daemon, name="app"):
 def rename_over(path, data):
     path.with_name(".new").write_bytes(data)
     path.with_name(".new").replace(path)
+
+
+def cpu_ticks(daemon):
+    return sum(map(int, Path(f"/proc/{daemon.process.pid}/stat").read_text().rsplit(")")[-1].split()[11:13]))
+
+
+def await_polls(daemon, directory):
+    """Returns when the daemon has looked at its files again. The directory has to be served."""
+    for _ in range(2):
+        name = f"marker-{len(list(directory.iterdir()))}"
+        (directory / f"{name}.memprofdata").write_bytes(b"no profile")
+        eventually(lambda: name in [row["name"] for row in daemon.rows("/profiles", "profiles")])
 
 
 @pytest.fixture
@@ -250,7 +264,7 @@ def test_a_query_stops_when_its_client_goes_away(path):
     clients = 200
     with harness.Daemon(expanding(2000, 4000).write(path), NEVER) as daemon:
         def ticks():
-            return sum(map(int, Path(f"/proc/{daemon.process.pid}/stat").read_text().rsplit(")")[-1].split()[11:13]))
+            return cpu_ticks(daemon)
 
         def has_gone_idle():
             before = ticks()
@@ -267,3 +281,137 @@ def test_a_query_stops_when_its_client_goes_away(path):
             connection.close()
         eventually(has_gone_idle)
         assert ticks() - start < clients * one_query / 4
+
+
+@pytest.mark.parametrize("options", [[], ["--private-copy"]])
+def test_a_change_of_attributes_is_no_rewrite(path, options):
+    symbols, others = path.with_suffix(".symbols.json"), path.with_name("others")
+    others.mkdir()
+    write_symbols(symbols, {1: Symbol("first")})
+    with harness.Daemon(expanding(200, 8000).write(path), others, QUICK, *options) as daemon:
+        eventually(lambda: status_of(daemon)["state"] == "ready")
+        await_polls(daemon, others)
+        loaded = status_of(daemon)["loaded"]
+        connection = daemon.connect()
+        connection.request("GET", "/export/folded")
+        response = connection.getresponse()
+        for file in (path, symbols):
+            os.chown(file, os.geteuid(), os.getegid())  # This moves nothing but the change time.
+            assert daemon.ask("/readyz")[0] == 200
+            file.chmod(0o640)
+            os.link(file, file.with_name(f"{file.name}.backup"))
+            assert daemon.ask("/readyz")[0] == 200
+        await_polls(daemon, others)
+        assert response.read().count(b"\n") == 200
+        assert status_of(daemon)["loaded"] == loaded and "reloaded" not in daemon.log()
+
+
+@pytest.mark.parametrize("suffix, pack", [("", bytes), (".gz", gzip.compress)])
+def test_only_a_whole_profile_becomes_the_default(path, suffix, pack):
+    directory, data = path.parent, pack(profile(2, 300).bytes)
+    os.utime(path, (1, 1))
+    with harness.Daemon(directory, QUICK) as daemon:
+        with open(directory / f"upload.memprofdata{suffix}", "wb", 0) as upload:
+            upload.write(data[:len(data) // 2])
+            os.utime(upload.fileno(), (2, 2))  # As if the copy had stalled long ago.
+            await_polls(daemon, directory)
+            assert served(daemon) == 1
+            upload.write(data[len(data) // 2:])
+        eventually(lambda: served(daemon) == 2)
+        (directory / f"cut.memprofdata{suffix}").write_bytes(data[:len(data) // 2])
+        for name in ("pgo-llvm22.profdata", "tiny-llvm22.memprofraw"):
+            (directory / f"{name}{suffix}").write_bytes(pack((harness.FIXTURES / "refused" / name).read_bytes()))
+        await_polls(daemon, directory)
+        assert daemon.get("/summary")["profile"] == "upload"
+    (directory / f"cut.memprofdata{suffix}").unlink()
+    assert harness.get("/summary", directory)["profile"] == "upload"
+
+
+def test_an_old_file_that_is_rewritten_in_place_becomes_the_default(tmp_path):
+    for i in range(600):
+        os.utime(profile(1).write(tmp_path / f"{i}.memprofdata"), (i, i))
+    with harness.Daemon(tmp_path, QUICK) as daemon:
+        assert daemon.get("/profiles")["default"] == "599"
+        profile(2).write(tmp_path / "300.memprofdata")
+        eventually(lambda: served(daemon) == 2)
+
+
+def test_an_idle_directory_costs_the_same_at_any_size(tmp_path):
+    def idle_ticks(count):
+        directory = tmp_path / str(count)
+        directory.mkdir()
+        seed = profile(1).write(directory / ".seed")
+        for i in range(count):
+            os.link(seed, directory / f"{i}.memprofdata")
+        time.sleep(2)  # A directory that has just changed is listed again.
+        with harness.Daemon(directory, "--poll-interval=50ms") as daemon:
+            start = cpu_ticks(daemon)
+            time.sleep(2)
+            return cpu_ticks(daemon) - start
+
+    assert idle_ticks(20_000) <= 5 * idle_ticks(200) + 10
+
+
+def test_a_copy_that_the_system_refuses_is_tried_again_less_and_less_often(path):
+    packed, scratch = path.with_name("app.memprofdata.gz"), path.with_name("scratch")
+    path.unlink()
+    packed.write_bytes(gzip.compress(profile(1).bytes))
+    with harness.Daemon(path.parent, QUICK, env={**os.environ, "TMPDIR": str(scratch)}) as daemon:
+        assert "TMPDIR" in daemon.ask("/summary")[1]["detail"]
+        eventually(lambda: "again in 2 s" in daemon.log())
+        assert re.findall(r"app: not loaded: .*TMPDIR.*again in (\d+) s", daemon.log())[:2] == ["1", "2"]
+        scratch.mkdir()
+        eventually(lambda: status_of(daemon)["state"] == "ready")
+
+
+def test_names_come_back_after_a_lack_of_descriptors(path):
+    write_symbols(path.with_suffix(".symbols.json"), {1: Symbol("first")})
+    with harness.Daemon(path.parent, QUICK) as daemon:
+        pid, connection = daemon.process.pid, daemon.connect()
+
+        def record():
+            connection.request("GET", "/record/1")
+            return connection.getresponse().read()
+
+        connection.request("GET", "/healthz")
+        connection.getresponse().read()
+        limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+        taken = {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
+        first_free = min(set(range(len(taken) + 1)) - taken)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (first_free + 1, limits[1]))  # The profile's, and no more.
+        record()
+        eventually(lambda: "trying again" in daemon.log())
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+        eventually(lambda: b"first" in record())
+
+
+def test_profiles_that_evict_each_other_are_logged_and_stay_ready(path):
+    other = profile(2).write(path.with_stem("other"))
+    write_symbols(path.with_suffix(".symbols.json"), {1: Symbol("first")})
+    with harness.Daemon(path, other, NEVER, "--max-open-profiles=1") as daemon:
+        for _ in range(4):
+            # This opens the profile, and fails before it needs the names.
+            assert daemon.ask("/summary?profile=app&revision=0-0")[0] == 409
+            assert daemon.ask("/readyz")[0] == 200
+            assert served(daemon, "profile=other") == 2
+        eventually(lambda: "evicting each other" in daemon.log())
+        assert daemon.log().count("evicting each other") == 1 and "--max-open-profiles" in daemon.log()
+
+
+def test_file_names_that_are_not_utf8(tmp_path):
+    for size, name in ((1, b"caf\xe9"), (2, b"caf\xe8")):
+        profile(size).write(tmp_path / os.fsdecode(name + b".memprofdata"))
+    write_symbols(tmp_path / os.fsdecode(b"caf\xe9.symbols.json"), {1: Symbol("first")})
+    with harness.Daemon(tmp_path) as daemon:
+        assert [row["name"] for row in daemon.get("/profiles")["profiles"]] == [r"caf\xe8", r"caf\xe9"]
+        assert [served(daemon, f"profile={name}") for name in ("caf%5Cxe9", "caf%5Cxe8", "caf%E9")] == [1, 2, 1]
+        assert daemon.get("/record/1?profile=caf%5Cxe9")["short_name"] == "first"
+        series = [line.rsplit(" ", 1)[0] for line in daemon.fetch("/metrics").body.decode().splitlines()]
+        assert len([name for name in set(series) if name.startswith("memprofd_profile_error{")]) == 2
+
+
+def test_a_configuration_file_gives_symbols_to_a_profile_in_a_named_directory(path):
+    write_symbols(path.with_name("s.json"), {1: Symbol("first")})
+    config = path.with_name("memprofd.toml")
+    config.write_text('profiles = ["nightly=."]\nsymbols = ["nightly/app=s.json"]\n')
+    assert harness.get("/record/1?profile=nightly/app", "--config", config)["short_name"] == "first"

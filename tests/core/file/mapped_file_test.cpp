@@ -41,6 +41,37 @@ TEST_F(MappedFileTest, ARewriteThatKeepsSizeAndTimeIsNoticed) {
   EXPECT_FALSE(file.IsIntact());
 }
 
+TEST_F(MappedFileTest, AnotherModeOrLinkIsNoRewrite) {
+  const MappedFile file(path_);
+  std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
+  EXPECT_TRUE(file.IsIntact());
+  std::filesystem::create_hard_link(path_, directory_ / "link");
+  EXPECT_TRUE(file.IsIntact());
+}
+
+TEST_F(MappedFileTest, AWatchTellsARewriteFromAnythingElse) {
+  const MappedFile file(path_);
+  const MappedFile twin(path_);
+  file.version().Watch();
+  twin.version().Watch();
+  std::filesystem::permissions(path_, std::filesystem::status(path_).permissions());
+  EXPECT_TRUE(file.IsIntact());
+
+  const auto modified = std::filesystem::last_write_time(path_);
+  WriteFile(path_, std::string(old_bytes_.size(), 'b'));
+  std::filesystem::last_write_time(path_, modified);
+  std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
+  EXPECT_FALSE(file.IsIntact());
+  EXPECT_FALSE(twin.IsIntact());
+}
+
+TEST_F(MappedFileTest, AStopEndsACopy) {
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_THAT([&] { MappedFile(path_, {.private_copy = true, .stop = stop.get_token()}); },
+              FailsWith(ErrorCode::kCancelled, "cancelled"));
+}
+
 TEST_F(MappedFileTest, TheBytesSurviveARenameAndACopySurvivesARewrite) {
   const MappedFile shared(path_);
   WriteFile(directory_ / "new", "new");
