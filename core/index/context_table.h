@@ -22,7 +22,6 @@ class ContextTable {
 
   std::size_t size() const { return stacks_.positions.size(); }
   std::size_t observation_count() const { return observations_.size(); }
-  std::size_t max_depth() const { return stacks_.max_depth; }
   const RecordCounts& counts() const { return counts_; }
 
   StackPosition PositionOf(ContextIndex context) const { return stacks_.positions[context]; }

@@ -10,16 +10,15 @@
 namespace memprofd {
 namespace {
 
-// Fills `leaves` and `max_depth`, and returns a hash of each stack.
+// Fills `leaves`, and returns a hash of each stack.
 LargeVector<std::uint64_t> DescribeStacks(const FrameTable& frames, DistinctStacks& stacks,
                                           const std::stop_token& stop) {
   constexpr std::uint64_t kFramesPerReport = 1 << 20;
   const std::size_t count = stacks.positions.size();
   LargeVector<std::uint64_t> hashes(count);
   stacks.leaves = LargeVector<FrameIndex>(count);
-  std::vector<std::size_t> max_depths(PartsFor(count));
   std::atomic<std::uint64_t> expanded = 0;
-  RunInParts(count, max_depths.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
+  RunInParts(count, PartsFor(count), [&](std::size_t, std::size_t begin, std::size_t end) {
     StackCursor cursor(frames);
     // Of the last stack's first 0, 1, 2... frames from the root.
     std::vector<std::uint64_t> root_hashes = {HashSeed()};
@@ -38,9 +37,7 @@ LargeVector<std::uint64_t> DescribeStacks(const FrameTable& frames, DistinctStac
       frames.CheckExpansion(expanded += std::exchange(unreported, 0));
     }
     frames.CheckExpansion(expanded += unreported);
-    max_depths[part] = root_hashes.size() - 1;
   });
-  stacks.max_depth = std::ranges::max(max_depths);
   return hashes;
 }
 

@@ -15,7 +15,6 @@ struct DistinctStacks {
   LargeVector<StackPosition> positions;
   LargeVector<FrameIndex> leaves;  // kNoFrame for an empty stack.
   Renumbering renumbering;         // From the positions given to those elements.
-  std::size_t max_depth = 0;
 };
 
 // Walks every stack once, and so checks it. The positions ascend.

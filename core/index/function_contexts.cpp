@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "core/base/parallel.h"
-#include "core/index/root_path.h"
-#include "core/index/stack_cursor.h"
 
 namespace memprofd {
 namespace {
@@ -28,13 +26,13 @@ std::uint32_t TakeVarint(const std::uint8_t*& at) {
 // One function's runs. The newest stays open, since the next may continue it.
 class RunWriter {
  public:
-  void Enter(ContextIndex context) {
-    if (frames_on_path_++ > 0 || context == end_) return;
-    Flush();
-    start_ = context;
-  }
-  void Leave(ContextIndex first_without) {
-    if (--frames_on_path_ == 0) end_ = first_without;
+  // No run starts before an earlier one.
+  void Add(ContextIndex start, ContextIndex end) {
+    if (start > end_) {
+      Flush();
+      start_ = start;
+    }
+    end_ = std::max(end_, end);
   }
   std::vector<std::uint8_t> Finish() {
     Flush();
@@ -54,17 +52,14 @@ class RunWriter {
   ContextIndex written_end_{};
   ContextIndex start_{};
   ContextIndex end_{};
-  std::uint32_t frames_on_path_ = 0;
 };
 
 }  // namespace
 
-FunctionContexts::FunctionContexts(const FrameTable& frames, const FunctionTable& functions,
-                                   const ContextTable& contexts, const std::stop_token& stop)
-    : parts_(PartsFor(contexts.size())) {
-  RunInParts(contexts.size(), parts_.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
-    parts_[part] =
-        BuildPart(frames, functions, contexts, static_cast<ContextIndex>(begin), static_cast<ContextIndex>(end), stop);
+FunctionContexts::FunctionContexts(const FunctionTable& functions, const CallTree& tree, const std::stop_token& stop)
+    : parts_(PartsFor(tree.slices().size() * TreeSlice::kMostContexts)) {
+  RunInParts(tree.slices().size(), parts_.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
+    parts_[part] = BuildPart(functions, tree.slices().subspan(begin, end - begin), stop);
   });
 }
 
@@ -74,22 +69,15 @@ std::uint64_t FunctionContexts::memory_bytes() const {
   return bytes;
 }
 
-FunctionContexts::Part FunctionContexts::BuildPart(const FrameTable& frames, const FunctionTable& functions,
-                                                   const ContextTable& contexts, ContextIndex begin, ContextIndex end,
+FunctionContexts::Part FunctionContexts::BuildPart(const FunctionTable& functions, std::span<const TreeSlice> slices,
                                                    const std::stop_token& stop) {
   LargeVector<RunWriter> writers(functions.size());
-  std::vector<RunWriter*> entered;
-  StackCursor cursor(frames);
-  RootPath path;
-  for (ContextIndex context = begin; context <= end; ++context) {
+  for (const TreeSlice& slice : slices) {
     ThrowIfStopped(stop);
-    const auto leave = [&] {
-      entered.back()->Leave(context);
-      entered.pop_back();
-    };
-    const auto enter = [&](FrameIndex frame) { entered.emplace_back(&writers[functions.Of(frame)])->Enter(context); };
-    const bool is_past_last = context == end;
-    path.MoveTo(is_past_last ? std::span<const FrameIndex>() : cursor.Read(contexts.PositionOf(context)), leave, enter);
+    slice.ForEachNode([](FrameIndex) { return true; },
+                      [&](FrameIndex frame, std::size_t begin, std::size_t end) {
+                        writers[functions.Of(frame)].Add(slice.ContextAt(begin), slice.ContextAt(end));
+                      });
   }
 
   Part part;

@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "core/index/context_table.h"
+#include "core/index/call_tree.h"
 
 namespace memprofd {
 
@@ -13,8 +13,7 @@ namespace memprofd {
 // list is stored as runs, in variable-length integers; plain lists would be as large as the file.
 class FunctionContexts {
  public:
-  FunctionContexts(const FrameTable& frames, const FunctionTable& functions, const ContextTable& contexts,
-                   const std::stop_token& stop);
+  FunctionContexts(const FunctionTable& functions, const CallTree& tree, const std::stop_token& stop);
 
   // The contexts with a frame in any of the functions, ascending and each once.
   std::vector<ContextIndex> Through(std::span<const FunctionIndex> functions) const;
@@ -28,8 +27,7 @@ class FunctionContexts {
     LargeVector<std::uint8_t> bytes;    // For each run: the gap since the last, and its length.
   };
 
-  static Part BuildPart(const FrameTable& frames, const FunctionTable& functions, const ContextTable& contexts,
-                        ContextIndex begin, ContextIndex end, const std::stop_token& stop);
+  static Part BuildPart(const FunctionTable& functions, std::span<const TreeSlice> slices, const std::stop_token& stop);
 
   std::vector<Part> parts_;
 };

@@ -52,9 +52,19 @@ const ContextTable& Profile::Contexts(const std::stop_token& stop) const {
   return contexts_.Get(build, stop);
 }
 
-const FunctionContexts& Profile::ContextsByFunction(const std::stop_token& stop) const {
+const FunctionLines& Profile::Lines(const std::stop_token& stop) const {
+  const FunctionTable& functions = Functions(stop);
+  return lines_.Get([&] { return FunctionLines(Frames().frames(), functions); }, stop);
+}
+
+const CallTree& Profile::Tree(const std::stop_token& stop) const {
   const ContextTable& contexts = Contexts(stop);
-  return contexts_by_function_.Get([&] { return FunctionContexts(Frames(), Functions(), contexts, stop); }, stop);
+  return tree_.Get([&] { return CallTree(Frames(), contexts, stop); }, stop);
+}
+
+const FunctionContexts& Profile::ContextsByFunction(const std::stop_token& stop) const {
+  const CallTree& tree = Tree(stop);
+  return contexts_by_function_.Get([&] { return FunctionContexts(Functions(), tree, stop); }, stop);
 }
 
 std::vector<Guid> Profile::MentionedGuids() const {
@@ -105,8 +115,8 @@ std::vector<ContextIndex> Profile::ContextsWithId(ContextId id, const std::stop_
 std::uint64_t Profile::memory_bytes() const {
   const auto of_table = [](const auto& lazy) { return lazy.Peek() != nullptr ? lazy.Peek()->memory_bytes() : 0; };
   const auto of_vector = [](const auto& lazy) { return lazy.Peek() != nullptr ? BytesHeldBy(*lazy.Peek()) : 0; };
-  return of_vector(records_) + of_table(frames_) + of_table(functions_) + of_table(contexts_) +
-         of_table(contexts_by_function_) + of_vector(short_ids_);
+  return of_vector(records_) + of_table(frames_) + of_table(functions_) + of_table(contexts_) + of_table(lines_) +
+         of_table(tree_) + of_table(contexts_by_function_) + of_vector(short_ids_);
 }
 
 }  // namespace memprofd

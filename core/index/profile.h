@@ -8,6 +8,7 @@
 
 #include "core/base/lazy.h"
 #include "core/format/indexed_reader.h"
+#include "core/index/call_tree.h"
 #include "core/index/context_table.h"
 #include "core/index/function_contexts.h"
 #include "core/index/stack_cursor.h"
@@ -30,6 +31,8 @@ class Profile {
   const FrameTable& Frames(const std::stop_token& stop = {}) const;
   const FunctionTable& Functions(const std::stop_token& stop = {}) const;
   const ContextTable& Contexts(const std::stop_token& stop = {}) const;
+  const FunctionLines& Lines(const std::stop_token& stop = {}) const;
+  const CallTree& Tree(const std::stop_token& stop = {}) const;
   const FunctionContexts& ContextsByFunction(const std::stop_token& stop = {}) const;
 
   // The functions of all frames and records, ascending.
@@ -53,6 +56,8 @@ class Profile {
   Lazy<FrameTable> frames_;
   Lazy<FunctionTable> functions_;
   Lazy<ContextTable> contexts_;
+  Lazy<FunctionLines> lines_;
+  Lazy<CallTree> tree_;
   Lazy<FunctionContexts> contexts_by_function_;
   Lazy<LargeVector<std::uint32_t>> short_ids_;  // The low half of each context's id.
 };

@@ -39,17 +39,26 @@ enum class Depth { kLeaf, kWhole };
 // remembers what the patterns matched, so each thread needs its own.
 class ContextView {
  public:
+  // What the filter says of a function.
+  static constexpr std::uint8_t kKnown = 1;
+  static constexpr std::uint8_t kFocused = 2;
+  static constexpr std::uint8_t kIgnored = 4;
+  static constexpr std::uint8_t kHidden = 8;
+
   explicit ContextView(const Question& question);
 
   const Question& question() const { return question_; }
   const FrameTable& frames() const { return frames_; }
   const FunctionTable& functions() const { return functions_; }
   const ContextTable& contexts() const { return contexts_; }
-  static auto Range(std::size_t begin, std::size_t end) {
-    return std::views::iota(begin, end) |
+  auto all() const {
+    return std::views::iota(std::size_t{0}, contexts_.size()) |
            std::views::transform([](std::size_t index) { return static_cast<ContextIndex>(index); });
   }
-  auto all() const { return Range(0, contexts_.size()); }
+
+  // Whether the filter says anything of functions.
+  bool has_marks() const { return has_marks_; }
+  std::uint8_t Match(FunctionIndex function) const;
 
   // A function that the request names is never hidden.
   void Reveal(FunctionIndex function);
@@ -72,22 +81,14 @@ class ContextView {
     return {index, measured.type, measured.totals};
   }
 
-  AllocType TypeOf(const Observation& observation) const { return classifier_.TypeOf(observation); }
-
   // Whether the context passes `focus` and `ignore`; if so, sets `stack`.
   bool ReadVisible(ContextIndex index, Depth depth, std::span<const FrameIndex>& stack);
 
  private:
-  static constexpr std::uint8_t kKnown = 1;
-  static constexpr std::uint8_t kFocused = 2;
-  static constexpr std::uint8_t kIgnored = 4;
-  static constexpr std::uint8_t kHidden = 8;
-
   std::uint8_t MarksOf(FunctionIndex function) {
     std::uint8_t& marks = marks_[function];
     return marks != 0 ? marks : marks = Match(function);
   }
-  std::uint8_t Match(FunctionIndex function) const;
 
   const Question& question_;
   const FrameTable& frames_;

@@ -32,6 +32,9 @@ std::uint64_t PassScratchBytes(const Profile& profile) {
   return contexts * 24 + MostFrames(profile) * (PartsFor(contexts) + 1) * sizeof(SelfAndTotal);
 }
 
-std::uint64_t FlameScratchBytes(const Profile& profile) { return MostContexts(profile) * 96 + (32 << 20); }
+std::uint64_t FlameScratchBytes(const Profile& profile) {
+  // A context's strand before and after a step, and its flag; a function's key, GUID and sums.
+  return MostContexts(profile) * 20 + MostFrames(profile) * 96;
+}
 
 }  // namespace memprofd

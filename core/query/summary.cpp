@@ -1,10 +1,13 @@
 #include "core/query/summary.h"
 
 #include <algorithm>
+#include <bit>
+#include <cassert>
 #include <cmath>
-#include <map>
+#include <functional>
+#include <tuple>
 
-#include "core/base/parallel.h"
+#include "core/query/selection.h"
 
 namespace memprofd {
 namespace {
@@ -12,8 +15,8 @@ namespace {
 // The first cell that starts above 0 starts here: 1 ms, and a fiftieth of LLVM's density threshold.
 constexpr double kGridStart = 1e-3;
 
-Bucket BucketOf(const ContextView& view, const Observation& observation) {
-  const bool is_cold = view.TypeOf(observation) == AllocType::kCold;
+Bucket BucketOf(const Selection& selection, const Observation& observation) {
+  const bool is_cold = selection.classifier().TypeOf(observation) == AllocType::kCold;
   return {1, observation.alloc_count(), observation.total_size(), is_cold ? observation.total_size() : 0};
 }
 
@@ -27,22 +30,23 @@ struct PartialSummary {
   LargeVector<Totals> self_by_function;
 };
 
-PartialSummary SummarizeRange(const Question& question, std::size_t begin, std::size_t end) {
-  ContextView view(question);
-  PartialSummary part{{}, LargeVector<Totals>(view.functions().size())};
+void SummarizeRange(const Selection& selection, PartialSummary& part, ContextIndex begin, std::size_t end) {
+  const FunctionTable& functions = selection.question().profile.Functions();
   Summary& summary = part.summary;
-  view.ForEach(ContextView::Range(begin, end), Depth::kLeaf, [&](const SeenContext& context) {
-    summary.totals += context.totals;
-    if (!context.stack.empty()) part.self_by_function[view.functions().Of(context.stack[0])] += context.totals;
-    for (const Observation& observation : view.contexts().ObservationsOf(context.index)) {
-      const Bucket bucket = BucketOf(view, observation);
+  for (ContextIndex context = begin; context < end; ++context) {
+    const Totals totals = selection.TotalsOf(context);
+    if (totals.contexts == 0) continue;
+    summary.totals += totals;
+    const FrameIndex frame = selection.FirstVisibleOf(context);
+    if (frame != kNoFrame) part.self_by_function[functions.Of(frame)] += totals;
+    for (const Observation& observation : selection.contexts().ObservationsOf(context)) {
+      const Bucket bucket = BucketOf(selection, observation);
       const auto lives_less = [&](float bound) { return observation.temperature.lifetime_ms < bound; };
       const auto is_smaller = [&](std::uint64_t bound) { return bucket.total_size < bound * bucket.alloc_count; };
       summary.by_lifetime[BucketIndex(kLifetimeBoundsMs, lives_less)] += bucket;
       summary.by_size[BucketIndex(kSizeBounds, is_smaller)] += bucket;
     }
-  });
-  return part;
+  }
 }
 
 int CellOf(double value) {
@@ -52,6 +56,47 @@ int CellOf(double value) {
   const double steps = std::log10(value / kGridStart) * DistributionCell::kCellsPerDecade;
   return std::max(-1, static_cast<int>(std::floor(steps + kMargin)));
 }
+
+// `CellOf(mean / divisor) + 1` without a logarithm. The floats that agree in their first 12 bits span at most one edge.
+class GridAxis {
+ public:
+  static constexpr std::size_t kCells = 84;  // No mean of 64-bit totals reaches the last.
+
+  explicit GridAxis(double divisor) {
+    const auto cell_of = [&](std::uint32_t bits) {
+      return std::min<std::uint32_t>(CellOf(std::bit_cast<float>(bits) / divisor) + 1, kCells - 1);
+    };
+    for (std::uint32_t span = 0; span < kFiniteSpans; ++span) {
+      std::uint32_t low = span << kSpanShift;
+      std::uint32_t high = low + (1 << kSpanShift) - 1;
+      spans_[span] = {cell_of(low), UINT32_MAX};
+      if (cell_of(high) == spans_[span].cell) continue;
+      while (high - low > 1) {
+        const std::uint32_t middle = low + (high - low) / 2;
+        (cell_of(middle) == spans_[span].cell ? low : high) = middle;
+      }
+      spans_[span].edge_bits = high;
+    }
+  }
+
+  std::size_t operator()(float mean) const {
+    const auto bits = std::bit_cast<std::uint32_t>(mean);
+    assert(bits >> kSpanShift < kFiniteSpans);
+    const Span& span = spans_[bits >> kSpanShift];
+    return span.cell + (bits >= span.edge_bits ? 1 : 0);
+  }
+
+ private:
+  static constexpr int kSpanShift = 20;
+  static constexpr std::uint32_t kFiniteSpans = 0x7f8;
+
+  struct Span {
+    std::uint32_t cell;
+    std::uint32_t edge_bits;
+  };
+
+  std::array<Span, kFiniteSpans> spans_{};
+};
 
 std::array<double, 2> EdgesOf(int cell) {
   const auto edge = [](double step) { return kGridStart * std::pow(10, step / DistributionCell::kCellsPerDecade); };
@@ -69,11 +114,10 @@ Bucket& Bucket::operator+=(const Bucket& other) {
 }
 
 Summary Summarize(const Question& question) {
-  const std::size_t count = question.profile.Contexts(question.stop).size();
-  std::vector<PartialSummary> parts(PartsFor(count));
-  RunInParts(count, parts.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
-    parts[part] = SummarizeRange(question, begin, end);
-  });
+  const Selection selection(question);
+  const std::vector<PartialSummary> parts =
+      selection.Tally([&] { return PartialSummary{{}, LargeVector<Totals>(question.profile.Functions().size())}; },
+                      std::bind_front(SummarizeRange, std::cref(selection)));
 
   Summary summary;
   for (const PartialSummary& part : parts) {
@@ -82,30 +126,47 @@ Summary Summarize(const Question& question) {
     for (std::size_t i = 0; i < summary.by_size.size(); ++i) summary.by_size[i] += part.summary.by_size[i];
   }
   const std::span<const Guid> guids = question.profile.Functions().guids();
-  std::vector<PlaceRow> rows;
-  for (FunctionIndex function{}; function < guids.size(); ++function) {
+  const auto self_of = [&](FunctionIndex function) {
     Totals self;
     for (const PartialSummary& part : parts) self += part.self_by_function[function];
-    if (self.contexts > 0) rows.push_back({{guids[function]}, {self}});
+    return self;
+  };
+  std::vector<std::tuple<std::uint64_t, Guid, FunctionIndex>> met;
+  for (FunctionIndex function{}; function < guids.size(); ++function) {
+    const Totals self = self_of(function);
+    if (self.contexts > 0) met.emplace_back(~self[Metric::kTotalSize], guids[function], function);
   }
-  summary.top_functions =
-      LargestRows(std::move(rows), Scope::kSelf, Metric::kTotalSize, {.limit = Summary::kTopFunctions}).rows;
+  const auto largest = SortedPage(std::move(met), {.limit = Summary::kTopFunctions}, std::less());
+  for (const auto& [order, guid, function] : largest.rows)
+    summary.top_functions.push_back({{guid}, {self_of(function)}});
   return summary;
 }
 
 std::vector<DistributionCell> Distribute(const Question& question) {
-  ContextView view(question);
-  std::map<std::pair<int, int>, Bucket> grid;
-  view.ForEach(view.all(), Depth::kLeaf, [&](const SeenContext& context) {
-    for (const Observation& observation : view.contexts().ObservationsOf(context.index)) {
-      if (observation.alloc_count() == 0) continue;
-      const Temperature mean = observation.temperature;
-      grid[{CellOf(mean.lifetime_ms / 1000.0), CellOf(mean.access_density)}] += BucketOf(view, observation);
+  constexpr std::size_t kCells = GridAxis::kCells;
+  static const GridAxis lifetime_cell(1000);
+  static const GridAxis density_cell(1);
+  const Selection selection(question);
+  const auto add = [&](std::vector<Bucket>& grid, ContextIndex begin, std::size_t end) {
+    for (ContextIndex context = begin; context < end; ++context) {
+      if (selection.TotalsOf(context).contexts == 0) continue;
+      for (const Observation& observation : selection.contexts().ObservationsOf(context)) {
+        if (observation.alloc_count() == 0) continue;
+        const Temperature mean = observation.temperature;
+        grid[lifetime_cell(mean.lifetime_ms) * kCells + density_cell(mean.access_density)] +=
+            BucketOf(selection, observation);
+      }
     }
-  });
+  };
+  const auto grids = selection.Tally([] { return std::vector<Bucket>(kCells * kCells); }, add);
+
   std::vector<DistributionCell> cells;
-  cells.reserve(grid.size());
-  for (const auto& [cell, sums] : grid) cells.push_back({EdgesOf(cell.first), EdgesOf(cell.second), sums});
+  for (std::size_t cell = 0; cell < kCells * kCells; ++cell) {
+    Bucket sums;
+    for (const std::vector<Bucket>& grid : grids) sums += grid[cell];
+    if (sums.observations == 0) continue;
+    cells.push_back({EdgesOf(static_cast<int>(cell / kCells) - 1), EdgesOf(static_cast<int>(cell % kCells) - 1), sums});
+  }
   return cells;
 }
 

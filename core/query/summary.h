@@ -33,7 +33,7 @@ struct Summary {
   std::array<Bucket, kSizeBounds.size() + 1> by_size;
 };
 
-// Needs the table of contexts alone, and walks a stack only to get past hidden frames.
+// Needs the call tree only for a filter on frames.
 Summary Summarize(const Question& question);
 
 // A cell of a grid of mean lifetime against access density, with kCellsPerDecade steps to a factor of ten.

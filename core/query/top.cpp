@@ -1,123 +1,194 @@
 #include "core/query/top.h"
 
-#include "core/base/parallel.h"
-#include "core/index/root_path.h"
+#include <limits>
+#include <numeric>
+
+#include "core/query/selection.h"
 
 namespace memprofd {
 namespace {
 
-struct Grouping {
-  std::vector<Place> places;
-  std::vector<std::uint32_t> place_of_frame;
-};
-
-Grouping GroupFrames(const Question& question, GroupBy by) {
-  const std::span<const Frame> frames = question.profile.Frames().frames();
-  const FunctionTable& functions = question.profile.Functions();
-  Grouping grouping;
-  if (by == GroupBy::kFunction) {
-    for (const Guid guid : functions.guids()) grouping.places.push_back({guid});
-  } else if (by == GroupBy::kFile) {
-    for (const SourceFile& file : question.names->files()) grouping.places.push_back({.file = file.path});
-  }
-  HashMap<std::uint64_t, std::uint32_t> lines;
-  grouping.place_of_frame.reserve(frames.size());
-  for (FrameIndex frame{}; frame < frames.size(); ++frame) {
-    std::uint32_t place = functions.Of(frame);
-    if (by == GroupBy::kFile) {
-      place = question.names->FileOf(functions.Of(frame));
-    } else if (by == GroupBy::kLine) {
-      const auto [found, is_new] = lines.try_emplace(std::uint64_t{place} << 32 | frames[frame].line_offset,
-                                                     static_cast<std::uint32_t>(lines.size()));
-      if (is_new) grouping.places.push_back({frames[frame].guid, frames[frame].line_offset});
-      place = found->second;
-    }
-    grouping.place_of_frame.push_back(place);
-  }
-  return grouping;
-}
-
-// Adds up a run of contexts. A sum moves towards the root when its frame is left, and goes to a place's total from
-// the outermost frame there, so that recursion counts once.
-class PlaceTally {
+// Numbers the places of one grouping.
+class Places {
  public:
-  explicit PlaceTally(const Grouping& grouping)
-      : rows(grouping.places.size()), grouping_(grouping), is_on_path_(grouping.places.size()) {}
-
-  void Add(const SeenContext& context) {
-    MoveTo(context.stack);
-    open_.back().below += context.totals;
-    (context.stack.empty() ? unattributed : rows[open_.back().place].self) += context.totals;
+  Places(const Question& question, GroupBy by)
+      : question_(question),
+        by_(by),
+        frames_(question.profile.Frames().frames()),
+        functions_(question.profile.Functions()),
+        lines_(by == GroupBy::kLine ? &question.profile.Lines(question.stop) : nullptr),
+        of_frame_(frames_.size()) {
+    for (FrameIndex frame{}; frame < frames_.size(); ++frame) {
+      const FunctionIndex function = functions_.Of(frame);
+      if (by == GroupBy::kFunction) of_frame_[frame] = function;
+      if (by == GroupBy::kLine) of_frame_[frame] = lines_->Of(frame);
+      if (by == GroupBy::kFile) of_frame_[frame] = question.names->FileOf(function);
+    }
   }
 
-  // Returns the sum of all contexts.
-  Totals Finish() {
-    MoveTo({});
-    return open_.front().below;
+  std::size_t size() const {
+    if (by_ == GroupBy::kFile) return question_.names->files().size();
+    return by_ == GroupBy::kLine ? lines_->size() : functions_.size();
   }
+  std::span<const std::uint32_t> of_frame() const { return of_frame_; }
 
-  LargeVector<SelfAndTotal> rows;
-  Totals unattributed;
+  Place operator[](std::uint32_t place) const {
+    if (by_ == GroupBy::kFunction) return {functions_.guids()[place]};
+    if (by_ == GroupBy::kFile) return {.file = question_.names->files()[place].path};
+    const Frame& frame = frames_[lines_->FrameAt(place)];
+    return {frame.guid, frame.line_offset};
+  }
 
  private:
-  struct OpenFrame {
-    Totals below;
-    std::uint32_t place = 0;
-    bool is_outermost = false;
+  const Question& question_;
+  const GroupBy by_;
+  const std::span<const Frame> frames_;
+  const FunctionTable& functions_;
+  const FunctionLines* const lines_;
+  std::vector<std::uint32_t> of_frame_;
+};
+
+// The totals of the contexts of a node that a place has not counted yet, as it may have under recursion.
+[[gnu::always_inline]] inline Totals TakeUncounted(const RunTotals<1>& runs, const TreeSlice& slice, std::size_t begin,
+                                                   std::size_t end, ContextIndex& counted_until) {
+  if (counted_until > slice.ContextAt(begin)) return {};
+  counted_until = slice.ContextAt(end);
+  return runs.Of(begin, end);
+}
+
+// One metric at one place.
+struct Score {
+  std::uint64_t value;
+  std::uint32_t contexts;
+  ContextIndex counted_until;
+};
+
+struct ScoreTally {
+  LargeVector<Score> scores;
+  RunTotals<1> runs;
+};
+
+std::vector<ScoreTally> ScorePlaces(const Selection& selection, const Places& places, const Ranking& ranking) {
+  const std::span<const std::uint32_t> place_of = places.of_frame();
+  const auto add = [metric = ranking.metric](Score& score, const Totals& totals) {
+    score.value = SaturatingAdd(score.value, totals[metric]);
+    score.contexts += totals.contexts;
+  };
+  const CallTree& tree = selection.Tree();
+  const auto add_slice = [&](ScoreTally& tally, ContextIndex first, std::size_t last) {
+    Score* const scores = tally.scores.data();
+    for (ContextIndex context = first; context < last; ++context) {
+      const FrameIndex frame = selection.FirstVisibleOf(context);
+      // The nodes below leave out a leaf that shows only because all frames are hidden.
+      if (frame == kNoFrame || (ranking.scope == Scope::kTotal && !selection.IsHidden(frame))) continue;
+      add(scores[place_of[frame]], selection.TotalsOf(context));
+    }
+    if (ranking.scope == Scope::kSelf) return;
+    const TreeSlice& slice = tree.SliceOf(first);
+    tally.runs.Reset(selection, slice);
+    slice.ForEachNode([&](FrameIndex frame) { return !selection.IsHidden(frame); },
+                      [&](FrameIndex frame, std::size_t begin, std::size_t end) {
+                        Score& score = scores[place_of[frame]];
+                        add(score, TakeUncounted(tally.runs, slice, begin, end, score.counted_until));
+                      });
+  };
+  return selection.Tally([&] { return ScoreTally{LargeVector<Score>(places.size())}; }, add_slice);
+}
+
+// The places on a page of the ranking.
+Page<std::uint32_t> ChoosePlaces(const Selection& selection, const Places& places, const Ranking& ranking,
+                                 PageRange range) {
+  std::vector<ScoreTally> tallies = ScorePlaces(selection, places, ranking);
+  LargeVector<Score>& scores = tallies.front().scores;
+  std::vector<std::uint32_t> met;
+  for (std::uint32_t place = 0; place < scores.size(); ++place) {
+    for (const ScoreTally& other : std::span(tallies).subspan(1)) {
+      scores[place].value = SaturatingAdd(scores[place].value, other.scores[place].value);
+      scores[place].contexts += other.scores[place].contexts;
+    }
+    if (scores[place].contexts > 0) met.push_back(place);
+  }
+  return SortedPage(std::move(met), range, [&](std::uint32_t a, std::uint32_t b) {
+    return scores[a].value != scores[b].value ? scores[a].value > scores[b].value : places[a] < places[b];
+  });
+}
+
+struct RowTally {
+  struct Row {
+    SelfAndTotal totals;
+    ContextIndex counted_until{};
   };
 
-  void MoveTo(std::span<const FrameIndex> stack) {
-    const auto leave = [&] {
-      const OpenFrame& frame = open_.back();
-      if (frame.is_outermost) {
-        rows[frame.place].total += frame.below;
-        is_on_path_[frame.place] = 0;
-      }
-      open_[open_.size() - 2].below += frame.below;
-      open_.pop_back();
-    };
-    const auto enter = [&](FrameIndex frame) {
-      const std::uint32_t place = grouping_.place_of_frame[frame];
-      PrefetchLine(&rows[place]);
-      open_.push_back({{}, place, std::exchange(is_on_path_[place], 1) == 0});
-    };
-    path_.MoveTo(stack, leave, enter);
+  LargeVector<Row> rows;
+  Totals totals;
+  Totals unattributed;
+  RunTotals<1> runs;
+};
+
+// A row for each of the chosen places, in their order.
+Breakdown FillRows(const Selection& selection, const Places& places, std::span<const std::uint32_t> chosen) {
+  constexpr std::uint32_t kNoRow = std::numeric_limits<std::uint32_t>::max();
+  std::vector<std::uint32_t> row_of_place(places.size(), kNoRow);
+  for (std::uint32_t row = 0; row < chosen.size(); ++row) row_of_place[chosen[row]] = row;
+  const std::span<const std::uint32_t> place_of = places.of_frame();
+  std::vector<std::uint8_t> has_row(place_of.size());  // By frame, and so small enough for the processor's cache.
+  for (FrameIndex frame{}; frame < place_of.size(); ++frame) {
+    has_row[frame] = row_of_place[place_of[frame]] != kNoRow ? 1 : 0;
   }
 
-  const Grouping& grouping_;
-  RootPath path_;
-  std::vector<OpenFrame> open_{1};  // The first stands above all roots.
-  std::vector<std::uint8_t> is_on_path_;
-};
+  const CallTree& tree = selection.Tree();
+  const auto add_slice = [&](RowTally& tally, ContextIndex first, std::size_t) {
+    const TreeSlice& slice = tree.SliceOf(first);
+    const auto row_of = [&](FrameIndex frame) -> RowTally::Row& { return tally.rows[row_of_place[place_of[frame]]]; };
+    tally.runs.Reset(selection, slice);
+    tally.totals += tally.runs.Of(0, slice.size());
+    for (std::size_t context = 0; context < slice.size(); ++context) {
+      const FrameIndex frame = selection.FirstVisibleOf(slice.ContextAt(context));
+      if (frame != kNoFrame && has_row[frame] == 0) continue;
+      const Totals own = tally.runs.Of(context, context + 1);
+      (frame == kNoFrame ? tally.unattributed : row_of(frame).totals.self) += own;
+      if (frame != kNoFrame && selection.IsHidden(frame)) row_of(frame).totals.total += own;
+    }
+    slice.ForEachNode([&, has = has_row.data()](FrameIndex at) { return has[at] != 0 && !selection.IsHidden(at); },
+                      [&](FrameIndex frame, std::size_t begin, std::size_t end) {
+                        RowTally::Row& row = row_of(frame);
+                        row.totals.total += TakeUncounted(tally.runs, slice, begin, end, row.counted_until);
+                      });
+  };
+  const std::vector<RowTally> tallies =
+      selection.Tally([&] { return RowTally{LargeVector<RowTally::Row>(chosen.size())}; }, add_slice);
+
+  Breakdown breakdown;
+  breakdown.rows.reserve(chosen.size());
+  for (const std::uint32_t place : chosen) breakdown.rows.push_back({places[place]});
+  for (const RowTally& tally : tallies) {
+    breakdown.totals += tally.totals;
+    breakdown.unattributed += tally.unattributed;
+    for (std::size_t row = 0; row < chosen.size(); ++row) {
+      breakdown.rows[row].totals.self += tally.rows[row].totals.self;
+      breakdown.rows[row].totals.total += tally.rows[row].totals.total;
+    }
+  }
+  return breakdown;
+}
 
 }  // namespace
 
-Breakdown BreakDown(const Question& question, const Ranking& ranking) {
-  const std::size_t count = question.profile.Contexts(question.stop).size();
-  const Grouping grouping = GroupFrames(question, ranking.by);
-  std::vector<Breakdown> sums(PartsFor(count));
-  std::vector<LargeVector<SelfAndTotal>> rows(sums.size());
-  RunInParts(count, sums.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
-    PlaceTally tally(grouping);
-    ContextView(question).ForEach(ContextView::Range(begin, end), Depth::kWhole,
-                                  [&](const SeenContext& context) { tally.Add(context); });
-    sums[part] = {tally.Finish(), tally.unattributed};
-    rows[part] = std::move(tally.rows);
-  });
+RankedPlaces RankPlaces(const Question& question, const Ranking& ranking, PageRange range) {
+  const Selection selection(question);
+  const Places places(question, ranking.by);
+  const Page<std::uint32_t> chosen = ChoosePlaces(selection, places, ranking, range);
+  Breakdown filled = FillRows(selection, places, chosen.rows);
+  return {filled.totals, filled.unattributed, {chosen.count, std::move(filled.rows)}};
+}
 
-  Breakdown breakdown;
-  for (const Breakdown& sum : sums) {
-    breakdown.totals += sum.totals;
-    breakdown.unattributed += sum.unattributed;
-  }
-  for (std::size_t place = 0; place < grouping.places.size(); ++place) {
-    SelfAndTotal totals;
-    for (const LargeVector<SelfAndTotal>& part : rows) {
-      totals.self += part[place].self;
-      totals.total += part[place].total;
-    }
-    if (totals[ranking.scope].contexts > 0) breakdown.rows.push_back({grouping.places[place], totals});
-  }
+Breakdown BreakDown(const Question& question, const Ranking& ranking) {
+  const Selection selection(question);
+  const Places places(question, ranking.by);
+  std::vector<std::uint32_t> all(places.size());
+  std::iota(all.begin(), all.end(), 0);
+  Breakdown breakdown = FillRows(selection, places, all);
+  std::erase_if(breakdown.rows, [&](const PlaceRow& row) { return row.totals[ranking.scope].contexts == 0; });
   return breakdown;
 }
 

@@ -38,7 +38,16 @@ struct Breakdown {
   std::vector<PlaceRow> rows;  // The places with a context in the ranking's scope, in no order.
 };
 
-// One pass over all stacks.
+struct RankedPlaces {
+  Totals totals;
+  Totals unattributed;
+  Page<PlaceRow> page;  // Largest first, ties by place.
+};
+
+// Ranks by one metric, and adds up the others only for the page.
+RankedPlaces RankPlaces(const Question& question, const Ranking& ranking, PageRange range);
+
+// Every metric at every place.
 Breakdown BreakDown(const Question& question, const Ranking& ranking);
 
 // Largest first, ties by place.

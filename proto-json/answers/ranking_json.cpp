@@ -29,13 +29,12 @@ void WriteChangeMembers(AnswerWriter& json, const Schema& base_schema, const Cha
 
 }  // namespace
 
-std::string TopJson(const Envelope& envelope, const Ranking& ranking, Breakdown breakdown) {
+std::string TopJson(const Envelope& envelope, const Ranking& ranking, const RankedPlaces& top) {
   AnswerWriter json(envelope);
   WriteRanking(json.BeginAnswer(), ranking);
-  json.TotalsMember("totals", breakdown.totals);
-  json.TotalsMember("unattributed", breakdown.unattributed);
-  const Page<PlaceRow> page = LargestRows(std::move(breakdown.rows), ranking.scope, ranking.metric, envelope.range);
-  json.PageMembers("rows", page, [&](const PlaceRow& row) {
+  json.TotalsMember("totals", top.totals);
+  json.TotalsMember("unattributed", top.unattributed);
+  json.PageMembers("rows", top.page, [&](const PlaceRow& row) {
     json.PlaceMembers(row.place, ranking.by);
     json.SelfAndTotalMembers(row.totals, ranking.by == GroupBy::kLine);
   });

@@ -124,7 +124,7 @@ Plan PlanTop(const RouteRequest& request) {
            range = ParsePageRange(request.target)](Call& call) -> Answer {
     const Generation& generation = call.Open();
     const Question question = AskRanked(call, generation, lens, ranking);
-    return {TopJson(call.EnvelopeOf(generation, range), ranking, BreakDown(question, ranking))};
+    return {TopJson(call.EnvelopeOf(generation, range), ranking, RankPlaces(question, ranking, range))};
   }};
 }
 

@@ -107,7 +107,7 @@ class QueryRunner {
     Totals sum = breakdown.unattributed;
     for (const PlaceRow& row : breakdown.rows) sum += row.totals.self;
     RequirePromise(sum == summary.totals, "self totals add up to the summary");
-    RequireJson(TopJson(envelope_, ranking, breakdown));
+    RequireJson(TopJson(envelope_, ranking, RankPlaces(question, {ranking.by, Scope::kTotal}, envelope_.range)));
     const Question base{profile_, question.names};
     RequireJson(DiffJson(envelope_, envelope_, {}, CompareProfiles(base, question, {}, envelope_.range)));
     const FlameOptions options{.max_nodes = 6, .invert = has_names};

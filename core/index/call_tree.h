@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cassert>
+#include <cstdint>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "core/index/context_table.h"
+
+namespace memprofd {
+
+// The stacks of up to kMostContexts consecutive contexts as a tree. Each context holds only the frames that follow
+// the root end that it shares with the one before, so a node is a frame and a run of contexts. Contexts are numbered
+// from 0 here, and levels from the root.
+class TreeSlice {
+ public:
+  static constexpr std::size_t kMostContexts = 4096;
+
+  // How far a walk from a leaf to the root has got.
+  struct Ascent {
+    std::uint16_t holder;  // The context that holds the last frame.
+    std::uint16_t levels_left;
+  };
+
+  TreeSlice() = default;
+  TreeSlice(const FrameTable& frames, const ContextTable& contexts, ContextIndex first);
+
+  std::size_t size() const { return limbs_.size() - 1; }
+  std::size_t node_count() const { return frames_.size(); }
+  ContextIndex ContextAt(std::size_t context) const { return static_cast<ContextIndex>(first_ + context); }
+
+  std::size_t DepthOf(std::size_t context) const { return limbs_[context].depth; }
+  // The context holds the levels from this one to its depth.
+  std::size_t SharedBy(std::size_t context) const { return limbs_[context].shared; }
+
+  FrameIndex FrameAt(std::size_t context, std::size_t level) const {
+    const Limb& limb = limbs_[context];
+    assert(limb.shared <= level && level < limb.depth);
+    return frames_[limb.first_node + level - limb.shared];
+  }
+
+  // The first later context that does not go through this one's node at that level.
+  std::size_t EndOf(std::size_t context, std::size_t level) const {
+    std::size_t end = context + 1;
+    while (limbs_[end].shared > level) end = limbs_[end].next_nearer_root;
+    return end;
+  }
+
+  Ascent BelowLeafOf(std::size_t context) const { return {static_cast<std::uint16_t>(context), limbs_[context].depth}; }
+  // The next frame towards the root, or kNoFrame.
+  FrameIndex Ascend(Ascent& ascent) const {
+    if (ascent.levels_left == 0) return kNoFrame;
+    if (ascent.levels_left-- == limbs_[ascent.holder].shared) ascent.holder = limbs_[ascent.holder].parent;
+    return FrameAt(ascent.holder, ascent.levels_left);
+  }
+
+  // Calls `visit(frame, begin, end)` with the contexts of each node whose frame `is_wanted`. `begin` never falls.
+  template <typename IsWanted, typename Visit>
+  void ForEachNode(IsWanted is_wanted, Visit visit) const {
+    const std::span<const FrameIndex> frames = frames_;
+    const Limb* const limbs = limbs_.data();
+    std::size_t context = 0;
+    for (std::size_t node = 0; node < frames.size(); ++node) {
+      if (!is_wanted(frames[node])) continue;
+      while (limbs[context + 1].first_node <= node) ++context;
+      visit(frames[node], context, EndOf(context, limbs[context].shared + node - limbs[context].first_node));
+    }
+  }
+
+  std::uint64_t memory_bytes() const { return sizeof *this + BytesHeldBy(limbs_, frames_); }
+
+ private:
+  static_assert(kMostContexts <= UINT16_MAX && kMaxStackDepth <= UINT16_MAX);
+
+  // What one context adds to the tree.
+  struct Limb {
+    std::uint32_t first_node = 0;
+    std::uint16_t shared = 0;
+    std::uint16_t depth = 0;
+    // The nearest contexts before and after it that share less than it does. Unused when it shares nothing.
+    std::uint16_t parent = 0;
+    std::uint16_t next_nearer_root = 0;
+  };
+
+  void LinkLimbs();
+
+  ContextIndex first_{};
+  std::vector<Limb> limbs_;  // And one after the last, which shares nothing.
+  std::vector<FrameIndex> frames_;
+};
+
+// The contexts' stacks, for passes over all of them. It does not depend on thresholds, filters or names. LLVM writes
+// V3 and V4 in call-tree order, where a million stacks of 40 frames take 8 million nodes. In any other order less is
+// shared and a call path is several nodes, which costs time and changes no answer.
+class CallTree {
+ public:
+  CallTree(const FrameTable& frames, const ContextTable& contexts, const std::stop_token& stop);
+
+  static std::size_t SliceCountFor(std::size_t contexts) {
+    return (contexts + TreeSlice::kMostContexts - 1) / TreeSlice::kMostContexts;
+  }
+  static std::size_t SliceNumberOf(ContextIndex context) { return context / TreeSlice::kMostContexts; }
+  static std::size_t WithinSlice(ContextIndex context) { return context % TreeSlice::kMostContexts; }
+
+  std::span<const TreeSlice> slices() const { return slices_; }
+  const TreeSlice& SliceOf(ContextIndex context) const { return slices_[SliceNumberOf(context)]; }
+
+  std::uint64_t memory_bytes() const;
+
+ private:
+  std::vector<TreeSlice> slices_;
+};
+
+}  // namespace memprofd

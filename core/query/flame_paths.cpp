@@ -1,0 +1,21 @@
+#include "core/query/flame_paths.h"
+
+namespace memprofd {
+
+FlamePaths::FlamePaths(const Question& question, bool from_leaves)
+    : selection_(question), tree_(selection_.Tree()), from_leaves_(from_leaves) {
+  if (from_leaves) return;
+  runs_.resize(tree_.slices().size());
+  selection_.ForEachSlice(
+      [&](const TreeSlice& slice) { runs_[CallTree::SliceNumberOf(slice.ContextAt(0))].Reset(selection_, slice); });
+}
+
+std::vector<Strand> FlamePaths::Start() const {
+  std::vector<Strand> strands;
+  for (const TreeSlice& slice : tree_.slices()) {
+    strands.push_back({slice.ContextAt(0), static_cast<std::uint16_t>(slice.size()), 0});
+  }
+  return strands;
+}
+
+}  // namespace memprofd

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/base/parallel.h"
+#include "core/query/context_view.h"
+
+namespace memprofd {
+
+// What one question keeps of all contexts and frames, for passes over the whole profile. Making it matches every
+// function; a question about a few contexts takes a ContextView. Safe from any thread.
+class Selection {
+ public:
+  explicit Selection(const Question& question);
+
+  const Question& question() const { return question_; }
+  const ContextTable& contexts() const { return contexts_; }
+  const Classifier& classifier() const { return classifier_; }
+  const CallTree& Tree() const { return question_.profile.Tree(question_.stop); }
+
+  // By `focus` or `ignore`.
+  bool IsDropped(ContextIndex context) const { return !is_dropped_.empty() && is_dropped_[context] != 0; }
+
+  // All 0 if the filter drops it.
+  [[gnu::always_inline]] Totals TotalsOf(ContextIndex context) const {
+    if (IsDropped(context)) return {};
+    const MeasuredContext measured = classifier_.Measure(contexts_.ObservationsOf(context));
+    return !type_ || measured.type == *type_ ? measured.totals : Totals();
+  }
+
+  bool IsHidden(FrameIndex frame) const { return !marks_.empty() && (marks_[frame] & ContextView::kHidden) != 0; }
+
+  // The next visible frame towards the root, or kNoFrame.
+  FrameIndex Ascend(const TreeSlice& slice, TreeSlice::Ascent& ascent) const {
+    FrameIndex frame = slice.Ascend(ascent);
+    while (frame != kNoFrame && IsHidden(frame)) frame = slice.Ascend(ascent);
+    return frame;
+  }
+
+  // The leaf if every frame is hidden, and kNoFrame if there is none.
+  FrameIndex FirstVisibleOf(ContextIndex context) const {
+    const FrameIndex leaf = contexts_.LeafOf(context);
+    if (leaf == kNoFrame || !IsHidden(leaf)) return leaf;
+    const TreeSlice& slice = tree_->SliceOf(context);
+    TreeSlice::Ascent ascent = slice.BelowLeafOf(CallTree::WithinSlice(context));
+    const FrameIndex visible = Ascend(slice, ascent);
+    return visible != kNoFrame ? visible : leaf;
+  }
+
+  // Calls `add(tally, begin, end)` for the contexts of each slice, on a few threads that each `make()` a tally, and
+  // returns those. Throws kCancelled when told to stop.
+  template <typename Make, typename Add>
+  auto Tally(Make make, Add add) const {
+    std::vector<decltype(make())> tallies(PartsFor(contexts_.size()));
+    const auto run = [&](std::size_t part, std::size_t first_slice, std::size_t end_slice) {
+      auto tally = make();
+      for (std::size_t slice = first_slice; slice < end_slice; ++slice) {
+        ThrowIfStopped(question_.stop);
+        const std::size_t begin = slice * TreeSlice::kMostContexts;
+        add(tally, static_cast<ContextIndex>(begin), std::min(begin + TreeSlice::kMostContexts, contexts_.size()));
+      }
+      tallies[part] = std::move(tally);
+    };
+    RunInParts(CallTree::SliceCountFor(contexts_.size()), tallies.size(), run);
+    return tallies;
+  }
+
+  // In the same way, without tallies.
+  void ForEachSlice(const std::function<void(const TreeSlice&)>& visit) const;
+
+ private:
+  void MarkFrames();
+  void DropByFrames();
+
+  const Question& question_;
+  const ContextTable& contexts_;
+  const Classifier classifier_;
+  const std::optional<AllocType> type_;
+  // These stay empty unless the filter needs them.
+  const CallTree* tree_ = nullptr;
+  std::vector<std::uint8_t> marks_;       // By frame.
+  std::vector<std::uint8_t> is_dropped_;  // By context.
+};
+
+// The totals of any run of a slice's contexts, as a difference of running sums. One is kept for every `kStride`.
+template <std::size_t kStride>
+class RunTotals {
+ public:
+  void Reset(const Selection& selection, const TreeSlice& slice) {
+    selection_ = &selection;
+    slice_ = &slice;
+    before_.resize(slice.size() / kStride + 1);
+    Totals sum;
+    for (std::size_t i = 1; i < before_.size(); ++i) before_[i] = sum += AddUp((i - 1) * kStride, i * kStride);
+    has_saturated_ = std::ranges::count(sum.values, UINT64_MAX) != 0;
+  }
+
+  [[gnu::always_inline]] Totals Of(std::size_t begin, std::size_t end) const {
+    const std::size_t first = (begin + kStride - 1) / kStride;
+    const std::size_t last = end / kStride;
+    if (has_saturated_ || (kStride > 1 && first >= last)) return AddUp(begin, end);
+    Totals totals = before_[last];
+    ForEachMetricRow([&](auto row) { totals.values[row] -= before_[first].values[row]; });
+    totals.contexts -= before_[first].contexts;
+    totals.cold_contexts -= before_[first].cold_contexts;
+    if constexpr (kStride > 1) (totals += AddUp(begin, first * kStride)) += AddUp(last * kStride, end);
+    return totals;
+  }
+
+ private:
+  Totals AddUp(std::size_t begin, std::size_t end) const {
+    Totals sum;
+    for (std::size_t context = begin; context < end; ++context) sum += selection_->TotalsOf(slice_->ContextAt(context));
+    return sum;
+  }
+
+  const Selection* selection_ = nullptr;
+  const TreeSlice* slice_ = nullptr;
+  std::vector<Totals> before_;
+  bool has_saturated_ = false;  // Then differences mean nothing.
+};
+
+}  // namespace memprofd
