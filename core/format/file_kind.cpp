@@ -3,15 +3,18 @@
 #include <array>
 #include <utility>
 
+#include "core/base/text.h"
 #include "core/format/layout.h"
 
 namespace memprofd {
 namespace {
 
 constexpr std::size_t kSniffedBytes = 4096;
+constexpr std::size_t kMaxLeadingLogBytes = 64 << 20;
+constexpr std::string_view kRawSignature = "\x81rforpm\xff";
 
 constexpr std::array<std::pair<std::string_view, FileKind>, 10> kSignatures = {{
-    {"\x81rforpm\xff", FileKind::kRaw},
+    {kRawSignature, FileKind::kRaw},
     {"\x81rforpl\xff", FileKind::kRawPgo},
     {"\x81Rforpl\xff", FileKind::kRawPgo},
     {"\x1f\x8b", FileKind::kGzip},
@@ -52,6 +55,9 @@ std::string_view Advice(FileKind kind) {
       return "this is MemProf YAML; convert it with `llvm-profdata merge FILE -o app.memprofdata` (LLVM 20 or newer)";
     case FileKind::kRuntimeText:
       return "this is the MemProf runtime's text output; run the program again without print_text in MEMPROF_OPTIONS";
+    case FileKind::kRuntimeLog:
+      return "this is the MemProf runtime's log text, with no dump in reach; run the program again without verbosity "
+             "and print_text in MEMPROF_OPTIONS, and let it exit normally";
     case FileKind::kLfsPointer:
       return "this is a Git LFS pointer, not the profile; fetch it with `git lfs pull`";
     case FileKind::kElf:
@@ -66,6 +72,17 @@ std::string_view Advice(FileKind kind) {
 }
 
 }  // namespace
+
+std::size_t LogTextLength(std::string_view bytes) {
+  std::string_view rest = bytes;
+  while (!rest.empty()) {
+    const bool is_layout = rest[0] == '\n' || rest[0] == '\r' || rest[0] == '\t' || rest[0] == '\x1b';
+    const std::size_t length = is_layout ? 1 : PrintableLength(rest);
+    if (length == 0) break;
+    rest.remove_prefix(length);
+  }
+  return bytes.size() - rest.size();
+}
 
 FileKind Identify(std::string_view file) {
   if (file.empty()) return FileKind::kEmpty;
@@ -84,7 +101,9 @@ FileKind Identify(std::string_view file) {
     if (start.find(words) != std::string::npos) return kind;
   }
   if (start.starts_with("---")) return FileKind::kYaml;
-  return start.starts_with('{') ? FileKind::kJson : FileKind::kUnknown;
+  if (start.starts_with('{')) return FileKind::kJson;
+  if (file.substr(LogTextLength(file.substr(0, kMaxLeadingLogBytes))).starts_with(kRawSignature)) return FileKind::kRaw;
+  return start.find("MemProfiler") != std::string::npos ? FileKind::kRuntimeLog : FileKind::kUnknown;
 }
 
 Error Refusal(FileKind kind) { return {ErrorCode::kUnsupported, std::string(Advice(kind))}; }

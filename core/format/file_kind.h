@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 #include "core/base/error.h"
@@ -17,13 +18,17 @@ enum class FileKind {
   kRawPgo,
   kYaml,
   kRuntimeText,
+  kRuntimeLog,
   kLfsPointer,
   kElf,
   kJson,
   kUnknown,
 };
 
-// Judges by the first bytes, never by the name.
+// How many of the first bytes are text. The runtime writes its log to the file of its dumps; no dump starts as text.
+std::size_t LogTextLength(std::string_view bytes);
+
+// Judges by the first bytes, or the first after log text, and never by the name.
 FileKind Identify(std::string_view file);
 
 // Says what a file that is not kIndexed is, and how to get a profile instead.

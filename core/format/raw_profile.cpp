@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/base/hash.h"
+#include "core/format/file_kind.h"
 #include "core/format/stack_parts.h"
 #include "core/model/mem_info.h"
 
@@ -101,7 +102,13 @@ struct RawProfile::Known {
 
 RawProfile::RawProfile(std::string_view file) {
   ByteCursor rest(file, "raw dump");
+  const auto skip_log_text = [&] {
+    const std::size_t length = LogTextLength(file.substr(rest.offset()));
+    rest.Skip(length);
+    log_text_bytes_ += length;
+  };
   Known known;
+  skip_log_text();
   do {
     const std::uint64_t start = rest.offset();
     ByteCursor dump = TakeDump(rest);
@@ -116,6 +123,7 @@ RawProfile::RawProfile(std::string_view file) {
     if (!dumps_.empty() && dumps_.back().front() != segments.front()) known = {};
     dumps_.push_back(std::move(segments));
     ReadCounters(dump.Between(counters_at, stacks_at, "raw counters"), dump.From(stacks_at, "raw stacks"), known);
+    skip_log_text();
   } while (rest.left() > 0);
 }
 

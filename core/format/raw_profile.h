@@ -39,7 +39,7 @@ struct RawContext {
 };
 
 // What an instrumented process wrote: raw versions 1 to 5, with one dump or several back to back. It needs no binary.
-// Contexts that several dumps of one process share are folded as LLVM folds them.
+// Contexts that several dumps of one process share are folded as LLVM folds them. Text around the dumps is skipped.
 class RawProfile {
  public:
   // Checks the whole file, whose bytes have to outlive this object.
@@ -55,6 +55,7 @@ class RawProfile {
   const std::vector<RawContext>& contexts() const { return contexts_; }
   // Whether there are access histograms. Only their sizes are among the counters.
   bool has_histograms() const { return has_histograms_; }
+  std::uint64_t log_text_bytes() const { return log_text_bytes_; }
 
   // The field must be in the schema.
   std::uint64_t Get(const RawContext& context, Field field) const;
@@ -71,6 +72,7 @@ class RawProfile {
   std::vector<RawContext> contexts_;
   std::list<std::string> folded_counters_;  // Those that are no longer the file's own bytes.
   bool has_histograms_ = false;
+  std::uint64_t log_text_bytes_ = 0;
 };
 
 }  // namespace memprofd

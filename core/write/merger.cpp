@@ -78,6 +78,7 @@ Schema Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings)
   if (!resolver_) resolver_.emplace(plan_.binaries, plan_.binary_options, draft_.stacks);
   if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(raw.schema()));
   ImportRaw(raw, *resolver_, draft_, warnings, progress_);
+  forks_.Add(raw);
   if (raw.has_histograms()) {
     warnings.emplace_back("its access histograms are left out; no indexed version holds more than their sizes");
   }
@@ -96,6 +97,13 @@ MergedProfile Merger::Finish() && {
   }
   if (merged.version < 4 && draft_.data_access) {
     merged.warnings.emplace_back("the data-access section is left out; it needs --memprof-version 4");
+  }
+  if (forks_.relatives() > 0) {
+    merged.warnings.push_back(fmt::format(
+        "the dumps look like a parent and its forked children, or one is given twice ({} of {} inputs repeat an "
+        "earlier one's process); what was allocated before a fork counts once for each dump, so merge only one dump "
+        "of each run for true totals",
+        forks_.relatives(), input_count_));
   }
   if (resolver_) {
     std::ranges::move(resolver_->Notes(), std::back_inserter(merged.warnings));

@@ -8,6 +8,7 @@
 #include "core/base/progress.h"
 #include "core/write/address_resolver.h"
 #include "core/write/draft.h"
+#include "core/write/fork_finder.h"
 
 namespace memprofd {
 
@@ -49,6 +50,7 @@ class Merger {
   Progress progress_;
   Draft draft_;
   std::optional<AddressResolver> resolver_;  // From the first raw input on.
+  ForkFinder forks_;
   std::size_t input_count_ = 0;
   std::vector<Field> input_fields_;  // Those that the entries of any input have.
 };

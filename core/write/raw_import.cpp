@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::size_t kDefaultRawDepth = 30;
 constexpr double kNotableDroppedShare = 0.1;
-// Above the 71 KiB that libstdc++ sets aside before `main`, which no C++ program's dump can symbolize.
 constexpr std::uint64_t kNotableDroppedSize = 128 << 10;
 constexpr std::size_t kContextsBetweenReports = 1024;
 
@@ -83,6 +82,16 @@ void WarnOfCutStacks(const RawProfile& raw, std::vector<std::string>& warnings) 
       std::ranges::count(contexts, kDefaultRawDepth, &RawContext::depth), contexts.size(), kDefaultRawDepth));
 }
 
+// libstdc++ sets memory aside for exceptions before `main`, where no option finds a frame of the program. The block is
+// never freed, so each dump reports it again.
+bool IsStartUpBlock(const RawProfile& raw, const RawContext& context) {
+  constexpr std::uint64_t kUpToGcc12 = 72'704;
+  constexpr std::uint64_t kFromGcc13 = 73'728;
+  const std::uint64_t count = raw.Get(context, Field::kAllocCount);
+  const std::uint64_t size = raw.Get(context, Field::kTotalSize);
+  return count <= raw.dumps().size() && (size == count * kUpToGcc12 || size == count * kFromGcc13);
+}
+
 void WarnOfDroppedBytes(std::uint64_t dropped_size, std::uint64_t total_size, std::vector<std::string>& warnings) {
   if (dropped_size < kNotableDroppedSize) return;
   const double share = static_cast<double>(dropped_size) / static_cast<double>(total_size);
@@ -101,15 +110,19 @@ RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& dr
   RawSummary summary{.version = raw.version(), .segments = raw.dumps().back().size(), .dumps = raw.dumps().size()};
   RecordBuilder records(raw, resolver, draft, summary);
   const std::vector<RawContext>& contexts = raw.contexts();
-  std::uint64_t total_size = 0;
+  std::uint64_t total_size = 0;  // Both without start-up blocks.
+  std::uint64_t avoidably_dropped_size = 0;
   std::size_t next = 0;
   for (std::size_t dump = 0; dump < raw.dumps().size(); ++dump) {
     resolver.SelectProcess(raw.dumps()[dump], warnings);
     for (; next < contexts.size() && contexts[next].dump == dump; ++next) {
       if (next % kContextsBetweenReports == 0) progress.Advance("symbolizing", next, contexts.size());
       const std::uint64_t size = raw.Get(contexts[next], Field::kTotalSize);
+      const bool is_dropped = !records.Add(contexts[next]);
+      if (is_dropped) summary.dropped_size = SaturatingAdd(summary.dropped_size, size);
+      if (is_dropped && IsStartUpBlock(raw, contexts[next])) continue;
       total_size = SaturatingAdd(total_size, size);
-      if (!records.Add(contexts[next])) summary.dropped_size = SaturatingAdd(summary.dropped_size, size);
+      if (is_dropped) avoidably_dropped_size = SaturatingAdd(avoidably_dropped_size, size);
     }
   }
   if (!contexts.empty() && summary.observations == 0) throw resolver.NothingResolved();
@@ -117,7 +130,13 @@ RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& dr
 
   RemoveRepeats(warnings);
   WarnOfCutStacks(raw, warnings);
-  WarnOfDroppedBytes(summary.dropped_size, total_size, warnings);
+  WarnOfDroppedBytes(avoidably_dropped_size, total_size, warnings);
+  if (raw.log_text_bytes() != 0) {
+    warnings.push_back(
+        fmt::format("{} bytes of log text are skipped; verbosity and atexit in MEMPROF_OPTIONS write it "
+                    "beside the dump, and llvm-profdata refuses such a file",
+                    raw.log_text_bytes()));
+  }
   if (raw.version() == 1) warnings.emplace_back("raw version 1 records minimums as max_size and max_access_count");
   return summary;
 }

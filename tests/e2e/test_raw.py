@@ -1,5 +1,6 @@
 """Raw dumps, served and merged. They are put together here from the real addresses of a small program."""
 
+import gzip
 import hashlib
 import os
 import struct
@@ -34,8 +35,8 @@ def program(tmp_path_factory):
     return compile_program(tmp_path_factory.mktemp("raw") / "app", "-fPIE", "-pie")
 
 
-def dump_of(program, version=5, shift=0, extra=(), build_id=BUILD_ID):
-    """A dump of 100, 200 and 400 bytes, and a MiB for each `extra` stack, as if loaded `shift` bytes further up."""
+def dump_of(program, version=5, shift=0, extra=(), build_id=BUILD_ID, extra_size=1 << 20):
+    """A dump of 100, 200 and 400 bytes, and more for each `extra` stack, as if loaded `shift` bytes further up."""
     lines = subprocess.run([program], check=True, capture_output=True, text=True).stdout.splitlines()
     (bias, start, end), *stacks = [[int(word) + shift for word in line.split()[1:]] for line in lines]
     stacks = [[LIBRARY_ADDRESS, *stack] for stack in stacks] + list(extra)
@@ -45,7 +46,7 @@ def dump_of(program, version=5, shift=0, extra=(), build_id=BUILD_ID):
         segments = struct.pack("<5Q32s", 1, start, end, bias, len(build_id) // 2, bytes.fromhex(build_id))
     counters = addresses = struct.pack("<Q", len(stacks))
     for number, stack in enumerate(stacks):
-        size = 100 << number if number < 3 else 1 << 20
+        size = 100 << number if number < 3 else extra_size
         counters += struct.pack("<QI24xQ", number, 1, size).ljust(8 + COUNTER_BYTES[version], b"\0")
         addresses += struct.pack(f"<{2 + len(stack)}Q", number, len(stack), *stack)
     counters += bytes(-len(counters) % 8)
@@ -165,6 +166,23 @@ def test_stacks_that_look_cut_are_pointed_out(program, tmp_path, depth):
     raw = write(tmp_path / "raw", dump_of(program, extra=[[LIBRARY_ADDRESS] * depth]))
     done = harness.run("merge", raw, "--binary", program, "-o", tmp_path / "out")
     assert ("malloc_context_size" in done.stderr) == (depth == 30)
+
+
+@pytest.mark.parametrize("size, is_warned_of", [(72704, False), (73728, False), (72000, True)])
+def test_the_start_up_block_of_libstdcxx_is_no_loss(program, tmp_path, size, is_warned_of):
+    raw = write(tmp_path / "raw", dump_of(program, extra=[[LIBRARY_ADDRESS]], extra_size=size) * 5)
+    done = harness.run("get", "/summary", raw, "--binary", program)
+    assert f'"dropped_size":{5 * size}' in done.stdout and ("were dropped" in done.stderr) == is_warned_of
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_log_text_around_a_dump_is_skipped(program, tmp_path, pack):
+    before, after = b"==7==MemProfiler Init done\n", b"MemProfiler exit stats:\n"
+    raw = write(tmp_path / "raw", pack(before + dump_of(program) + after))
+    assert harness.get("/summary", raw, "--binary", program)["totals"]["total_size"] == 700
+    done = harness.run("merge", raw, "--binary", program, "-o", tmp_path / "out")
+    assert done.returncode == 0 and f"{len(before + after)} bytes of log text" in done.stderr
+    assert "verbosity" in harness.run("get", "/summary", write(raw, pack(before)), "--binary", program).stderr
 
 
 def test_a_dump_cut_short_is_reported_as_that(program, tmp_path):

@@ -4,7 +4,9 @@
 
 #include <map>
 
+#include "core/format/file_kind.h"
 #include "core/write/byte_writer.h"
+#include "core/write/fork_finder.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 
@@ -112,6 +114,36 @@ TEST(RawProfile, ACutAtAnyLengthIsReportedAsThat) {
   }
 }
 
+TEST(RawProfile, SkipsLogTextAroundItsDumps) {
+  const std::string dump = RawDumpBytes(5, {{.counters = {{Field::kTotalSize, 7}}}});
+  // The second byte of the letter is the first of a dump.
+  const std::string log = "==1==MemProfiler: /home/\xc4\x81\r\n" + std::string(9000, '.') + "\n";
+  for (const std::string& bytes : {log + dump + dump, dump + log + dump, dump + dump + log}) {
+    EXPECT_EQ(Identify(bytes), FileKind::kRaw);
+    const RawProfile raw(bytes);
+    EXPECT_EQ(raw.Get(raw.contexts().at(0), Field::kTotalSize), 14U);
+    EXPECT_EQ(raw.log_text_bytes(), log.size());
+  }
+  EXPECT_EQ(Identify(log), FileKind::kRuntimeLog);
+  EXPECT_THAT(ParsingRaw(log + dump.substr(0, 60)), FailsWith(ErrorCode::kCorrupt, "cut short"));
+}
+
+TEST(ForkFinder, GoesByRandomAddressesOrElseBySharedAllocations) {
+  const auto relatives = [](const std::vector<std::pair<std::uint64_t, std::uint64_t>>& starts_and_times) {
+    ForkFinder finder;
+    for (const auto& [start, time] : starts_and_times) {
+      const std::string bytes = RawDumpBytes(5, {{.counters = {{Field::kAllocTimestamp, time}}}}, start);
+      finder.Add(RawProfile(bytes));
+    }
+    return finder.relatives();
+  };
+  EXPECT_EQ(relatives({{0x55a2dcf32000, 5}, {0x55a2dcf32000, 6}, {0x560307979000, 5}, {0x55a2dcf32000, 7}}), 2U);
+  for (const std::uint64_t fixed : {0x555555554000ULL, 0x400000ULL}) {
+    EXPECT_EQ(relatives({{fixed, 5}, {fixed, 6}, {fixed, 0}, {fixed, 0}}), 0U);
+    EXPECT_EQ(relatives({{fixed, 5}, {fixed, 6}, {fixed, 5}}), 1U);
+  }
+}
+
 TEST(RawProfile, DamageIsNamed) {
   const std::string dump = RawDumpBytes(5, {{}});
   const auto with_byte = [&](std::size_t at, char value) {
@@ -121,7 +153,7 @@ TEST(RawProfile, DamageIsNamed) {
   EXPECT_THAT(with_byte(48, 0), FailsWith(ErrorCode::kCorrupt, "there are none"));
   EXPECT_THAT(with_byte(80, 33), FailsWith(ErrorCode::kCorrupt, "build id of 33 bytes"));
   EXPECT_THAT(with_byte(128, 9), FailsWith(ErrorCode::kCorrupt, "stack 9 is not in the dump"));
-  EXPECT_THAT(ParsingRaw(dump + "trailing text"), FailsWith(ErrorCode::kCorrupt, "no dump starts here"));
+  EXPECT_THAT(ParsingRaw(dump + "\1\2 is not text"), FailsWith(ErrorCode::kCorrupt, "no dump starts here"));
   EXPECT_THAT(ParsingRaw(dump + RawDumpBytes(4, {})), FailsWith(ErrorCode::kUnsupported, "two files"));
   EXPECT_THAT(ParsingRaw(RawDumpBytes(5, {{1, {1}}, {1, {2}}})),
               FailsWith(ErrorCode::kCorrupt, "two different stacks"));
