@@ -3,8 +3,10 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <string>
 
 #include "core/base/error.h"
+#include "core/symbols/cxx_name.h"
 
 namespace memprofd {
 
@@ -20,10 +22,26 @@ FunctionPattern::FunctionPattern(std::string_view expression) {
 
 bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
   if (!is_set()) return false;
-  const auto is_in = [&](const std::string& text) { return !text.empty() && RE2::PartialMatch(text, *compiled_); };
+  const auto is_in = [&](const std::string& text) {
+    // A pasted name has brackets and signs that mean something else in an expression.
+    return !text.empty() &&
+           (RE2::PartialMatch(text, *compiled_) || text.find(compiled_->pattern()) != std::string::npos);
+  };
+  const auto is_in_name = [&](const std::string& name) {
+    return is_in(name) || (name.find("(anon") != std::string::npos && is_in(WithoutAnonymousScopes(name)));
+  };
   if (is_in(Hex(guid))) return true;
-  return symbol != nullptr && (is_in(symbol->name) || is_in(symbol->short_name) ||
+  return symbol != nullptr && (is_in_name(symbol->name) || is_in_name(symbol->short_name) ||
                                std::ranges::any_of(symbol->definitions, is_in, &Definition::file));
+}
+
+bool FunctionPattern::IsAboutNames() const {
+  if (!is_set()) return false;
+  static const RE2 syntax(R"(\\.|\(\?[a-zA-Z-]*:?|\[[^\]]*\]+)");
+  static const RE2 like_a_guid(R"([^[:alpha:]_]*|[^g-wyzG-WYZ_]*\d[^g-wyzG-WYZ_]*)");
+  std::string words = compiled_->pattern();
+  RE2::GlobalReplace(&words, syntax, "");
+  return !RE2::FullMatch(words, like_a_guid);
 }
 
 }  // namespace memprofd

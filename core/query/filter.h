@@ -24,8 +24,11 @@ class FunctionPattern {
   explicit FunctionPattern(std::string_view expression);
 
   bool is_set() const { return compiled_ != nullptr; }
-  // Searches the GUID in hex and, if there is a symbol, its name, its short name and its files.
+  // Searches the GUID in hex and, if there is a symbol, its name, its short name and its files. Names count with and
+  // without their anonymous namespaces, and the expression as plain text too.
   bool Matches(Guid guid, const FunctionSymbol* symbol) const;
+  // Whether it spells words, as opposed to GUIDs or mere wildcards.
+  bool IsAboutNames() const;
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;

@@ -205,6 +205,16 @@ std::string NameKey(std::string_view name) {
   return key;
 }
 
+std::string WithoutAnonymousScopes(std::string_view name) {
+  constexpr std::string_view kScope = "(anonymous namespace)::";
+  std::string shorter;
+  for (std::size_t at = name.find(kScope); at != std::string_view::npos; at = name.find(kScope)) {
+    shorter += name.substr(0, at);
+    name.remove_prefix(at + kScope.size());
+  }
+  return shorter.append(name);
+}
+
 std::string_view LastComponent(std::string_view short_name) {
   // The type of a conversion operator has scopes of its own.
   const std::size_t scope_end = short_name.substr(0, short_name.find("operator ")).rfind("::");

@@ -19,6 +19,9 @@ NameParts SplitName(std::string_view name);
 // Without spaces, and without the namespaces that people leave out: anonymous ones, __cxx11 and __1.
 std::string NameKey(std::string_view name);
 
+// As the explorer prints it.
+std::string WithoutAnonymousScopes(std::string_view name);
+
 // What follows the last "::" of a short name.
 std::string_view LastComponent(std::string_view short_name);
 

@@ -122,7 +122,9 @@ std::vector<Guid> SearchFunctions(const SymbolTable& symbols, std::string_view t
   std::string lowered;
   const auto is_in = [&](std::string_view name) {
     AssignLowered(lowered, name);
-    return lowered.find(wanted) != std::string::npos;
+    if (lowered.find(wanted) != std::string::npos) return true;
+    return lowered.find("(anon") != std::string::npos &&
+           WithoutAnonymousScopes(lowered).find(wanted) != std::string::npos;
   };
   std::vector<Guid> found;
   for (const FunctionSymbol& function : symbols.functions()) {

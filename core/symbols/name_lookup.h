@@ -15,7 +15,8 @@ inline constexpr std::size_t kMaxNameCandidates = 100;
 // Throws kAmbiguous with candidates, or kNotFound with a few suggestions.
 Guid FindFunction(const SymbolTable& symbols, std::string_view name);
 
-// The functions with `text` in their name, short name or linkage name, whatever its case. By GUID.
+// The functions with `text` in their name, short name or linkage name, whatever its case, and with or without
+// anonymous namespaces. By GUID.
 std::vector<Guid> SearchFunctions(const SymbolTable& symbols, std::string_view text);
 
 }  // namespace memprofd

@@ -40,7 +40,9 @@ std::string PlaceCell(const nlohmann::json& row) {
     return fmt::format("{}  {}:{}", name, text("file"), row["line"].get<std::uint32_t>());
   }
   if (!row.contains("line_offset")) return name;
-  return fmt::format("{} {:+}", name, static_cast<std::int32_t>(row["line_offset"].get<std::uint32_t>()));
+  // A call that the compiler gave no line has a negative offset.
+  const auto offset = static_cast<std::int32_t>(row["line_offset"].get<std::uint32_t>());
+  return offset < 0 ? name + "  line unknown" : fmt::format("{} {:+}", name, offset);
 }
 
 TableRow TopCells(const nlohmann::json& self, const nlohmann::json& total, const nlohmann::json& answer) {

@@ -4,7 +4,7 @@ import { field, pager, segments } from "./controls.js";
 import { html } from "./dom.js";
 import { METRIC_NAMES } from "./format.js";
 import { nothingFound, Panel } from "./panel.js";
-import { lineOf } from "./places.js";
+import { distance, lineOf } from "./places.js";
 import { chosenMetric, lensOf, link, metricsOf } from "./state.js";
 
 /** @import {Contexts, Part, Scene} from "./types.js" */
@@ -15,7 +15,7 @@ const PAGE_CONTEXTS = 20;
 function lineChip({ state }, page) {
   if (!state.line && !state.line_offset) return null;
   const frame = page.contexts[0]?.call_stack.find((candidate) => isAskedAbout(candidate, state));
-  const text = `Through ${frame ? lineOf(frame) : `line ${state.line || `+${state.line_offset}`}`} ✕`;
+  const text = `Through ${frame ? lineOf(frame) : `line ${state.line || distance(Number(state.line_offset))}`} ✕`;
   const chip = link({ line: "", line_offset: "" }, { class: "chip", title: "Show the contexts of all lines" }, text);
   return html("p", { class: "narrowing" }, chip);
 }

@@ -15,10 +15,20 @@ export function nameOf(place) {
   return shortened(place.short_name ?? place.name ?? place.guid ?? "");
 }
 
-/** A line that has no number is named by its distance from the start of its function. @param {Place} place */
+/**
+ * A line that has no number is named by its distance from the start of its function. A call that the compiler gave no
+ * line has a negative distance, which is stored modulo 2^32.
+ * @param {number} lineOffset
+ */
+export function distance(lineOffset) {
+  return lineOffset < 2 ** 31 ? `+${lineOffset}` : "unknown";
+}
+
+/** @param {Place} place */
 export function lineOf(place) {
   if (place.file && place.line) return `${place.file}:${place.line}`;
-  return [place.file, place.line_offset !== undefined && `line +${place.line_offset}`].filter(Boolean).join(", ");
+  const line = place.line_offset !== undefined && `line ${distance(place.line_offset)}`;
+  return [place.file, line].filter(Boolean).join(", ");
 }
 
 /** @param {Place} place @param {Changes} changes */

@@ -2,7 +2,7 @@
 import { facts, html } from "./dom.js";
 import { bytes, counted, share } from "./format.js";
 import { Panel } from "./panel.js";
-import { nameOf, placeLinks, sourceLink } from "./places.js";
+import { distance, nameOf, placeLinks, sourceLink } from "./places.js";
 import { chosenMetric, currentState, lensOf, link } from "./state.js";
 import { disagreementBadge, list, totalsColumns } from "./table.js";
 
@@ -54,7 +54,7 @@ function totalColumns(scene, title, cell, whole) {
 
 /** A link that narrows the contexts below to this line. @param {PlaceRow} row @param {Changes} changes */
 function lineCell(row, changes) {
-  const text = row.line ? `Line ${row.line}` : `Line +${row.line_offset}`;
+  const text = `Line ${row.line || distance(row.line_offset ?? 0)}`;
   const role = row.self.contexts > 0 ? "allocates" : "calls";
   return [
     link(

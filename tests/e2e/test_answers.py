@@ -81,6 +81,25 @@ def test_rankings_are_tables_on_a_terminal(tmp_path):
     assert on_terminal("/export/pprof", new) == []
 
 
+def test_a_call_without_a_line_has_no_offset(tmp_path):
+    records = records_of([((Frame(1, 2**32 - 10),), counters(9)), ((Frame(1, 2**32 - 2),), counters(8))])
+    profile = Image(records).write(tmp_path / "app")
+    assert all(line.endswith("0001  line unknown") for line in on_terminal("/top?by=line", profile)[1:3])
+    write_symbols(tmp_path / "app.symbols.json", {1: Symbol("main", "a.cpp", 10)})
+    assert [line.split("  main  ")[1] for line in on_terminal("/top?by=line", profile)[1:3]] == [
+        "line unknown", "a.cpp:8"]
+
+
+@pytest.mark.parametrize("text", ["search::Service::Load", "search::(anonymous namespace)::Service::Load",
+                                  "search::Service::Load(search::TextSource&, int)"])
+def test_a_name_is_found_as_it_is_printed(text):
+    function = harness.get("/function/search::Service::Load", harness.EXAMPLE)
+    assert "(anonymous namespace)" in function["name"] and function["total"]["contexts"] > 0
+    assert harness.get(f"/summary?focus={quote(text)}", harness.EXAMPLE)["totals"] == function["total"]
+    assert [row["guid"] for row in harness.get(f"/records?q={quote(text)}", harness.EXAMPLE)["records"]] == [
+        function["guid"]]
+
+
 @pytest.mark.parametrize("target, status", [("/top", 0), ("top", 0), ("/record/1", 1), ("/top?limit=x", 2)])
 def test_get_prints_the_daemons_body_into_a_pipe(target, status):
     done = harness.run("get", target, harness.EXAMPLE)
