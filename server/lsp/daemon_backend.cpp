@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "server/lsp/backend.h"
 
 namespace memprofd::lsp {
@@ -35,7 +36,10 @@ bool IsPort(std::string_view digits) {
 class DaemonClient final : public Backend {
  public:
   DaemonClient(const std::string& url, std::string token) : url_(url), token_(std::move(token)) {
-    const std::string with_scheme = url.find("://") == std::string::npos ? "http://" + url : url;
+    std::string with_scheme = url.find("://") == std::string::npos ? "http://" + url : url;
+    // Boost 1.81 refuses a name that starts like an IPv4 address, unless its first digit is written as an escape.
+    const std::size_t host_at = with_scheme.find("://") + 3;
+    if (with_scheme[host_at] >= '0' && with_scheme[host_at] <= '9') with_scheme.insert(host_at, "%3");
     const auto parts = boost::urls::parse_absolute_uri(with_scheme);
     if (parts && parts->scheme_id() == boost::urls::scheme::https) {
       Fail(ErrorCode::kBadRequest,
@@ -44,10 +48,11 @@ class DaemonClient final : public Backend {
     }
     if (parts && parts->has_port()) port_ = parts->port();
     if (!parts || parts->scheme_id() != boost::urls::scheme::http || parts->encoded_host().empty() ||
-        parts->has_userinfo() || parts->has_query() || !IsPort(port_)) {
+        parts->has_userinfo() || parts->has_query() || !IsPort(port_) ||
+        ReplaceUnprintable(parts->host(), '?') != parts->host()) {
       Fail(ErrorCode::kBadRequest, "--server '{}' is not of the form http://HOST[:PORT][/PREFIX]", url);
     }
-    authority_ = parts->encoded_host_and_port();
+    authority_ = parts->host() + (parts->has_port() ? ":" + port_ : "");
     host_ = parts->host_address();
     prefix_ = parts->encoded_path();
     prefix_.erase(prefix_.find_last_not_of('/') + 1);
