@@ -25,6 +25,7 @@ enum class ErrorCode {
   kSystem,          // The operating system refused.
   kUnavailable,     // Worth another try: a file is being written, or the server is busy.
   kCancelled,       // Nobody waits for the answer any more.
+  kInternal,        // A bug of ours.
 };
 
 // What a name may have meant: a function, or a source file alone.

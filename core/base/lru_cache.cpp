@@ -13,21 +13,24 @@ constexpr std::uint64_t kEvictedBytesPerTrim = 4 << 20;
 
 }  // namespace
 
-LruCache::Value LruCache::Shard::Touch(std::string_view key) {
-  const auto found = by_key.find(key);
-  if (found == by_key.end()) {
-    ++stats.misses;
+LruCache::Value LruCache::FindAny(std::string_view key) {
+  Shard& shard = ShardOf(key);
+  const Lock lock(shard.mutex);
+  const auto found = shard.by_key.find(key);
+  if (found == shard.by_key.end()) {
+    ++shard.stats.misses;
     return nullptr;
   }
-  ++stats.hits;
-  by_recency.splice(by_recency.begin(), by_recency, found->second);
+  ++shard.stats.hits;
+  shard.by_recency.splice(shard.by_recency.begin(), shard.by_recency, found->second);
   return found->second->charged.value;
 }
 
-LruCache::Value LruCache::FindAny(std::string_view key) {
-  Shard& shard = ShardOf(key);
-  const std::lock_guard lock(shard.mutex);
-  return shard.Touch(key);
+void LruCache::Shard::Evict(std::list<Entry>::iterator entry, std::list<Entry>& evicted) {
+  stats.bytes -= entry->charged.bytes;
+  ++stats.evictions;
+  by_key.erase(entry->key);
+  evicted.splice(evicted.end(), by_recency, entry);
 }
 
 void LruCache::Insert(std::string_view key, Charged charged) {
@@ -35,19 +38,14 @@ void LruCache::Insert(std::string_view key, Charged charged) {
   if (charged.bytes > shard_capacity_) return;
   Shard& shard = ShardOf(key);
   std::list<Entry> evicted;
-  std::unique_lock lock(shard.mutex);
-  const auto evict = [&](std::list<Entry>::iterator entry) {
-    shard.stats.bytes -= entry->charged.bytes;
-    ++shard.stats.evictions;
-    shard.by_key.erase(entry->key);
-    evicted.splice(evicted.end(), shard.by_recency, entry);
-  };
-  if (const auto old = shard.by_key.find(key); old != shard.by_key.end()) evict(old->second);
-  while (shard.stats.bytes + charged.bytes > shard_capacity_) evict(std::prev(shard.by_recency.end()));
-  shard.by_recency.push_front({std::string(key), std::move(charged)});
-  shard.stats.bytes += shard.by_recency.front().charged.bytes;
-  shard.by_key.emplace(shard.by_recency.front().key, shard.by_recency.begin());
-  lock.unlock();
+  {
+    const Lock lock(shard.mutex);
+    if (const auto old = shard.by_key.find(key); old != shard.by_key.end()) shard.Evict(old->second, evicted);
+    while (shard.stats.bytes + charged.bytes > shard_capacity_) shard.Evict(std::prev(shard.by_recency.end()), evicted);
+    shard.by_recency.push_front({std::string(key), std::move(charged)});
+    shard.stats.bytes += shard.by_recency.front().charged.bytes;
+    shard.by_key.emplace(shard.by_recency.front().key, shard.by_recency.begin());
+  }
   Release(std::move(evicted));
 }
 
@@ -60,34 +58,21 @@ void LruCache::Release(std::list<Entry> evicted) {
   malloc_trim(0);
 }
 
-LruCache::Value LruCache::FindOrBuildAny(std::string_view key, const std::function<Charged()>& build) {
-  Shard& shard = ShardOf(key);
-  std::unique_lock lock(shard.mutex);
-  if (Value hit = shard.Touch(key)) return hit;
-  if (const auto other = shard.building.find(key); other != shard.building.end()) {
-    const std::shared_future<Value> result = other->second;
-    lock.unlock();
-    return result.get();
-  }
-  std::packaged_task<Value()> task([&] {
-    const Charged charged = build();
+LruCache::Value LruCache::FindOrBuildAny(std::string_view key, const std::function<Charged()>& build,
+                                         const std::stop_token& stop) {
+  const auto find_or_build = [&] {
+    if (Value hit = FindAny(key)) return hit;
+    Charged charged = build();
     Insert(key, charged);
-    return charged.value;
-  });
-  const std::shared_future<Value> result = task.get_future();
-  shard.building.emplace(key, result);
-  lock.unlock();
-  task();
-  lock.lock();
-  shard.building.erase(key);
-  lock.unlock();
-  return result.get();
+    return std::move(charged.value);
+  };
+  return *building_.Get(std::string(key), find_or_build, stop);
 }
 
 CacheStats LruCache::stats() const {
   CacheStats sum{.capacity_bytes = shard_capacity_ * kShards};
   for (const Shard& shard : shards_) {
-    const std::lock_guard lock(shard.mutex);
+    const Lock lock(shard.mutex);
     sum.hits += shard.stats.hits;
     sum.misses += shard.stats.misses;
     sum.evictions += shard.stats.evictions;

@@ -4,13 +4,15 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <future>
 #include <list>
 #include <memory>
-#include <mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+
+#include "core/base/lazy.h"
+#include "core/base/mutex.h"
 
 namespace memprofd {
 
@@ -45,10 +47,11 @@ class LruCache {
   // Replaces what the key had.
   void Insert(std::string_view key, Charged charged);
 
-  // Callers that miss at the same time share one call of `build`, which runs outside the locks, and its failure.
+  // Callers that miss at the same time share one call of `build`, as with Lazy. It runs outside the locks.
   template <typename T>
-  std::shared_ptr<const T> FindOrBuild(std::string_view key, const std::function<Charged()>& build) {
-    return std::static_pointer_cast<const T>(FindOrBuildAny(key, build));
+  std::shared_ptr<const T> FindOrBuild(std::string_view key, const std::function<Charged()>& build,
+                                       const std::stop_token& stop = {}) {
+    return std::static_pointer_cast<const T>(FindOrBuildAny(key, build, stop));
   }
 
   CacheStats stats() const;
@@ -62,23 +65,24 @@ class LruCache {
   };
 
   struct alignas(64) Shard {
-    mutable std::mutex mutex;
-    std::list<Entry> by_recency;                                               // Newest first.
-    std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key;   // The keys are the entries'.
-    std::unordered_map<std::string_view, std::shared_future<Value>> building;  // The keys are the builders'.
-    CacheStats stats;
+    mutable Mutex mutex;
+    std::list<Entry> by_recency GUARDED_BY(mutex);  // Newest first.
+    std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key
+        GUARDED_BY(mutex);  // The keys are the entries'.
+    CacheStats stats GUARDED_BY(mutex);
 
-    Value Touch(std::string_view key);
+    void Evict(std::list<Entry>::iterator entry, std::list<Entry>& evicted) REQUIRES(mutex);
   };
 
   Shard& ShardOf(std::string_view key) { return shards_[(std::hash<std::string_view>()(key) >> 32) % kShards]; }
   void Release(std::list<Entry> evicted);
   Value FindAny(std::string_view key);
-  Value FindOrBuildAny(std::string_view key, const std::function<Charged()>& build);
+  Value FindOrBuildAny(std::string_view key, const std::function<Charged()>& build, const std::stop_token& stop);
 
   const std::uint64_t shard_capacity_;
   std::atomic<std::uint64_t> untrimmed_bytes_ = 0;
   std::array<Shard, kShards> shards_;
+  LazyByKey<Value> building_;
 };
 
 }  // namespace memprofd

@@ -42,6 +42,8 @@ ProblemKind ProblemKindOf(ErrorCode code) {
     case ErrorCode::kUnavailable:
     case ErrorCode::kCancelled:
       return problems::kUnavailable;
+    case ErrorCode::kInternal:
+      break;
   }
   return problems::kInternal;
 }

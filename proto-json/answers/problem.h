@@ -25,6 +25,7 @@ inline constexpr ProblemKind kNotFound{404, "not_found", "Not found"};
 inline constexpr ProblemKind kMethodNotAllowed{405, "method_not_allowed", "Method not allowed"};
 inline constexpr ProblemKind kAmbiguousName{409, "ambiguous_name", "Ambiguous name"};
 inline constexpr ProblemKind kProfileChanged{409, "profile_changed", "The profile has changed"};
+inline constexpr ProblemKind kTargetTooLong{414, "target_too_long", "Target too long"};
 inline constexpr ProblemKind kTooLarge{422, "too_large", "Too large"};
 inline constexpr ProblemKind kHeadersTooLarge{431, "headers_too_large", "Headers too large"};
 inline constexpr ProblemKind kCorruptProfile{500, "corrupt_profile", "Damaged profile"};

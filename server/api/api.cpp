@@ -7,117 +7,55 @@
 namespace memprofd {
 namespace {
 
-bool IsCached(const Route& route) { return route.work == Work::kLookup || route.work == Work::kScan; }
+// Requests of one kind that may be under way with max_queued at 0.
+constexpr std::size_t kPlacesPerKind = 16;
+// A socket takes a body of this size at once, so it never waits in our memory for a slow reader.
+constexpr std::size_t kUnchargedBodyBytes = 64 << 10;
 
-http::Response NoSuchRoute(std::string_view target) {
+bool IsCached(const Route& route) { return route.kind == Route::kLookup || route.kind == Route::kScan; }
+
+const std::string& KeyOf(const http::Request& request) {
+  thread_local std::string key;  // Spares a hit an allocation.
+  return key.assign(request.accepts_gzip ? "gzip " : "plain ").append(request.target);
+}
+
+Error NoSuchRoute(std::string_view target) {
   std::string patterns;
   for (const Route& route : Routes()) patterns += fmt::format("{}{}", patterns.empty() ? "" : ", ", route.pattern);
-  return http::ProblemResponse(problems::kNotFound, fmt::format("there is no route {}; the routes are {}",
-                                                                target.substr(0, target.find('?')), patterns));
+  return {ErrorCode::kNotFound,
+          fmt::format("there is no route {}; the routes are {}", target.substr(0, target.find('?')), patterns)};
 }
 
-http::Response StreamResponse(const std::shared_ptr<Call>& call, Answer answer) {
-  return {.content = std::make_shared<const http::Content>(http::Content{.type = answer.type}),
-          .headers = std::move(answer.headers),
-          .stream = [call, write = std::move(answer.stream)](const http::BodySink& sink, const std::stop_token& stop) {
-            call->set_stop(stop);
-            ReadIntact(*call, [&] {
-              write(*call, [&](std::string_view bytes) {
-                ThrowIfStopped(stop);
-                call->RequireIntact();
-                sink(bytes);
-              });
-            });
-          }};
-}
-
-bool AdoptIfQuick(Call& call, const Plan& plan) {
-  const auto open = plan.is_quick ? call.services().catalog.Peek(call.profile_name()) : nullptr;
-  try {
-    if (open == nullptr || !open->has_names_settled() || !plan.is_quick(*open) || !open->IsIntact()) return false;
-  } catch (const Error&) {
-    return false;  // A worker meets it again, and can tell damage from a rewrite.
-  }
-  call.Adopt(open);
-  return true;
-}
-
-// A look-up that has to wait for names is slow work, and must not hold up the others or the status routes.
-http::Lane LaneFor(const Route& route, const Call& call) {
-  const auto open = route.work == Work::kLookup ? call.services().catalog.Peek(call.profile_name()) : nullptr;
-  const bool waits_for_names = open != nullptr && !open->has_names_settled();
-  return route.work == Work::kScan || waits_for_names ? http::Lane::kScan : http::Lane::kLookup;
-}
-
-http::Response Labelled(const Route& route, http::Response response) {
-  response.route = route.pattern;
-  return response;
+http::Response ResponseOf(const Route& route, Answer answer, bool may_gzip) {
+  return {.route = route.pattern,
+          .content = http::MakeContent(answer.type, std::move(answer.body), may_gzip),
+          .headers = std::move(answer.headers)};
 }
 
 }  // namespace
 
-// The key is the target alone, so that a hit needs no parsing. The generations that it came from are checked instead.
-struct Api::CachedAnswer {
-  std::shared_ptr<const http::Content> content;
-  std::vector<std::pair<std::string, std::uint64_t>> generation_ids;  // By the name that was asked for.
-};
-
-bool Api::IsCurrent(const CachedAnswer& cached) const {
-  return std::ranges::all_of(cached.generation_ids, [&](const auto& name_and_id) {
-    const std::shared_ptr<const Generation> generation = services_.catalog.Peek(name_and_id.first);
-    return generation != nullptr && generation->id() == name_and_id.second && generation->IsIntact();
-  });
-}
-
-http::Outcome Api::Handle(const http::Request& request) {
+std::optional<http::Response> Api::HandleAtOnce(const http::Request& request) {
   const Route* route = MatchRoute(request.target);
-  if (route == nullptr) return NoSuchRoute(request.target);
-  thread_local std::string key;
-  key.assign(request.accepts_gzip ? "gzip " : "plain ").append(request.target);
-  try {
-    if (const auto cached = IsCached(*route) ? cache_.Find<CachedAnswer>(key) : nullptr; cached && IsCurrent(*cached)) {
-      return http::Response{.route = route->pattern, .content = cached->content};
-    }
-    return Start(*route, request, key);
-  } catch (...) {
-    return Labelled(*route, http::CaughtProblem());
+  if (route == nullptr || route->kind == Route::kAtOnce) return Handle(request, {});
+  const auto cached = IsCached(*route) ? cache_.Find<Cached>(KeyOf(request)) : nullptr;
+  if (cached == nullptr || !AreCurrent(cached->origins)) return std::nullopt;
+  http::Response response{.route = route->pattern, .content = cached->content};
+  if (const std::size_t bytes = cached->content->bytes.size(); bytes > kUnchargedBodyBytes) {
+    // A slow reader keeps the body past its eviction.
+    std::optional<MemoryBudget::Reservation> reservation = services_.catalog.budget().TryReserve(bytes);
+    if (!reservation) return std::nullopt;
+    response.charge = std::make_shared<MemoryBudget::Reservation>(std::move(*reservation));
   }
+  return response;
 }
 
-http::Outcome Api::Start(const Route& route, const http::Request& request, std::string_view cache_key) {
-  const auto call = std::make_shared<Call>(services_, Target(request.target));
-  const Target& target = call->target();
-  if (route.parameters != kAnyParameters) target.RequireOnly(route.parameters);
-  const std::size_t argument_start = std::min(route.pattern.find('{'), target.path().size());
-  Plan plan = route.plan({target, std::string_view(target.path()).substr(argument_start), services_.settings});
-
-  if (route.work == Work::kAtOnce || AdoptIfQuick(*call, plan)) {
-    return Finish(route, call, plan, request.accepts_gzip, cache_key);
-  }
-  return http::Job{LaneFor(route, *call), route.pattern,
-                   [this, &route, call, plan = std::move(plan), may_gzip = request.accepts_gzip,
-                    key = std::string(cache_key)](const std::stop_token& stop) {
-                     call->set_stop(stop);
-                     return Finish(route, call, plan, may_gzip, key);
-                   }};
-}
-
-http::Response Api::Finish(const Route& route, const std::shared_ptr<Call>& call, const Plan& plan, bool may_gzip,
-                           std::string_view cache_key) {
+http::Response Api::Handle(const http::Request& request, const std::stop_token& stop) {
+  const Route* route = MatchRoute(request.target);
+  if (route == nullptr) return http::ProblemResponse(NoSuchRoute(request.target));
   try {
-    Answer answer = ReadIntact(*call, [&] { return plan.run(*call); });
-    if (answer.stream) return Labelled(route, StreamResponse(call, std::move(answer)));
-    const auto content = http::MakeContent(answer.type, std::move(answer.body), may_gzip);
-    if (IsCached(route)) {
-      auto cached = std::make_shared<CachedAnswer>(CachedAnswer{content});
-      for (const UsedProfile& used : call->used()) {
-        cached->generation_ids.emplace_back(used.asked_name, used.generation->id());
-      }
-      cache_.Insert(cache_key, {cached, content->bytes.capacity() + sizeof(http::Content) + sizeof(CachedAnswer)});
-    }
-    return {.route = route.pattern, .content = content, .headers = std::move(answer.headers)};
+    return IsCached(*route) ? AnswerShared(*route, request, stop) : AnswerAlone(*route, request, stop);
   } catch (...) {
-    return Labelled(route, http::CaughtProblem());
+    return http::ProblemResponse(http::CaughtError(), route->pattern);
   }
 }
 
@@ -127,9 +65,82 @@ bool Api::IsPublic(std::string_view target) const {
 }
 
 http::Response Api::Ask(std::string_view target, const std::stop_token& stop) {
-  http::Outcome outcome = Handle({target});
-  if (const auto* job = std::get_if<http::Job>(&outcome)) return job->run(stop);
-  return std::get<http::Response>(std::move(outcome));
+  std::optional<http::Response> response = HandleAtOnce({target});
+  return response ? std::move(*response) : Handle({target}, stop);
+}
+
+bool Api::AreCurrent(const Origins& origins) const {
+  return std::ranges::all_of(origins, [&](const auto& name_and_id) {
+    const std::shared_ptr<const Generation> generation = services_.catalog.Peek(name_and_id.first);
+    return generation != nullptr && generation->id() == name_and_id.second && generation->IsIntact();
+  });
+}
+
+// The place is free again when the result ends.
+std::shared_ptr<const void> Api::TakePlace(Route::Kind kind) {
+  std::atomic<std::size_t>& count = under_way_[kind];
+  const std::size_t others = count++;
+  std::shared_ptr<const void> place(&count, [](std::atomic<std::size_t>* taken) { --*taken; });
+  if (others >= kPlacesPerKind + services_.settings.max_queued) {
+    Fail(ErrorCode::kUnavailable, "too many requests are waiting (the setting max_queued); try again shortly");
+  }
+  return place;
+}
+
+http::Response Api::AnswerAlone(const Route& route, const http::Request& request, const std::stop_token& stop) {
+  const auto call = std::make_shared<Call>(services_, route, request.target, stop);
+  const auto place = route.kind == Route::kExport ? TakePlace(route.kind) : nullptr;
+  Answer answer = ReadIntact(*call, [&] { return route.answer(*call); });
+  if (!answer.stream) return ResponseOf(route, std::move(answer), request.accepts_gzip);
+  return {.route = route.pattern,
+          .content = std::make_shared<const http::Content>(http::Content{.type = answer.type}),
+          .stream = [call, place, write = std::move(answer.stream)](const Sink& sink) {
+            ReadIntact(*call, [&] {
+              write([&](std::string_view bytes) {
+                ThrowIfStopped(call->stop());
+                call->RequireIntact();
+                sink(bytes);
+              });
+            });
+          }};
+}
+
+http::Response Api::AnswerShared(const Route& route, const http::Request& request, const std::stop_token& stop) {
+  const auto place = TakePlace(route.kind);
+  // A slow reader may still hold an answer from a profile that has since changed. The next key then takes over.
+  for (std::string key = KeyOf(request);; key += ' ') {
+    bool is_own = false;
+    const auto compute = [&] {
+      is_own = true;
+      return Compute(route, request, stop);
+    };
+    const std::shared_ptr<const Shared> shared = shared_.Get(key, compute, stop);
+    if (!is_own && !AreCurrent(shared->origins)) continue;
+    http::Response response = shared->response;
+    if (!response.error) response.charge = shared;
+    return response;
+  }
+}
+
+// A failure is shared too, so that requests which wait for one another have one deadline. Only when the client has
+// left does it throw, and the next request that waits takes over.
+Api::Shared Api::Compute(const Route& route, const http::Request& request, const std::stop_token& stop) {
+  Call call(services_, route, request.target, stop);
+  Shared made;
+  try {
+    made.response = ResponseOf(route, ReadIntact(call, [&] { return route.answer(call); }), request.accepts_gzip);
+  } catch (...) {
+    ThrowIfStopped(stop);
+    made.response = http::ProblemResponse(http::CaughtError(), route.pattern);
+  }
+  for (const UsedProfile& used : call.used()) made.origins.emplace_back(used.asked_name, used.generation->id());
+  const std::size_t bytes = made.response.content->bytes.capacity();
+  made.reservation = call.TakeReservation(bytes);
+  if (!made.response.error) {
+    cache_.Insert(KeyOf(request), {std::make_shared<Cached>(Cached{made.response.content, made.origins}),
+                                   bytes + sizeof(http::Content) + sizeof(Cached)});
+  }
+  return made;
 }
 
 }  // namespace memprofd

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <memory>
 #include <string>
 
+#include "core/base/lazy.h"
 #include "core/base/lru_cache.h"
 #include "server/api/route.h"
 #include "server/http/message.h"
@@ -10,28 +13,47 @@
 namespace memprofd {
 
 // Takes a request target to its route, and keeps the rendered answers. The daemon, `get` and `lsp` all enter here.
+// It has to outlive its responses.
 class Api : public http::Service {
  public:
   // Both have to outlive it.
   Api(Catalog& catalog, const Settings& settings)
       : cache_(settings.cache_bytes), services_{settings, catalog, cache_} {}
 
-  http::Outcome Handle(const http::Request& request) override;
+  std::optional<http::Response> HandleAtOnce(const http::Request& request) override;
+  http::Response Handle(const http::Request& request, const std::stop_token& stop) override;
   bool IsPublic(std::string_view target) const override;
 
-  // Does all the work on this thread.
+  // Both steps, on this thread.
   http::Response Ask(std::string_view target, const std::stop_token& stop = {});
 
  private:
-  struct CachedAnswer;
+  // The generations that an answer was made from, by the names that they were asked for by.
+  using Origins = std::vector<std::pair<std::string, std::uint64_t>>;
 
-  bool IsCurrent(const CachedAnswer& cached) const;
-  http::Outcome Start(const Route& route, const http::Request& request, std::string_view cache_key);
-  http::Response Finish(const Route& route, const std::shared_ptr<Call>& call, const Plan& plan, bool may_gzip,
-                        std::string_view cache_key);
+  // The key is the target alone, so that a hit needs no parsing. The origins are checked instead.
+  struct Cached {
+    std::shared_ptr<const http::Content> content;
+    Origins origins;
+  };
+
+  // What identical requests share, until the last of their clients has it.
+  struct Shared {
+    http::Response response;
+    Origins origins;
+    MemoryBudget::Reservation reservation;
+  };
+
+  bool AreCurrent(const Origins& origins) const;
+  std::shared_ptr<const void> TakePlace(Route::Kind kind);
+  http::Response AnswerAlone(const Route& route, const http::Request& request, const std::stop_token& stop);
+  http::Response AnswerShared(const Route& route, const http::Request& request, const std::stop_token& stop);
+  Shared Compute(const Route& route, const http::Request& request, const std::stop_token& stop);
 
   LruCache cache_;
   const Services services_;
+  LazyByKey<Shared> shared_;
+  std::array<std::atomic<std::size_t>, Route::kExport + 1> under_way_{};  // By kind.
 };
 
 }  // namespace memprofd

@@ -1,18 +1,26 @@
 #include "server/api/call.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "core/symbols/name_lookup.h"
+#include "server/api/route.h"
 
 namespace memprofd {
 
-void Call::Adopt(std::shared_ptr<const Generation> generation) {
-  used_.push_back({std::string(profile_name()), std::move(generation)});
+Call::Call(const Services& services, const Route& route, std::string_view target, std::stop_token stop)
+    : services_(services), target_(target), stop_(std::move(stop)) {
+  argument_ = std::string_view(target_.path()).substr(std::min(route.pattern.find('{'), target_.path().size()));
+  if (route.parameters == kAnyParameters) return;
+  target_.RequireOnly(route.parameters);
+  const Settings& settings = services.settings;
+  thresholds_ = ParseThresholds(target_, {settings.cold_density, settings.cold_lifetime_s, settings.hot_density});
+  filter_ = ParseFilter(target_);
 }
 
 const Generation& Call::Use(std::string_view name, std::string_view revision_parameter) {
   auto used = std::ranges::find(used_, name, &UsedProfile::asked_name);
-  if (used == used_.end()) used = used_.insert(used, {std::string(name), services_.catalog.Acquire(name)});
+  if (used == used_.end()) used = used_.insert(used, {std::string(name), services_.catalog.Acquire(name, stop_)});
   const Generation& generation = *used->generation;
   if (const auto pinned = target_.Text(revision_parameter); pinned && *pinned != generation.revision()) {
     Fail(ErrorCode::kProfileChanged, "profile '{}' has changed since the first page; start again without {}",
@@ -21,7 +29,7 @@ const Generation& Call::Use(std::string_view name, std::string_view revision_par
   return generation;
 }
 
-const Generation& Call::Open() { return Use(profile_name(), "revision"); }
+const Generation& Call::Open() { return Use(target_.Text("profile").value_or(""), "revision"); }
 
 const Generation& Call::OpenBase() {
   Open();
@@ -41,9 +49,29 @@ const Names& Call::RequireNames(const Generation& generation, std::string_view n
        needed_for);
 }
 
-Question Call::Ask(const Generation& generation, const Lens& lens) const {
-  if (lens.filter.type) RequireClasses(generation, "type");
-  return {generation.profile(), NamesOf(generation), lens.thresholds, lens.filter, stop_};
+void Call::Reserve(std::uint64_t bytes) {
+  assert(!reservation_);
+  reservation_ = services_.catalog.budget().Reserve(bytes, stop_);
+}
+
+MemoryBudget::Reservation Call::TakeReservation(std::uint64_t bytes) {
+  MemoryBudget::Reservation taken = std::exchange(reservation_, std::nullopt).value_or(MemoryBudget::Reservation());
+  taken.Resize(bytes);
+  return taken;
+}
+
+Question Call::Ask(const Generation& generation, Scratch scratch) {
+  if (filter_.type) RequireClasses(generation, "type");
+  if (!reservation_) {
+    std::uint64_t bytes = 0;
+    for (const UsedProfile& used : used_) {
+      const Generation& open = *used.generation;
+      NamesOf(open);
+      bytes += IndexBuildBytes(open.profile()) + scratch(open.profile()) + PageBytesFor(open.stamp().size);
+    }
+    Reserve(bytes);
+  }
+  return {generation.profile(), NamesOf(generation), thresholds_, filter_, stop_};
 }
 
 Envelope Call::EnvelopeOf(const Generation& generation, PageRange range) const {
@@ -66,6 +94,12 @@ Guid Call::Resolve(const Generation& generation, const FunctionRef& function, bo
   Fail(ErrorCode::kNotFound,
        "profile '{}' has nothing under the linkage name '{}' ({}); demangled names need --binary or --symbols",
        generation.name(), function.name, Hex(function.guid));
+}
+
+std::uint64_t PageBytesFor(std::uint64_t stored_bytes) {
+  // A site takes some 30 bytes in a file, and its stack, with names, a thousand times that. A buffer doubles to grow.
+  constexpr std::uint64_t kExpansion = 1024;
+  return std::min<std::uint64_t>(stored_bytes * kExpansion, 2 * kMaxPageBytes);
 }
 
 void RequireFields(const Generation& generation, std::initializer_list<Field> fields, std::string_view needed_for) {

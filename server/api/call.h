@@ -1,17 +1,21 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "core/base/lru_cache.h"
 #include "core/query/context_view.h"
+#include "core/query/scratch.h"
 #include "proto-json/answers/answer_writer.h"
 #include "proto-json/request/parameters.h"
 #include "server/catalog/catalog.h"
 
 namespace memprofd {
+
+struct Route;
 
 // What a route's answer may draw on, beyond the request.
 struct Services {
@@ -26,26 +30,21 @@ struct UsedProfile {
   std::shared_ptr<const Generation> generation;
 };
 
-// The thresholds and the filter of one request.
-struct Lens {
-  Thresholds thresholds;
-  Filter filter;
-};
-
 // One request while it is answered. It takes each profile's generation once and keeps it.
 class Call {
  public:
-  Call(const Services& services, Target target) : services_(services), target_(std::move(target)) {}
+  // Estimates the memory that work on a profile takes while it runs.
+  using Scratch = std::uint64_t (*)(const Profile&);
+
+  // Throws kBadRequest for a parameter that the route does not take, and for bad thresholds or filters.
+  Call(const Services& services, const Route& route, std::string_view target, std::stop_token stop);
 
   const Services& services() const { return services_; }
   const Target& target() const { return target_; }
+  // What stands for the pattern's {placeholder}, decoded.
+  std::string_view argument() const { return argument_; }
+  const Thresholds& thresholds() const { return thresholds_; }
   const std::stop_token& stop() const { return stop_; }
-  void set_stop(std::stop_token stop) { stop_ = std::move(stop); }
-
-  // The name in `profile`; empty for the default.
-  std::string_view profile_name() const { return target_.Text("profile").value_or(""); }
-  // Spares `Open` the catalog, which may wait.
-  void Adopt(std::shared_ptr<const Generation> generation);
 
   // Opens the request's profile, and holds it against the revision that a `next` link pinned.
   const Generation& Open();
@@ -56,10 +55,17 @@ class Call {
   // Throws kUnavailable if a file was rewritten, which voids what was read and any error that came of it.
   void RequireIntact() const;
 
+  // Waits its turn for these bytes of work_memory, which it keeps while it lives. Wait for names first: reading them
+  // draws on the same budget.
+  void Reserve(std::uint64_t bytes);
+  // From now on it holds only these bytes, of a finished answer.
+  MemoryBudget::Reservation TakeReservation(std::uint64_t bytes);
+  // The first call waits for the names of the open profiles, and then reserves what asking all of them takes.
+  Question Ask(const Generation& generation, Scratch scratch = PassScratchBytes);
+
   // These wait for the names.
   const Names* NamesOf(const Generation& generation) const { return generation.AwaitNames(stop_); }
   const Names& RequireNames(const Generation& generation, std::string_view needed_for) const;
-  Question Ask(const Generation& generation, const Lens& lens) const;
   Envelope EnvelopeOf(const Generation& generation, PageRange range = {}) const;
 
   // A name counts as a linkage name if its hash `is_known`, and is otherwise looked up in the symbols.
@@ -71,9 +77,16 @@ class Call {
 
   const Services& services_;
   const Target target_;
-  std::stop_token stop_;
+  const std::stop_token stop_;
+  std::string_view argument_;
+  Thresholds thresholds_;
+  Filter filter_;
   std::vector<UsedProfile> used_;  // The request's profile comes first.
+  std::optional<MemoryBudget::Reservation> reservation_;
 };
+
+// An estimate of the memory that a page takes while it is written, if it is made from so many bytes of a file.
+std::uint64_t PageBytesFor(std::uint64_t stored_bytes);
 
 // Throws kBadRequest, naming the field, unless the profile has all of them.
 void RequireFields(const Generation& generation, std::initializer_list<Field> fields, std::string_view needed_for);

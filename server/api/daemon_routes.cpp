@@ -1,32 +1,15 @@
-#include "server/api/daemon_routes.h"
-
 #include <fmt/chrono.h>
-
-#include <algorithm>
 
 #include "proto-json/answers/summary_json.h"
 #include "proto-json/openapi.h"
+#include "server/api/route.h"
 
 namespace memprofd {
 namespace {
 
-// What has gone wrong with a profile's files, if anything.
-std::string ProblemOf(const ProfileStatus& status) {
-  if (status.error) return status.error->what();
-  const std::optional<Error> error = status.generation != nullptr ? status.generation->symbols_error() : std::nullopt;
-  return error ? error->what() : "";
-}
-
-std::string_view StateOf(const ProfileStatus& status) {
-  if (status.generation == nullptr) return status.error ? "failed" : "closed";
-  if (!status.generation->IsIntact()) return status.error ? "failed" : "loading";
-  if (!status.generation->has_names_settled()) return "loading";
-  return ProblemOf(status).empty() ? "ready" : "degraded";
-}
-
 void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
   json.BeginObject().Member("name", status.name).Member("path", status.path).Member("default", status.is_default);
-  json.Member("state", StateOf(status)).Text("error", ProblemOf(status));
+  json.Member("state", status.state()).Text("error", status.problem());
   const Generation* open = status.generation.get();
   if (const std::optional<FileStamp> stamp = open != nullptr ? open->stamp() : FileStamp::Of(status.path)) {
     const std::time_t seconds = stamp->modified_ns / 1'000'000'000;
@@ -51,17 +34,29 @@ void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
   json.EndObject();
 }
 
-// Not ready only while a profile that was named as a file cannot be answered from. A bad new file with the old one
-// still served is not a reason to take a replica out, since all replicas see it at once.
+}  // namespace
+
+Answer AnswerProfiles(Call& call) {
+  const PageRange range = ParsePageRange(call.target());
+  const Catalog& catalog = call.services().catalog;
+  const std::size_t count = catalog.size();
+  JsonWriter json;
+  json.BeginObject().Text("default", catalog.default_name()).Member("count", count).Key("profiles").BeginArray();
+  for (const ProfileStatus& status : catalog.List(range.offset, range.limit)) WriteProfile(json, status);
+  const std::uint64_t next = range.offset + range.limit;
+  json.EndArray().Text("next", next < count ? call.target().With({{"offset", std::to_string(next)}}) : "");
+  return {json.EndObject().Finish()};
+}
+
+Answer AnswerHealth(Call& /*call*/) { return {JsonWriter().BeginObject().Member("status", "ok").EndObject().Finish()}; }
+
 Answer AnswerReadiness(Call& call) {
   // This route needs no token, so with one it keeps names and paths to itself.
   const bool may_give_details = call.services().settings.token_file.empty();
-  std::vector<ProfileStatus> troubled = call.services().catalog.List();
-  std::erase_if(troubled, [](const ProfileStatus& status) { return ProblemOf(status).empty() && !status.is_named; });
   JsonWriter problems;
   std::size_t problem_count = 0;
-  for (const ProfileStatus& status : troubled) {
-    const std::string problem = ProblemOf(status);
+  for (const ProfileStatus& status : call.services().catalog.ListInUse()) {
+    const std::string problem = status.problem();
     if (status.blocks_readiness()) {
       if (!may_give_details) Fail(ErrorCode::kUnavailable, "a profile is not ready; /profiles says why");
       Fail(ErrorCode::kUnavailable, "profile '{}' is not ready: {}", status.name,
@@ -75,30 +70,6 @@ Answer AnswerReadiness(Call& call) {
   return {json.Key("problems").BeginArray().Raw(problems.view()).EndArray().EndObject().Finish()};
 }
 
-}  // namespace
-
-Plan PlanProfiles(const RouteRequest& request) {
-  return {[range = ParsePageRange(request.target)](Call& call) -> Answer {
-    const std::vector<ProfileStatus> all = call.services().catalog.List();
-    const auto chosen = std::ranges::find_if(all, &ProfileStatus::is_default);
-    JsonWriter json;
-    json.BeginObject().Text("default", chosen != all.end() ? chosen->name : "").Member("count", all.size());
-    json.Key("profiles").BeginArray();
-    for (const ProfileStatus& status : range.Of<ProfileStatus>(all)) WriteProfile(json, status);
-    const std::uint64_t next = range.offset + range.limit;
-    json.EndArray().Text("next", next < all.size() ? call.target().With({{"offset", std::to_string(next)}}) : "");
-    return {json.EndObject().Finish()};
-  }};
-}
-
-Plan PlanHealth(const RouteRequest& /*request*/) {
-  return {[](Call&) -> Answer { return {JsonWriter().BeginObject().Member("status", "ok").EndObject().Finish()}; }};
-}
-
-Plan PlanReadiness(const RouteRequest& /*request*/) { return {AnswerReadiness}; }
-
-Plan PlanOpenApi(const RouteRequest& /*request*/) {
-  return {[](Call&) -> Answer { return {std::string(OpenApiDocument())}; }};
-}
+Answer AnswerOpenApi(Call& /*call*/) { return {std::string(OpenApiDocument())}; }
 
 }  // namespace memprofd

@@ -1,20 +1,15 @@
-#include "server/api/explorer_routes.h"
-
 #include <algorithm>
 
 #include "proto-json/embedded_file.h"
+#include "server/api/route.h"
 
 namespace memprofd {
 namespace {
 
 // Names come from other people's binaries. Trusted Types make the browser refuse to parse any string as markup.
-// no-cache has it check the ETag, so that an upgrade never mixes old and new modules.
-constexpr std::string_view kExplorerHeaders =
-    "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'; trusted-types 'none'\r\n"
-    "Referrer-Policy: no-referrer\r\n"
-    "Cache-Control: no-cache\r\n";
+constexpr const char* kSecurityPolicy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
 std::string_view MediaTypeOf(std::string_view name) {
   if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
@@ -22,21 +17,24 @@ std::string_view MediaTypeOf(std::string_view name) {
   return name.ends_with(".svg") ? "image/svg+xml" : "text/html; charset=utf-8";
 }
 
-Plan PlanEmbeddedFile(std::string_view name) {
+Answer AnswerEmbeddedFile(std::string_view name) {
 #include "embedded/explorer.inc"
   const EmbeddedFile* file = std::ranges::find(kEmbeddedFiles, name, &EmbeddedFile::name);
   if (file == std::end(kEmbeddedFiles)) {
     Fail(ErrorCode::kNotFound, "the explorer has no file '{}'; its page is at /", name);
   }
-  return {[file](Call&) -> Answer {
-    return {std::string(file->bytes), MediaTypeOf(file->name), std::string(kExplorerHeaders)};
-  }};
+  // no-cache has the browser check the ETag, so that an upgrade never mixes old and new modules.
+  return {std::string(file->bytes),
+          MediaTypeOf(file->name),
+          {{"Content-Security-Policy", kSecurityPolicy},
+           {"Referrer-Policy", "no-referrer"},
+           {"Cache-Control", "no-cache"}}};
 }
 
 }  // namespace
 
-Plan PlanExplorerPage(const RouteRequest& /*request*/) { return PlanEmbeddedFile("index.html"); }
+Answer AnswerExplorerPage(Call& /*call*/) { return AnswerEmbeddedFile("index.html"); }
 
-Plan PlanExplorerFile(const RouteRequest& request) { return PlanEmbeddedFile(request.argument); }
+Answer AnswerExplorerFile(Call& call) { return AnswerEmbeddedFile(call.argument()); }
 
 }  // namespace memprofd

@@ -1,49 +1,57 @@
-#include "server/api/export_routes.h"
-
 #include "proto-json/exports/folded_export.h"
 #include "proto-json/exports/jsonl_export.h"
 #include "proto-json/exports/pprof_export.h"
 #include "proto-json/exports/yaml_export.h"
+#include "server/api/route.h"
 
 // What can fail early is done before the stream starts, so that it is a problem document and HEAD sees it too.
 namespace memprofd {
+namespace {
 
-Plan PlanPprofExport(const RouteRequest& request) {
-  return {[lens = LensOf(request)](Call& call) -> Answer {
-    RequireFields(call.Open(), {Field::kAllocCount, Field::kTotalSize}, "pprof");
-    call.Ask(call.Open(), lens).profile.Contexts();
-    return {.type = "application/vnd.google.protobuf+gzip", .stream = [lens](Call& same, const Sink& sink) {
-              ExportPprof(same.Ask(same.Open(), lens), same.Open().name(), sink);
-            }};
-  }};
+Question AskWithContexts(Call& call) {
+  Question question = call.Ask(call.Open());
+  question.profile.Contexts(call.stop());
+  return question;
 }
 
-Plan PlanFoldedExport(const RouteRequest& request) {
-  const Metric metric = ParseMetric(request.target, "metric").value_or(Metric::kTotalSize);
-  return {[lens = LensOf(request), metric](Call& call) -> Answer {
-    RequireMetric(call.Open(), metric);
-    call.Ask(call.Open(), lens).profile.Contexts();
-    return {.type = "text/plain; charset=utf-8", .stream = [lens, metric](Call& same, const Sink& sink) {
-              ExportFolded(same.Ask(same.Open(), lens), metric, sink);
-            }};
-  }};
+// These exports hold a piece of their text, and the entries of the record that they are at.
+const Profile& OpenForRecords(Call& call) {
+  const Profile& profile = call.Open().profile();
+  std::uint64_t largest = 0;
+  for (const RecordRef& record : profile.RecordsByGuid(call.stop())) largest = std::max(largest, record.length);
+  call.Reserve(largest + 2 * kSinkBytes);
+  return profile;
 }
 
-Plan PlanJsonLinesExport(const RouteRequest& request) {
-  return {[thresholds = ThresholdsOf(request)](Call& call) -> Answer {
-    call.Open().profile().RecordsByGuid();
-    return {.type = "application/x-ndjson", .stream = [thresholds](Call& same, const Sink& sink) {
-              ExportJsonLines(same.EnvelopeOf(same.Open()), same.Open().profile(), thresholds, sink);
-            }};
-  }};
+}  // namespace
+
+Answer AnswerPprof(Call& call) {
+  RequireFields(call.Open(), {Field::kAllocCount, Field::kTotalSize}, "pprof");
+  return {.type = "application/vnd.google.protobuf+gzip",
+          .stream = [&call, question = AskWithContexts(call)](const Sink& sink) {
+            ExportPprof(question, call.Open().name(), sink);
+          }};
 }
 
-Plan PlanYamlExport(const RouteRequest& /*request*/) {
-  return {[](Call& call) -> Answer {
-    call.Open().profile().RecordsByGuid();
-    return {.type = "application/yaml",
-            .stream = [](Call& same, const Sink& sink) { ExportYaml(same.Open().profile(), sink); }};
-  }};
+Answer AnswerFolded(Call& call) {
+  const Metric metric = ParseMetric(call.target(), "metric").value_or(Metric::kTotalSize);
+  RequireMetric(call.Open(), metric);
+  return {.type = "text/plain; charset=utf-8", .stream = [question = AskWithContexts(call), metric](const Sink& sink) {
+            ExportFolded(question, metric, sink);
+          }};
+}
+
+Answer AnswerJsonLines(Call& call) {
+  const Envelope envelope = call.EnvelopeOf(call.Open());
+  return {.type = "application/x-ndjson",
+          .stream = [&call, &profile = OpenForRecords(call), envelope](const Sink& sink) {
+            ExportJsonLines(envelope, profile, call.thresholds(), sink);
+          }};
+}
+
+Answer AnswerYaml(Call& call) {
+  return {.type = "application/yaml",
+          .stream = [&profile = OpenForRecords(call)](const Sink& sink) { ExportYaml(profile, sink); }};
 }
 
 }  // namespace memprofd

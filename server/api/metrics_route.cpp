@@ -1,5 +1,3 @@
-#include "server/api/metrics_route.h"
-
 #include <unistd.h>
 
 #include <ctime>
@@ -7,15 +5,27 @@
 
 #include "core/model/totals.h"
 #include "proto-json/answers/prometheus_writer.h"
+#include "server/api/route.h"
 #include "server/http/traffic.h"
 
 namespace memprofd {
 namespace {
 
+// A rate sees no rise in a series that is new, so the first errors would raise no alert.
+http::Traffic WithErrorsAtZero(http::Traffic traffic) {
+  for (const Route& route : Routes()) {
+    for (const int status : {400, 404, 409, 422, 500, 503}) traffic.routes[route.pattern].requests_by_status[status];
+  }
+  for (const int status : {400, 401, 403, 404, 405, 414, 431, 500, 503}) {
+    traffic.routes[http::Response().route].requests_by_status[status];
+  }
+  return traffic;
+}
+
 void WriteTrafficMetrics(PrometheusWriter& out) {
   const http::Traffic traffic = http::TrafficSoFar();
   out.Counter("memprofd_http_requests_total", "Requests, by route and status.");
-  for (const auto& [route, counts] : traffic.routes) {
+  for (const auto& [route, counts] : WithErrorsAtZero(traffic).routes) {
     for (const auto& [status, count] : counts.requests_by_status) {
       out.Sample(count, {{"route", route}, {"code", std::to_string(status)}});
     }
@@ -40,14 +50,21 @@ void WriteCacheMetrics(PrometheusWriter& out, const CacheStats& cache) {
   out.Gauge("memprofd_cache_capacity_bytes", "The setting cache_size.").Sample(cache.capacity_bytes);
 }
 
-void WriteCatalogMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>& profiles,
-                         const ReloadCounts& reloads) {
+void WriteBudgetMetrics(PrometheusWriter& out, const MemoryBudget::Stats& budget) {
+  out.Gauge("memprofd_work_bytes", "Reserved by work under way and by unsent answers.").Sample(budget.used_bytes);
+  out.Gauge("memprofd_work_capacity_bytes", "The setting work_memory.").Sample(budget.capacity_bytes);
+  out.Gauge("memprofd_work_waiting", "Work that waits for memory.").Sample(budget.waiting);
+  out.Counter("memprofd_work_timeouts_total", "Work that was refused after work_timeout.").Sample(budget.timeouts);
+}
+
+void WriteCatalogMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>& profiles, const Catalog& catalog) {
+  const ReloadCounts& reloads = catalog.reloads();
   out.Counter("memprofd_reloads_total", "Attempts to load a profile again, by result.");
   out.Sample(reloads.succeeded.load(), {{"result", "ok"}}).Sample(reloads.failed.load(), {{"result", "failed"}});
-  out.Gauge("memprofd_profiles", "Profiles that are known, open or not.").Sample(profiles.size());
+  out.Gauge("memprofd_profiles", "Profiles that are known, open or not.").Sample(catalog.size());
   out.Gauge("memprofd_profile_error", "1 if the present file of a profile could not be loaded.");
   for (const ProfileStatus& profile : profiles) {
-    if (profile.generation || profile.error) out.Sample(profile.error ? 1 : 0, {{"profile", profile.name}});
+    out.Sample(profile.error ? 1 : 0, {{"profile", profile.name}});
   }
   out.Gauge("memprofd_profile_memory_bytes", "Memory of an open profile's indexes and symbols.");
   for (const ProfileStatus& profile : profiles) {
@@ -89,20 +106,19 @@ void WriteProcessMetrics(PrometheusWriter& out) {
   }
 }
 
+}  // namespace
+
 Answer AnswerMetrics(Call& call) {
   const Services& services = call.services();
-  const std::vector<ProfileStatus> profiles = services.catalog.List();
+  const std::vector<ProfileStatus> profiles = services.catalog.ListInUse();
   PrometheusWriter out;
   WriteTrafficMetrics(out);
   WriteCacheMetrics(out, services.cache.stats());
-  WriteCatalogMetrics(out, profiles, services.catalog.reloads());
+  WriteBudgetMetrics(out, services.catalog.budget().stats());
+  WriteCatalogMetrics(out, profiles, services.catalog);
   WriteTotalsMetrics(out, profiles);
   WriteProcessMetrics(out);
   return {out.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }
-
-}  // namespace
-
-Plan PlanMetrics(const RouteRequest& /*request*/) { return {AnswerMetrics}; }
 
 }  // namespace memprofd

@@ -1,9 +1,8 @@
-#include "server/api/question_routes.h"
-
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/flame_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/summary_json.h"
+#include "server/api/route.h"
 
 namespace memprofd {
 namespace {
@@ -11,7 +10,9 @@ namespace {
 // A function needs no record of its own here.
 Guid RequireFunction(const Call& call, const Generation& generation, const FunctionRef& function) {
   const Profile& profile = generation.profile();
-  const auto is_known = [&](Guid guid) { return profile.Functions().Find(guid) || profile.reader().FindRecord(guid); };
+  const auto is_known = [&](Guid guid) {
+    return profile.Functions(call.stop()).Find(guid) || profile.reader().FindRecord(guid);
+  };
   const Guid guid = call.Resolve(generation, function, is_known(function.guid));
   if (!is_known(guid)) {
     Fail(ErrorCode::kNotFound, "no frame of profile '{}' is in function {}; /top?scope=total lists those that are",
@@ -26,10 +27,10 @@ Metric OrderOf(const Generation& generation, std::optional<Metric> asked) {
   return asked.value_or(Metric::kTotalSize);
 }
 
-Question AskRanked(const Call& call, const Generation& generation, const Lens& lens, const Ranking& ranking) {
+Question AskRanked(Call& call, const Generation& generation, const Ranking& ranking) {
   RequireMetric(generation, ranking.metric);
   if (ranking.by == GroupBy::kFile) call.RequireNames(generation, "by=file");
-  return call.Ask(generation, lens);
+  return call.Ask(generation);
 }
 
 // If only one side could hide system frames, the same bytes would land on different rows.
@@ -52,17 +53,14 @@ struct ContextsQuery {
   std::optional<Metric> sort;
   bool frame_table = false;
   PageRange range;
-  Lens lens;
 };
 
-ContextsQuery ParseContextsQuery(const RouteRequest& request) {
-  const Target& target = request.target;
+ContextsQuery ParseContextsQuery(const Target& target) {
   ContextsQuery query{.line_offset = target.Integer("line_offset", 0, UINT32_MAX),
                       .line = target.Integer("line", 1, UINT32_MAX),
                       .sort = ParseMetric(target, "sort"),
                       .frame_table = ParseFrameTable(target),
-                      .range = ParsePageRange(target),
-                      .lens = LensOf(request)};
+                      .range = ParsePageRange(target)};
   if (target.Text("function") || query.line_offset) {
     query.function = ParseFunction(RequiredText(target, "function", "main"));
   }
@@ -78,118 +76,107 @@ ContextScope ScopeOf(const Call& call, const Generation& generation, const Conte
   return {};
 }
 
-Plan PlanContextsQuery(ContextsQuery parsed) {
-  return {[query = std::move(parsed)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    const Metric order = OrderOf(generation, query.sort);
-    const Question question = call.Ask(generation, query.lens);
-    const FoundContexts found = FindContexts(question, ScopeOf(call, generation, query), order, query.range);
-    if (query.id && found.page.count == 0 && question.profile.ContextsWithId(*query.id).empty()) {
-      Fail(ErrorCode::kNotFound, "profile '{}' has no context with id {}; /contexts lists those that it has",
-           generation.name(), Hex(Bits(*query.id)));
-    }
-    return {ContextsJson(call.EnvelopeOf(generation, query.range), question, found, query.frame_table)};
-  }};
+Answer AnswerContextsQuery(Call& call, const ContextsQuery& query) {
+  const Generation& generation = call.Open();
+  const Metric order = OrderOf(generation, query.sort);
+  const Question question = call.Ask(generation);
+  const FoundContexts found = FindContexts(question, ScopeOf(call, generation, query), order, query.range);
+  if (query.id && found.page.count == 0 && question.profile.ContextsWithId(*query.id, call.stop()).empty()) {
+    Fail(ErrorCode::kNotFound, "profile '{}' has no context with id {}; /contexts lists those that it has",
+         generation.name(), Hex(Bits(*query.id)));
+  }
+  return {ContextsJson(call.EnvelopeOf(generation, query.range), question, found, query.frame_table)};
 }
 
 }  // namespace
 
-Plan PlanSummary(const RouteRequest& request) {
-  return {[lens = LensOf(request)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    const Question question = call.Ask(generation, lens);
-    const FileFacts file{generation.stamp().size, generation.raw()};
-    return {SummaryJson(call.EnvelopeOf(generation), question, file, Summarize(question))};
-  }};
+Answer AnswerSummary(Call& call) {
+  const Generation& generation = call.Open();
+  const Question question = call.Ask(generation);
+  const FileFacts file{generation.stamp().size, generation.raw()};
+  return {SummaryJson(call.EnvelopeOf(generation), question, file, Summarize(question))};
 }
 
-Plan PlanDistribution(const RouteRequest& request) {
-  return {[lens = LensOf(request)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    RequireMetric(generation, Metric::kColdSize);
-    return {DistributionJson(call.EnvelopeOf(generation), lens.thresholds, Distribute(call.Ask(generation, lens)))};
-  }};
+Answer AnswerDistribution(Call& call) {
+  const Generation& generation = call.Open();
+  RequireMetric(generation, Metric::kColdSize);
+  const Question question = call.Ask(generation);
+  return {DistributionJson(call.EnvelopeOf(generation), call.thresholds(), Distribute(question))};
 }
 
-Plan PlanSymbols(const RouteRequest& request) {
-  return {[lens = LensOf(request), range = ParsePageRange(request.target)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    const Fit& fit = call.RequireNames(generation, "/symbols").fit();
-    return {SymbolGapsJson(call.EnvelopeOf(generation, range), fit, MeasureGaps(call.Ask(generation, lens), range))};
-  }};
+Answer AnswerSymbols(Call& call) {
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  const Fit& fit = call.RequireNames(generation, "/symbols").fit();
+  return {SymbolGapsJson(call.EnvelopeOf(generation, range), fit, MeasureGaps(call.Ask(generation), range))};
 }
 
-Plan PlanTop(const RouteRequest& request) {
-  return {[lens = LensOf(request), ranking = ParseRanking(request.target),
-           range = ParsePageRange(request.target)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    const Question question = AskRanked(call, generation, lens, ranking);
-    return {TopJson(call.EnvelopeOf(generation, range), ranking, RankPlaces(question, ranking, range))};
-  }};
+Answer AnswerTop(Call& call) {
+  const Ranking ranking = ParseRanking(call.target());
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  const Question question = AskRanked(call, generation, ranking);
+  return {TopJson(call.EnvelopeOf(generation, range), ranking, RankPlaces(question, ranking, range))};
 }
 
-Plan PlanDiff(const RouteRequest& request) {
-  RequiredText(request.target, "base", "NAME, with a name from /profiles");
-  return {[lens = LensOf(request), ranking = ParseRanking(request.target),
-           range = ParsePageRange(request.target)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    const Generation& base = call.OpenBase();
-    Question after = AskRanked(call, generation, lens, ranking);
-    Question before = AskRanked(call, base, lens, ranking);
-    HideAlike(before, after);
-    return {DiffJson(call.EnvelopeOf(generation, range), call.EnvelopeOf(base), ranking,
-                     CompareProfiles(before, after, ranking, range))};
-  }};
+Answer AnswerDiff(Call& call) {
+  RequiredText(call.target(), "base", "NAME, with a name from /profiles");
+  const Ranking ranking = ParseRanking(call.target());
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  const Generation& base = call.OpenBase();
+  Question after = AskRanked(call, generation, ranking);
+  Question before = AskRanked(call, base, ranking);
+  HideAlike(before, after);
+  return {DiffJson(call.EnvelopeOf(generation, range), call.EnvelopeOf(base), ranking,
+                   CompareProfiles(before, after, ranking, range))};
 }
 
-Plan PlanFunction(const RouteRequest& request) {
-  return {[function = ParseFunction(request.argument), lens = LensOf(request),
-           sort = ParseMetric(request.target, "sort"), range = ParsePageRange(request.target)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    const Metric order = OrderOf(generation, sort);
-    const Question question = call.Ask(generation, lens);
-    const Guid guid = RequireFunction(call, generation, function);
-    return {FunctionJson(call.EnvelopeOf(generation, range), guid, ReportFunction(question, guid, order, range))};
-  }};
+Answer AnswerFunction(Call& call) {
+  const FunctionRef function = ParseFunction(call.argument());
+  const std::optional<Metric> sort = ParseMetric(call.target(), "sort");
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  const Metric order = OrderOf(generation, sort);
+  const Question question = call.Ask(generation);
+  const Guid guid = RequireFunction(call, generation, function);
+  return {FunctionJson(call.EnvelopeOf(generation, range), guid, ReportFunction(question, guid, order, range))};
 }
 
-Plan PlanContexts(const RouteRequest& request) { return PlanContextsQuery(ParseContextsQuery(request)); }
+Answer AnswerContexts(Call& call) { return AnswerContextsQuery(call, ParseContextsQuery(call.target())); }
 
-Plan PlanContext(const RouteRequest& request) {
-  ContextsQuery query = ParseContextsQuery(request);
-  query.id = ParseContextId(request.argument);
-  return PlanContextsQuery(std::move(query));
+Answer AnswerContext(Call& call) {
+  ContextsQuery query = ParseContextsQuery(call.target());
+  query.id = ParseContextId(call.argument());
+  return AnswerContextsQuery(call, query);
 }
 
-Plan PlanSource(const RouteRequest& request) {
-  // An editor wants the whole file in one call.
-  return {[path = RequiredText(request.target, "file", "src/main.cpp"), lens = LensOf(request),
-           range = ParsePageRange(request.target, kMaxPageLimit)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    const Names& names = call.RequireNames(generation, "/source");
-    const FileIndex file = names.FindFile(path);
-    return {SourceJson(call.EnvelopeOf(generation, range), names.files()[file].path,
-                       ReportSource(call.Ask(generation, lens), file))};
-  }};
+Answer AnswerSource(Call& call) {
+  const std::string path = RequiredText(call.target(), "file", "src/main.cpp");
+  const PageRange range = ParsePageRange(call.target(), kMaxPageLimit);  // An editor wants the whole file in one call.
+  const Generation& generation = call.Open();
+  const Names& names = call.RequireNames(generation, "/source");
+  const FileIndex file = names.FindFile(path);
+  return {SourceJson(call.EnvelopeOf(generation, range), names.files()[file].path,
+                     ReportSource(call.Ask(generation), file))};
 }
 
-Plan PlanFlame(const RouteRequest& request) {
-  const Target& target = request.target;
+Answer AnswerFlame(Call& call) {
+  const Target& target = call.target();
   const FlameFormat format =
       target.Choice<FlameFormat>("format", {{"tree", FlameFormat::kTree}, {"rows", FlameFormat::kRows}})
           .value_or(FlameFormat::kTree);
-  const bool has_base = !target.Text("base").value_or("").empty();
-  return {[lens = LensOf(request), options = ParseFlameOptions(target), format, has_base](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    Question question = AskRanked(call, generation, lens, {.metric = options.metric});
-    const Envelope envelope = call.EnvelopeOf(generation);
-    if (!has_base) return {FlameJson(envelope, nullptr, BuildFlame(question, nullptr, options), options, format)};
-    const Generation& base = call.OpenBase();
-    Question before = AskRanked(call, base, lens, {.metric = options.metric});
-    HideAlike(before, question);
-    const Envelope base_envelope = call.EnvelopeOf(base);
-    return {FlameJson(envelope, &base_envelope, BuildFlame(question, &before, options), options, format)};
-  }};
+  const FlameOptions options = ParseFlameOptions(target);
+  const Generation& generation = call.Open();
+  RequireMetric(generation, options.metric);
+  const Generation* base = target.Text("base").value_or("").empty() ? nullptr : &call.OpenBase();
+  Question question = call.Ask(generation, FlameScratchBytes);
+  const Envelope envelope = call.EnvelopeOf(generation);
+  if (base == nullptr) return {FlameJson(envelope, nullptr, BuildFlame(question, nullptr, options), options, format)};
+  Question before = AskRanked(call, *base, {.metric = options.metric});
+  HideAlike(before, question);
+  const Envelope base_envelope = call.EnvelopeOf(*base);
+  return {FlameJson(envelope, &base_envelope, BuildFlame(question, &before, options), options, format)};
 }
 
 }  // namespace memprofd

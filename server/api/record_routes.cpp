@@ -1,24 +1,16 @@
-#include "server/api/record_routes.h"
-
 #include <algorithm>
 
 #include "core/index/decoded_record.h"
 #include "core/symbols/name_lookup.h"
 #include "proto-json/answers/data_access_json.h"
 #include "proto-json/answers/record_json.h"
+#include "server/api/route.h"
 
 namespace memprofd {
 namespace {
 
-// Some sixty allocation sites. Handing less work than that to another thread costs more than doing it.
-constexpr std::uint64_t kQuickRecordBytes = 2048;
-
-struct RecordQuery {
-  FunctionRef function;
-  std::optional<std::optional<Field>> sort;  // The inner one is empty for the stored order.
-  PageRange range;
-  RecordStyle style;
-};
+// The entries, their sort keys and their sorted copy.
+constexpr std::uint64_t kDecodeBytesPerStoredByte = 2;
 
 RecordRef RequireRecord(const Call& call, const Generation& generation, const FunctionRef& function) {
   const IndexedReader& reader = generation.profile().reader();
@@ -29,33 +21,50 @@ RecordRef RequireRecord(const Call& call, const Generation& generation, const Fu
        Hex(guid));
 }
 
-std::optional<Field> SortField(const Generation& generation, const RecordQuery& query) {
-  if (!query.sort) {
+// Empty for the stored order, which is also the default where there are no sizes.
+std::optional<Field> SortField(const Generation& generation, std::optional<std::optional<Field>> asked) {
+  if (!asked) {
     return generation.profile().schema().Has(Field::kTotalSize) ? std::optional(Field::kTotalSize) : std::nullopt;
   }
-  if (*query.sort) RequireFields(generation, {**query.sort}, "this sort");
-  return *query.sort;
+  if (*asked) RequireFields(generation, {**asked}, "this sort");
+  return *asked;
 }
 
-Answer AnswerRecord(Call& call, const RecordQuery& query) {
+}  // namespace
+
+Answer AnswerRecord(Call& call) {
+  const Target& target = call.target();
+  const FunctionRef function = ParseFunction(call.argument());
+  const auto asked_sort = target.Choice<std::optional<Field>>(
+      "sort", {{"total_size", Field::kTotalSize}, {"alloc_count", Field::kAllocCount}, {"stored", std::nullopt}});
+  const PageRange range = ParsePageRange(target);
+  const RecordStyle style{call.thresholds(), ParseFrameTable(target)};
+
   const Generation& generation = call.Open();
   const IndexedReader& reader = generation.profile().reader();
-  const std::optional<Field> sort = SortField(generation, query);
-  const RecordRef record = RequireRecord(call, generation, query.function);
+  const std::optional<Field> sort = SortField(generation, asked_sort);
+  const RecordRef record = RequireRecord(call, generation, function);
+  const Envelope envelope = call.EnvelopeOf(generation, range);
+  call.Reserve(kDecodeBytesPerStoredByte * record.length + PageBytesFor(record.length));
   const std::string key =
       fmt::format("record {} {} {}", generation.id(), Bits(record.guid), sort ? IndexOf(*sort) + 1 : 0);
-  const auto entries = call.services().cache.FindOrBuild<RecordEntries>(key, [&] {
+  const auto decode = [&] {
     auto decoded = std::make_shared<const RecordEntries>(DecodeRecord(reader, record, sort));
     return LruCache::Charged{decoded, BytesHeldBy(decoded->allocs, decoded->calls)};
-  });
-  return {RecordJson(call.EnvelopeOf(generation, query.range), reader, record.guid, *entries, query.style)};
+  };
+  const auto entries = call.services().cache.FindOrBuild<RecordEntries>(key, decode, call.stop());
+  return {RecordJson(envelope, reader, record.guid, *entries, style)};
 }
 
-Answer AnswerRecords(Call& call, std::string_view search, PageRange range) {
+Answer AnswerRecords(Call& call) {
+  const std::string_view search = call.target().Text("q").value_or("");
+  const PageRange range = ParsePageRange(call.target());
   const Generation& generation = call.Open();
   const Profile& profile = generation.profile();
   const Names* names = search.empty() ? nullptr : &call.RequireNames(generation, "q");
-  std::span<const RecordRef> records = profile.RecordsByGuid();
+  const Envelope envelope = call.EnvelopeOf(generation, range);
+  call.Reserve(PageBytesFor(range.limit));
+  std::span<const RecordRef> records = profile.RecordsByGuid(call.stop());
   std::vector<RecordRef> matches;
   if (names != nullptr) {
     for (const Guid guid : SearchFunctions(names->symbols(), search)) {
@@ -64,37 +73,16 @@ Answer AnswerRecords(Call& call, std::string_view search, PageRange range) {
     records = matches;
   }
   const std::span<const RecordRef> shown = range.Of(records);
-  return {RecordListJson(call.EnvelopeOf(generation, range), profile.reader(),
-                         {records.size(), {shown.begin(), shown.end()}})};
+  return {RecordListJson(envelope, profile.reader(), {records.size(), {shown.begin(), shown.end()}})};
 }
 
-}  // namespace
-
-Plan PlanRecord(const RouteRequest& request) {
-  const RecordQuery query{
-      ParseFunction(request.argument),
-      request.target.Choice<std::optional<Field>>(
-          "sort", {{"total_size", Field::kTotalSize}, {"alloc_count", Field::kAllocCount}, {"stored", std::nullopt}}),
-      ParsePageRange(request.target),
-      {ThresholdsOf(request), ParseFrameTable(request.target)}};
-  return {[query](Call& call) { return AnswerRecord(call, query); },
-          [guid = query.function.guid](const Generation& generation) {
-            const std::optional<RecordRef> record = generation.profile().reader().FindRecord(guid);
-            return record && record->length <= kQuickRecordBytes;
-          }};
-}
-
-Plan PlanRecords(const RouteRequest& request) {
-  return {[search = std::string(request.target.Text("q").value_or("")),
-           range = ParsePageRange(request.target)](Call& call) { return AnswerRecords(call, search, range); }};
-}
-
-Plan PlanDataAccess(const RouteRequest& request) {
-  return {[range = ParsePageRange(request.target)](Call& call) -> Answer {
-    const Generation& generation = call.Open();
-    const std::optional<ByteCursor>& section = generation.profile().reader().layout().data_access;
-    return {DataAccessJson(call.EnvelopeOf(generation, range), section ? ReadDataAccess(*section) : DataAccess())};
-  }};
+Answer AnswerDataAccess(Call& call) {
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  const Envelope envelope = call.EnvelopeOf(generation, range);
+  const std::optional<ByteCursor>& section = generation.profile().reader().layout().data_access;
+  call.Reserve(PageBytesFor(range.limit));
+  return {DataAccessJson(envelope, section ? ReadDataAccess(*section) : DataAccess())};
 }
 
 }  // namespace memprofd

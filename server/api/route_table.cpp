@@ -1,11 +1,6 @@
 #include <vector>
 
-#include "server/api/daemon_routes.h"
-#include "server/api/explorer_routes.h"
-#include "server/api/export_routes.h"
-#include "server/api/metrics_route.h"
-#include "server/api/question_routes.h"
-#include "server/api/record_routes.h"
+#include "server/api/route.h"
 
 namespace memprofd {
 namespace {
@@ -17,32 +12,32 @@ std::vector<Route> MakeRoutes() {
   const std::string question = profile + thresholds + "type focus ignore hide system ";
   const std::string base = "base base_revision ";
   return {
-      {"/record/{function}", profile + page + thresholds + "sort frames", Work::kLookup, PlanRecord},
-      {"/records", profile + page + "q", Work::kLookup, PlanRecords},
-      {"/data-access", profile + page, Work::kLookup, PlanDataAccess},
-      {"/summary", question, Work::kScan, PlanSummary},
-      {"/distribution", question, Work::kScan, PlanDistribution},
-      {"/symbols", profile + page + thresholds, Work::kScan, PlanSymbols},
-      {"/top", question + page + "by scope sort", Work::kScan, PlanTop},
-      {"/diff", question + page + base + "by scope sort", Work::kScan, PlanDiff},
-      {"/function/{function}", question + page + "sort", Work::kScan, PlanFunction},
-      {"/contexts", question + page + "function line_offset file line sort frames", Work::kScan, PlanContexts},
-      {"/context/{id}", question + page + "frames", Work::kScan, PlanContext},
-      {"/source", question + page + "file", Work::kScan, PlanSource},
-      {"/flame", question + base + "format metric max_nodes invert zoom", Work::kScan, PlanFlame},
+      {"/record/{function}", profile + page + thresholds + "sort frames", Route::kLookup, AnswerRecord},
+      {"/records", profile + page + "q", Route::kLookup, AnswerRecords},
+      {"/data-access", profile + page, Route::kLookup, AnswerDataAccess},
+      {"/summary", question, Route::kScan, AnswerSummary},
+      {"/distribution", question, Route::kScan, AnswerDistribution},
+      {"/symbols", profile + page + thresholds, Route::kScan, AnswerSymbols},
+      {"/top", question + page + "by scope sort", Route::kScan, AnswerTop},
+      {"/diff", question + page + base + "by scope sort", Route::kScan, AnswerDiff},
+      {"/function/{function}", question + page + "sort", Route::kScan, AnswerFunction},
+      {"/contexts", question + page + "function line_offset file line sort frames", Route::kScan, AnswerContexts},
+      {"/context/{id}", question + page + "frames", Route::kScan, AnswerContext},
+      {"/source", question + page + "file", Route::kScan, AnswerSource},
+      {"/flame", question + base + "format metric max_nodes invert zoom", Route::kScan, AnswerFlame},
       // pprof adds `seconds` to the address that it is given.
-      {"/export/pprof", question + "seconds", Work::kScan, PlanPprofExport},
-      {"/export/folded", question + "metric", Work::kScan, PlanFoldedExport},
-      {"/export/jsonl", profile + thresholds, Work::kLookup, PlanJsonLinesExport},
-      {"/export/yaml", profile, Work::kLookup, PlanYamlExport},
-      {"/profiles", page, Work::kStatus, PlanProfiles},
-      {"/metrics", "", Work::kStatus, PlanMetrics},
-      {"/healthz", "", Work::kAtOnce, PlanHealth, true},
-      {"/readyz", "", Work::kAtOnce, PlanReadiness, true},
-      {"/openapi.json", "", Work::kAtOnce, PlanOpenApi},
+      {"/export/pprof", question + "seconds", Route::kExport, AnswerPprof},
+      {"/export/folded", question + "metric", Route::kExport, AnswerFolded},
+      {"/export/jsonl", profile + thresholds, Route::kExport, AnswerJsonLines},
+      {"/export/yaml", profile, Route::kExport, AnswerYaml},
+      {"/profiles", page, Route::kStatus, AnswerProfiles},
+      {"/metrics", "", Route::kStatus, AnswerMetrics},
+      {"/healthz", "", Route::kAtOnce, AnswerHealth, true},
+      {"/readyz", "", Route::kStatus, AnswerReadiness, true},
+      {"/openapi.json", "", Route::kStatus, AnswerOpenApi},
       // The page keeps its state in the query. It holds no profile data, and has to load to ask for the token.
-      {"/", std::string(kAnyParameters), Work::kAtOnce, PlanExplorerPage, true},
-      {"/ui/{file}", "", Work::kAtOnce, PlanExplorerFile, true},
+      {"/", std::string(kAnyParameters), Route::kStatus, AnswerExplorerPage, true},
+      {"/ui/{file}", "", Route::kStatus, AnswerExplorerFile, true},
   };
 }
 

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 #include "server/api/api.h"
 #include "server/cli/ranking_table.h"
@@ -21,7 +20,7 @@ void WriteOut(std::string_view bytes) {
 
 // The daemon goes on without names; one answer without them would pass for the right one.
 void RequireSymbolsLoaded(const Catalog& catalog) {
-  for (const ProfileStatus& status : catalog.List()) {
+  for (const ProfileStatus& status : catalog.ListInUse()) {
     if (status.generation == nullptr) continue;
     if (const std::optional<Error> error = status.generation->symbols_error()) throw Error(*error);
   }
@@ -39,7 +38,7 @@ void RequireTargetThenProfile(const std::string& target, bool is_route, const Se
 
 // Does what the daemon's watcher would, or every profile with symbols would stay `loading`.
 void LoadAllNames(const Catalog& catalog) {
-  for (const ProfileStatus& status : catalog.List()) {
+  for (const ProfileStatus& status : catalog.ListInUse()) {
     if (status.generation != nullptr) status.generation->AwaitNames();
   }
 }
@@ -56,17 +55,15 @@ void RunGet(const std::string& target, const Settings& settings) {
   const http::Response response = api.Ask(absolute);
   const std::string& body = response.content->bytes;
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;
-  if (response.status != 200) {
-    const nlohmann::json problem = nlohmann::json::parse(body);
-    if (!is_terminal || problem.contains("candidates") || problem.contains("suggestions")) WriteOut(body);
-    throw Error(problem["code"] == problems::kBadRequest.code ? ErrorCode::kBadRequest : ErrorCode::kNotFound,
-                problem["detail"].get<std::string>());
+  if (response.error) {
+    if (!is_terminal || !response.error->candidates().empty()) WriteOut(body);
+    throw Error(*response.error);
   }
   if (response.stream) {
     if (is_terminal && response.route == "/export/pprof") {
       Fail(ErrorCode::kBadRequest, "a pprof profile is not text; send it to a file, as in > heap.pb.gz");
     }
-    response.stream(WriteOut, {});
+    response.stream(WriteOut);
   }
   RequireSymbolsLoaded(catalog);
   WriteOut(is_terminal && (response.route == "/top" || response.route == "/diff") ? RankingTable(body) : body);

@@ -74,7 +74,7 @@ void Serve(const Settings& settings, Signals& signals) {
   const std::string example = "Try: " + CurlLine(listener.local_url + ExampleTarget(catalog),
                                                  TokenHeader(options.access.token, settings.token_file));
   const bool is_open_to_others = !listener.is_loopback && options.access.token.empty();
-  http::Server server(std::move(listener), std::move(options), api);
+  http::Server server(std::move(listener), options, api);
   Announce(listening);
   Announce(example);
   if (is_open_to_others) {

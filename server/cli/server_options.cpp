@@ -11,8 +11,6 @@
 namespace memprofd {
 namespace {
 
-// Workers also wait, for an index, for symbols or for a slow download, so a lane has more of them than processors.
-constexpr std::size_t kMinWorkersPerLane = 16;
 // More than this cannot be kept busy by one acceptor, and each takes descriptors.
 constexpr int kMaxDefaultThreads = 16;
 
@@ -38,9 +36,7 @@ http::ServerOptions ServerOptionsFor(const Settings& settings) {
                  .token = settings.token_file.empty() ? "" : config::ReadToken(settings.token_file)},
       .threads = settings.threads != 0 ? settings.threads
                                        : static_cast<std::size_t>(std::min(ProcessorCount(), kMaxDefaultThreads)),
-      .workers_per_lane = std::max(kMinWorkersPerLane, static_cast<std::size_t>(ProcessorCount())),
       .max_connections = std::min<std::size_t>(settings.max_connections, DescriptorsForConnections()),
-      .max_queued = settings.max_queued,
       .max_header_bytes = settings.max_header_bytes,
       .idle_timeout = settings.idle_timeout,
       .client_timeout = settings.client_timeout,

@@ -1,293 +1,261 @@
 #include "server/http/connection.h"
 
+#include <spdlog/spdlog.h>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
+#include <boost/beast/http/write.hpp>
 
 #include "server/http/guards.h"
-#include "server/http/response_head.h"
 #include "server/http/traffic.h"
 
 namespace memprofd::http {
 namespace {
 
+namespace asio = boost::asio;
 using SocketError = boost::system::error_code;
 
 constexpr std::chrono::seconds kLingerTime{2};
 constexpr Clock::time_point kNoDeadline = Clock::time_point::max();
+constexpr std::size_t kLeastReadBytes = 2048;
+// How every response starts, whatever it turns out to be.
+constexpr std::string_view kResponseStart = "HTTP/1.1 ";
 
-Response RunJob(const Job& job, const std::stop_token& stop) {
-  try {
-    ThrowIfStopped(stop);
-    return job.run(stop);
-  } catch (...) {
-    return CaughtProblem();
-  }
-}
+auto AwaitInto(SocketError& error) { return asio::redirect_error(asio::use_awaitable_t<Executor>(), error); }
 
-Response OnRoute(Response response, std::string_view route) {
-  if (response.route == Response().route && !route.empty()) response.route = route;
-  return response;
-}
-
-Response BusyResponse(std::string_view route) {
-  return OnRoute(ProblemResponse(problems::kUnavailable, "too many requests are waiting; try again shortly"), route);
+Task<void> RunOn(WorkerPool& workers, const std::function<void()>& work, std::optional<Error>& failure) {
+  const auto submit = [&](auto handler) {
+    const auto resume = std::make_shared<decltype(handler)>(std::move(handler));
+    const bool is_submitted = workers.Submit([&work, &failure, resume] {
+      try {
+        work();
+      } catch (...) {
+        failure = CaughtError();
+      }
+      asio::post(std::move(*resume));
+    });
+    if (is_submitted) return;
+    failure.emplace(ErrorCode::kUnavailable, "the system refuses another thread; try again shortly");
+    asio::post(std::move(*resume));
+  };
+  const asio::use_awaitable_t<Executor> token;
+  return asio::async_initiate<decltype(token), void()>(submit, token);
 }
 
 }  // namespace
 
-Connection::Connection(Socket socket, Backend& backend, bool is_admitted, std::function<void(Connection*)> on_closed)
+Connection::Connection(Socket socket, Backend& backend, bool is_admitted)
     : socket_(std::move(socket)),
       backend_(backend),
-      on_closed_(std::move(on_closed)),
       is_admitted_(is_admitted),
-      timer_(socket_.get_executor(), kNoDeadline),
-      input_(backend.options.max_header_bytes) {}
+      input_(backend.options.max_header_bytes),
+      timer_(socket_.get_executor(), kNoDeadline) {}
 
-void Connection::Start() {
-  CountConnectionOpened();
+Task<void> Connection::Serve() {
+  const ServerOptions& options = backend_.options;
+  SocketError error;
+  socket_.non_blocking(true, error);
+  if (options.on_exchange) client_ = socket_.remote_endpoint(error).address().to_string();
+  while (socket_.is_open()) {
+    SetDeadline(Clock::now() + (is_admitted_ ? options.idle_timeout : kLingerTime));
+    std::optional<RequestHead> request = TakeHead();
+    for (bool is_partial = false; !request;) {
+      is_idle_ = input_.size() == 0;
+      if (is_draining_ && !HasUnreadInput()) co_return;
+      if (!is_idle_ && is_admitted_ && !std::exchange(is_partial, true))
+        SetDeadline(Clock::now() + options.client_timeout);
+      const std::size_t had = input_.size();
+      const auto room = input_.prepare(std::min(std::max(kLeastReadBytes, had), input_.max_size() - had));
+      const std::size_t count = co_await socket_.async_read_some(room, AwaitInto(error));
+      is_idle_ = false;
+      if (error) co_return;
+      input_.commit(count);
+      // A head ends with a line. Waiting for one keeps a client that drips bytes from costing a parse for each.
+      if (had == 0 || input_.size() == input_.max_size() || unread().find('\n', had) != std::string_view::npos) {
+        request = TakeHead();
+      }
+    }
+    deadline_ = kNoDeadline;
+    const bool is_answered = co_await Answer(*request);
+    if (!is_answered) co_return;
+    if (request->keep_alive && !is_draining_) continue;
+    if (request->has_stray_input || HasUnreadInput()) co_await Linger();
+    co_return;
+  }
+}
+
+std::optional<RequestHead> Connection::TakeHead() {
+  input_.consume(std::min(input_.size(), unread().find_first_not_of("\r\n")));
+  if (input_.size() == 0) return std::nullopt;
+  std::optional<RequestHead> head = ParseRequestHead(unread(), input_.max_size());
+  if (!head) return head;
+  input_.consume(head->size);
+  if (!is_admitted_ && !head->refusal) {
+    head->keep_alive = false;
+    head->refusal = ProblemResponse(problems::kUnavailable,
+                                    "too many connections are open (the setting max_connections); try again shortly");
+  }
+  return head;
+}
+
+// False if the response was cut.
+Task<bool> Connection::Answer(RequestHead& request) {
+  const Clock::time_point started = Clock::now();
+  const Access& access = backend_.options.access;
+  const Request asked{request.fields.target(), request.accepts_gzip()};
+  probed_bytes_ = body_bytes_ = 0;
+  has_begun_ = false;
+
+  std::optional<Response> response = std::move(request.refusal);
+  try {
+    if (!response) response = Intercept(request, access, backend_.service);
+    if (!response) response = backend_.service.HandleAtOnce(asked);
+  } catch (...) {
+    response = ProblemResponse(CaughtError());
+  }
+  if (!response) {
+    const std::function<void()> work = [&] { response = backend_.service.Handle(asked, stop_.get_token()); };
+    const std::optional<Error> failure = co_await OnWorker(work);
+    if (failure) response = ProblemResponse(*failure);
+  }
+
+  if (request.Knows(*response)) response->status = 304;
+  if (is_draining_ || (response->stream && request.is_http_10())) request.keep_alive = false;
+  const bool has_body =
+      request.fields.method() != beast_http::verb::head && response->status != 304 && response->content;
+  bool is_whole = false;
+  if (has_body && response->stream) is_whole = co_await Stream(request, *response);
+  if (!has_begun_) {
+    Outgoing out(MessageFor(request, *response, access));
+    out.serializer.split(!has_body);
+    const std::string_view body = has_body ? response->content->bytes : std::string_view();
+    is_whole = co_await Send(out, body, true);
+  }
+
+  const Exchange exchange{.client = client_,
+                          .method = request.fields.method_string(),
+                          .target = asked.target,
+                          .route = response->route,
+                          .status = is_whole || socket_.is_open() ? response->status : kClientLeftStatus,
+                          .body_bytes = body_bytes_,
+                          .duration = Clock::now() - started};
+  CountExchange(exchange);
+  if (backend_.options.on_exchange) backend_.options.on_exchange(exchange);
+  co_return is_whole;
+}
+
+// The head is held back until there is a first piece, so a failure before that can still be sent: it replaces
+// `response`.
+Task<bool> Connection::Stream(RequestHead& request, Response& response) {
+  Outgoing out(MessageFor(request, response, backend_.options.access));
+  // Where the body ends with the connection, only a reset tells the client that it is not whole.
   SocketError ignored;
-  if (backend_.options.on_exchange) client_ = socket_.remote_endpoint(ignored).address().to_string();
-  SetDeadline(Clock::now() + (is_admitted_ ? backend_.options.idle_timeout : kLingerTime));
-  Read();
+  socket_.set_option(Socket::linger(request.is_http_10(), 0), ignored);
+  const std::function<void()> work = [&] { WriteStream(out, response); };
+  const std::optional<Error> failure = co_await OnWorker(work);
+  bool is_whole = false;
+  if (failure) {
+    if (has_begun_ && socket_.is_open()) spdlog::warn("{} was cut short: {}", response.route, failure->what());
+    response = ProblemResponse(*failure, response.route);
+  } else {
+    is_whole = co_await Send(out, {}, true);
+  }
+  if (is_whole || !has_begun_) socket_.set_option(Socket::linger(false, 0), ignored);
+  co_return is_whole;
+}
+
+// On a worker, which waits for each piece to be sent. So nothing piles up behind a slow client.
+void Connection::WriteStream(Outgoing& out, Response& response) {
+  const Executor executor = timer_.get_executor();
+  std::exchange(response.stream, nullptr)([&](std::string_view piece) {
+    if (piece.empty() || asio::co_spawn(executor, Send(out, piece, false), asio::use_future).get()) return;
+    Fail(ErrorCode::kCancelled, "the client has stopped reading");
+  });
+}
+
+// False, with the connection closed, if the client has left or takes nothing for too long.
+Task<bool> Connection::Send(Outgoing& out, std::string_view piece, bool is_last) {
+  auto& serializer = out.serializer;
+  out.message.body() = {piece.empty() ? nullptr : const_cast<char*>(piece.data()), piece.size(), !is_last};
+  SocketError error;
+  if (!std::exchange(has_begun_, true) && probed_bytes_ != 0) {
+    serializer.next(error, [](SocketError&, const auto&) {});
+    serializer.consume(probed_bytes_);
+  }
+  std::size_t sent = 0;
+  while (!error && !(serializer.split() ? serializer.is_header_done() : serializer.is_done())) {
+    sent += beast_http::write_some(socket_, serializer, error);
+    if (error != asio::error::would_block) continue;
+    SetDeadline(Clock::now() + backend_.options.client_timeout);
+    co_await socket_.async_wait(Socket::wait_write, AwaitInto(error));
+    deadline_ = kNoDeadline;
+  }
+  body_bytes_ += std::min(sent, piece.size());
+  if (error && error != beast_http::error::need_buffer) Close();
+  co_return socket_.is_open();
+}
+
+// Gives what the work threw. It always waits for the work's end, so the work may refer to the caller's variables.
+Task<std::optional<Error>> Connection::OnWorker(const std::function<void()>& work) {
+  asio::co_spawn(socket_.get_executor(), WatchClient(shared_from_this(), worker_turns_), asio::detached);
+  std::optional<Error> failure;
+  co_await RunOn(backend_.workers, work, failure);
+  ++worker_turns_;
+  SocketError ignored;
+  socket_.cancel(ignored);
+  co_return failure;
+}
+
+// A client that has gone and one that has only closed its sending side look alike. Sending the start of the response
+// tells them apart, as only the first answers with a reset.
+Task<void> Connection::WatchClient(std::shared_ptr<Connection> self, std::uint64_t turn) {
+  Socket& socket = self->socket_;
+  SocketError error = asio::error::would_block;
+  while (error == asio::error::would_block && turn == self->worker_turns_) {
+    co_await socket.async_wait(Socket::wait_read, AwaitInto(error));
+    char next = 0;
+    if (!error) socket.receive(asio::buffer(&next, 1), Socket::message_peek, error);
+  }
+  if (turn != self->worker_turns_) co_return;
+  if (error == asio::error::eof) {
+    const std::string_view probe = self->has_begun_ ? "" : kResponseStart.substr(self->probed_bytes_);
+    self->probed_bytes_ += socket.write_some(asio::buffer(probe), error);
+  }
+  if (!error || error == asio::error::would_block) co_await socket.async_wait(Socket::wait_error, AwaitInto(error));
+  if (turn == self->worker_turns_) self->Close();
+}
+
+// Closing with bytes unread resets the connection, and that can destroy the answer on its way.
+Task<void> Connection::Linger() {
+  SocketError error;
+  socket_.shutdown(Socket::shutdown_send, error);
+  SetDeadline(Clock::now() + kLingerTime);
+  input_.clear();
+  const auto room = input_.prepare(input_.max_size());
+  while (!error) co_await socket_.async_read_some(room, AwaitInto(error));
+}
+
+bool Connection::HasUnreadInput() const {
+  SocketError ignored;
+  return input_.size() != 0 || socket_.available(ignored) != 0;
 }
 
 void Connection::Drain() {
   is_draining_ = true;
   SocketError ignored;
-  if (state_ == State::kReading && input_.unread().empty() && socket_.available(ignored) == 0) {
-    // A read that has already completed is still delivered, so its request is not lost.
-    socket_.cancel(ignored);
-  }
+  // A read that has already completed is still delivered, so its request is not lost.
+  if (is_idle_ && !HasUnreadInput()) socket_.cancel(ignored);
 }
 
 void Connection::Close() {
-  if (state_ == State::kClosed) return;
   stop_.request_stop();
-  if (state_ == State::kStreaming) return;  // A worker has the socket. EndStream comes back here.
-  if (state_ == State::kWorking) Report(kClientLeftStatus, 0);
-  if (state_ == State::kWriting) Report(kClientLeftStatus, body_bytes_ - std::min(body_bytes_, output_.unsent()));
-  state_ = State::kClosed;
   SocketError ignored;
   socket_.close(ignored);
   timer_.cancel();
-  CountConnectionClosed();
-  on_closed_(this);
-}
-
-// Answers the requests that have arrived, until one has to wait or more bytes are needed.
-void Connection::Proceed() {
-  while (state_ == State::kReading) {
-    if (!TakeRequest()) return Read();
-  }
-}
-
-void Connection::Read() {
-  const std::span<char> room = input_.Room();
-  socket_.async_read_some(boost::asio::mutable_buffer(room.data(), room.size()),
-                          [this, self = shared_from_this()](const SocketError& error, std::size_t count) {
-                            if (error || state_ == State::kClosed) return Close();
-                            if (state_ == State::kLingering) return Read();
-                            input_.Commit(count);
-                            // A head ends with a line. Waiting for one keeps a client that drips bytes from costing a
-                            // parse for each.
-                            const std::string_view fresh = input_.unread().substr(input_.unread().size() - count);
-                            if (is_head_partial_ && !input_.is_full() && fresh.find('\n') == std::string_view::npos) {
-                              return Read();
-                            }
-                            Proceed();
-                          });
-}
-
-bool Connection::TakeRequest() {
-  input_.Consume(std::min(input_.unread().size(), input_.unread().find_first_not_of("\r\n")));
-  if (input_.unread().empty()) return false;
-  started_ = Clock::now();
-  const ParseResult parsed = ParseRequestHead(input_.unread(), request_);
-  if (parsed.status == ParseResult::kIncomplete && !input_.is_full()) {
-    if (!std::exchange(is_head_partial_, true) && is_admitted_) SetDeadline(started_ + backend_.options.client_timeout);
-    return false;
-  }
-  is_head_partial_ = false;
-  if (parsed.status == ParseResult::kMalformed) {
-    Refuse(problems::kBadRequest, parsed.problem);
-  } else if (parsed.status != ParseResult::kComplete) {
-    Refuse(problems::kHeadersTooLarge,
-           fmt::format("a request may have {} headers, and {} bytes with its target (the setting max_header_size)",
-                       kMaxHeaderFields, backend_.options.max_header_bytes));
-  } else if (!is_admitted_) {
-    Refuse(problems::kUnavailable, "too many connections are open (the setting max_connections); try again shortly");
-  } else {
-    input_.Consume(parsed.size);
-    has_stray_input_ = request_.has_body;
-    Outcome outcome = Route();
-    if (auto* response = std::get_if<Response>(&outcome)) {
-      Respond(std::move(*response));
-    } else {
-      StartJob(std::get<Job>(std::move(outcome)));
-    }
-  }
-  return true;
-}
-
-void Connection::Refuse(const ProblemKind& kind, std::string_view detail) {
-  request_.keep_alive = false;
-  has_stray_input_ = true;
-  Respond(ProblemResponse(kind, detail));
-}
-
-Outcome Connection::Route() {
-  try {
-    if (auto response = Intercept(request_, backend_.options.access, backend_.service)) return std::move(*response);
-    return backend_.service.Handle({.target = request_.target, .accepts_gzip = request_.accepts_gzip});
-  } catch (...) {
-    return CaughtProblem();
-  }
-}
-
-void Connection::StartJob(Job job) {
-  const std::string_view route = job.route;
-  WorkerPool& pool = job.lane == Lane::kScan ? backend_.scans : backend_.lookups;
-  // The worker hands its reference back, so that the connection ends on its own thread.
-  const bool is_queued =
-      pool.Submit([this, self = shared_from_this(), executor = socket_.get_executor(), job = std::move(job)]() mutable {
-        Response made = OnRoute(RunJob(job, stop_.get_token()), job.route);
-        boost::asio::post(executor, [this, kept = std::move(self), response = std::move(made)]() mutable {
-          if (state_ != State::kWorking) return;
-          SocketError ignored;
-          socket_.cancel(ignored);
-          Respond(std::move(response));
-          Proceed();
-        });
-      });
-  if (!is_queued) return Respond(BusyResponse(route));
-  state_ = State::kWorking;
-  response_ = OnRoute({}, route);
-  deadline_ = kNoDeadline;
-  WatchClient();
-}
-
-// A client that has gone and one that has only closed its sending side look alike. Sending the start of the response
-// tells them apart, as only the first answers with a reset.
-void Connection::WatchClient() {
-  socket_.async_wait(Socket::wait_read,
-                     [this, self = shared_from_this(), started = started_](const SocketError& error) {
-                       if (error || state_ != State::kWorking || started != started_) return;
-                       char next = 0;
-                       const ssize_t peeked = recv(socket_.native_handle(), &next, 1, MSG_PEEK | MSG_DONTWAIT);
-                       if (peeked < 0) return errno == EAGAIN ? WatchClient() : Close();
-                       if (peeked == 0) {
-                         GatheredWrite probe(kResponseStart, {});
-                         if (probe.SendTo(socket_.native_handle()) == GatheredWrite::Result::kFailed) return Close();
-                         head_bytes_sent_early_ = kResponseStart.size() - probe.unsent();
-                       }
-                       WatchForReset();
-                     });
-}
-
-void Connection::WatchForReset() {
-  socket_.async_wait(
-      Socket::wait_error, [this, self = shared_from_this(), started = started_](const SocketError& error) {
-        if (!error && started == started_ && (state_ == State::kWorking || state_ == State::kStreaming)) {
-          Close();
-        }
-      });
-}
-
-void Connection::Respond(Response response) {
-  response_ = std::move(response);
-  if (!request_.if_none_match.empty() && IsNotModified(request_, response_)) response_.status = 304;
-  const bool has_body = request_.method != "HEAD" && response_.status != 304;
-  if (is_draining_ || (response_.stream && request_.is_http_10)) request_.keep_alive = false;
-  WriteResponseHead(request_, response_, backend_.options.access, head_);
-  if (has_body && response_.stream) return StartStream();
-
-  const std::string_view body = has_body && response_.content ? response_.content->bytes : std::string_view();
-  body_bytes_ = body.size();
-  output_ = {std::string_view(head_).substr(head_bytes_sent_early_), body};
-  state_ = State::kWriting;
-  Write();
-}
-
-void Connection::StartStream() {
-  const StreamChannel channel{.socket = socket_.native_handle(),
-                              .head = std::string_view(head_).substr(head_bytes_sent_early_),
-                              .is_chunked = !request_.is_http_10,
-                              .stall_timeout = backend_.options.client_timeout,
-                              .stop = stop_.get_token()};
-  const bool is_queued =
-      backend_.streams.Submit([this, self = shared_from_this(), executor = socket_.get_executor(), channel]() mutable {
-        StreamResult made = StreamBody(response_, channel);
-        response_.stream = nullptr;  // What it holds may be slow to free.
-        boost::asio::post(executor, [this, kept = std::move(self), result = std::move(made)]() mutable {
-          EndStream(std::move(result));
-          Proceed();
-        });
-      });
-  if (!is_queued) return Respond(BusyResponse(response_.route));
-  state_ = State::kStreaming;
-  deadline_ = kNoDeadline;
-  WatchForReset();
-}
-
-void Connection::EndStream(StreamResult result) {
-  state_ = State::kReading;
-  SocketError ignored;
-  socket_.cancel(ignored);
-  if (!result.failure) {
-    EndExchange(result.body_bytes);
-  } else if (!result.has_begun && !stop_.stop_requested()) {
-    Respond(OnRoute(std::move(*result.failure), response_.route));
-  } else {
-    Report(result.has_begun ? result.failure->status : kClientLeftStatus, result.body_bytes);
-    Close();
-  }
-  if (stop_.stop_requested()) Close();
-}
-
-void Connection::Write() {
-  const GatheredWrite::Result result = output_.SendTo(socket_.native_handle());
-  if (result == GatheredWrite::Result::kDone) return EndExchange(body_bytes_);
-  if (result == GatheredWrite::Result::kFailed) return Close();
-  SetDeadline(Clock::now() + backend_.options.client_timeout);
-  socket_.async_wait(Socket::wait_write, [this, self = shared_from_this()](const SocketError& error) {
-    if (error || state_ == State::kClosed) return Close();
-    Write();
-    Proceed();
-  });
-}
-
-// Gives the time, which it has had to read anyway.
-Clock::time_point Connection::Report(int status, std::uint64_t body_bytes) {
-  const Exchange exchange{.client = client_,
-                          .method = request_.method,
-                          .target = request_.target,
-                          .route = response_.route,
-                          .status = status,
-                          .body_bytes = body_bytes,
-                          .duration = Clock::now() - started_};
-  CountExchange(exchange);
-  if (backend_.options.on_exchange) backend_.options.on_exchange(exchange);
-  return started_ + exchange.duration;
-}
-
-void Connection::EndExchange(std::uint64_t body_bytes) {
-  const Clock::time_point now = Report(response_.status, body_bytes);
-  response_ = {};
-  head_bytes_sent_early_ = 0;
-  state_ = State::kReading;
-  if (request_.keep_alive && !is_draining_) return SetDeadline(now + backend_.options.idle_timeout);
-  SocketError ignored;
-  if (has_stray_input_ || !input_.unread().empty() || socket_.available(ignored) != 0) return Linger();
-  Close();
-}
-
-// Closing with bytes unread resets the connection, and that can destroy the answer on its way.
-void Connection::Linger() {
-  state_ = State::kLingering;
-  SocketError ignored;
-  socket_.shutdown(Socket::shutdown_send, ignored);
-  input_.Consume(input_.unread().size());
-  SetDeadline(Clock::now() + kLingerTime);
-  Read();
 }
 
 void Connection::SetDeadline(Clock::time_point deadline) {
@@ -298,7 +266,7 @@ void Connection::SetDeadline(Clock::time_point deadline) {
 void Connection::ArmTimer() {
   timer_.expires_at(deadline_);
   timer_.async_wait([this, self = shared_from_this()](const SocketError& error) {
-    if (error || state_ == State::kClosed) return;
+    if (error || !socket_.is_open()) return;
     if (Clock::now() >= deadline_) return Close();
     ArmTimer();
   });

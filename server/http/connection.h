@@ -1,18 +1,16 @@
 #pragma once
 
+#include <boost/asio/awaitable.hpp>
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/serializer.hpp>
 
 #include "core/base/worker_pool.h"
-#include "server/http/body_stream.h"
-#include "server/http/gathered_write.h"
-#include "server/http/message.h"
-#include "server/http/options.h"
-#include "server/http/read_buffer.h"
-#include "server/http/request_head.h"
+#include "server/http/response_head.h"
 
-// Private to this directory, which alone may include Asio.
+// Private to this directory.
 namespace memprofd::http {
 
 // Naming the executor spares every operation the type-erased default.
@@ -20,74 +18,68 @@ using Executor = boost::asio::io_context::executor_type;
 using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, Executor>;
 using Clock = std::chrono::steady_clock;
 using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, Executor>;
+template <typename T>
+using Task = boost::asio::awaitable<T, Executor>;
 
 // What all connections of a server use.
 struct Backend {
-  const ServerOptions& options;
+  const ServerOptions options;
   Service& service;
-  WorkerPool lookups;
-  WorkerPool scans;
-  WorkerPool streams;
+  WorkerPool workers;  // As many as there may be connections, so that no request waits for one.
 };
 
-// One client. Every member function runs on the thread of its socket's executor. It lives as long as an operation or
-// a worker refers to it.
+// One client. Every member function but `WriteStream` runs on the thread of its socket's executor.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // One that is not admitted gets 503 for its first request.
-  Connection(Socket socket, Backend& backend, bool is_admitted, std::function<void(Connection*)> on_closed);
+  Connection(Socket socket, Backend& backend, bool is_admitted);
 
-  void Start();
-  // Closes now if no request is under way, and otherwise after its answer.
+  // Answers requests until the connection ends. The caller keeps it alive that long, and then closes it.
+  Task<void> Serve();
+  // Ends now if no request is under way, and otherwise after its answer.
   void Drain();
   void Close();
 
  private:
-  enum class State { kReading, kWorking, kStreaming, kWriting, kLingering, kClosed };
+  // A response on its way out.
+  struct Outgoing {
+    explicit Outgoing(ResponseMessage head) : message(std::move(head)) {}
 
-  void Proceed();
-  void Read();
-  bool TakeRequest();
-  void Refuse(const ProblemKind& kind, std::string_view detail);
-  Outcome Route();
-  void StartJob(Job job);
-  void WatchClient();
-  void WatchForReset();
-  void Respond(Response response);
-  void StartStream();
-  void EndStream(StreamResult result);
-  void Write();
-  Clock::time_point Report(int status, std::uint64_t body_bytes);
-  void EndExchange(std::uint64_t body_bytes);
-  void Linger();
+    ResponseMessage message;
+    beast_http::response_serializer<beast_http::buffer_body> serializer{message};
+  };
+
+  std::optional<RequestHead> TakeHead();
+  std::string_view unread() const { return {static_cast<const char*>(input_.data().data()), input_.size()}; }
+  Task<bool> Answer(RequestHead& request);
+  Task<bool> Stream(RequestHead& request, Response& response);
+  void WriteStream(Outgoing& out, Response& response);
+  Task<bool> Send(Outgoing& out, std::string_view piece, bool is_last);
+  Task<std::optional<Error>> OnWorker(const std::function<void()>& work);
+  static Task<void> WatchClient(std::shared_ptr<Connection> self, std::uint64_t turn);
+  Task<void> Linger();
+  bool HasUnreadInput() const;
   void SetDeadline(Clock::time_point deadline);
   void ArmTimer();
 
   Socket socket_;
   Backend& backend_;
-  std::function<void(Connection*)> on_closed_;
-  std::string client_;
-  State state_ = State::kReading;
   const bool is_admitted_;
+  std::string client_;
+  boost::beast::flat_buffer input_;
+  bool is_idle_ = false;
   bool is_draining_ = false;
   std::stop_source stop_;
+  std::uint64_t worker_turns_ = 0;  // How many have ended.
 
   // Moving the deadline later costs nothing: the timer fires at the old time and is armed again.
   Timer timer_;
   Clock::time_point deadline_;
 
-  ReadBuffer input_;
-  bool is_head_partial_ = false;
-  bool has_stray_input_ = false;  // The client may still be sending something that will not be read.
-
-  // The exchange under way.
-  RequestHead request_;
-  Clock::time_point started_;
-  Response response_;
-  std::string head_;
-  std::size_t head_bytes_sent_early_ = 0;
-  std::size_t body_bytes_ = 0;
-  GatheredWrite output_;
+  // Of the response under way.
+  std::size_t probed_bytes_ = 0;
+  bool has_begun_ = false;
+  std::uint64_t body_bytes_ = 0;
 };
 
 }  // namespace memprofd::http

@@ -1,11 +1,17 @@
 #include "server/http/guards.h"
 
-#include "server/http/header_text.h"
+#include <algorithm>
+
+#include "core/base/text.h"
 
 namespace memprofd::http {
 namespace {
 
-constexpr std::string_view kAllowedMethods = "GET, HEAD, OPTIONS";
+using beast_http::field;
+using beast_http::verb;
+using boost::beast::iequals;
+
+constexpr const char* kAllowedMethods = "GET, HEAD, OPTIONS";
 
 // Without the port and a final dot.
 std::string_view HostName(std::string_view host) {
@@ -20,12 +26,12 @@ bool IsAddressOrLocalhost(std::string_view name) {
     return true;
   }
   if (name.starts_with('[') && name.ends_with(']')) return name.find(':') != std::string_view::npos;
-  return EqualsIgnoringCase(name.substr(name.rfind('.') + 1), "localhost");
+  return iequals(name.substr(name.rfind('.') + 1), "localhost");
 }
 
 bool IsAllowedHost(std::string_view name, const Access& access) {
   return IsAddressOrLocalhost(name) || std::ranges::any_of(access.hosts, [name](const std::string& allowed) {
-           return allowed == "*" || EqualsIgnoringCase(name, HostName(allowed));
+           return allowed == "*" || iequals(name, HostName(allowed));
          });
 }
 
@@ -39,55 +45,51 @@ bool EqualsSecret(std::string_view given, std::string_view secret) {
 }
 
 bool HasToken(std::string_view authorization, std::string_view token) {
-  const std::string_view scheme = TakeItem(authorization, ' ');
-  return EqualsIgnoringCase(scheme, "Bearer") && EqualsSecret(Trimmed(authorization), token);
+  const std::string_view scheme = authorization.substr(0, authorization.find(' '));
+  return iequals(scheme, "Bearer") && EqualsSecret(Trimmed(authorization.substr(scheme.size())), token);
 }
 
 Response OptionsResponse(const RequestHead& request, const Access& access) {
-  Response response{.status = 204, .headers = fmt::format("Allow: {}\r\n", kAllowedMethods)};
-  if (IsAllowedOrigin(request.origin, access)) {
-    response.headers += fmt::format(
-        "Access-Control-Allow-Methods: {}\r\nAccess-Control-Allow-Headers: {}\r\n"
-        "Access-Control-Allow-Private-Network: true\r\nAccess-Control-Max-Age: 600\r\n",
-        kAllowedMethods,
-        request.requested_headers.empty() ? "Authorization, If-None-Match" : request.requested_headers);
-  }
-  return response;
-}
-
-Response WithHeader(Response response, std::string_view name, std::string_view value) {
-  response.headers = fmt::format("{}: {}\r\n", name, value);
-  return response;
+  if (!IsAllowedOrigin(request, access)) return {.status = 204, .headers = {{"Allow", kAllowedMethods}}};
+  const std::string asked = request.fields[field::access_control_request_headers];
+  return {.status = 204,
+          .headers = {{"Allow", kAllowedMethods},
+                      {"Access-Control-Allow-Methods", kAllowedMethods},
+                      {"Access-Control-Allow-Headers", asked.empty() ? "Authorization, If-None-Match" : asked},
+                      {"Access-Control-Allow-Private-Network", "true"},
+                      {"Access-Control-Max-Age", "600"}}};
 }
 
 }  // namespace
 
 std::optional<Response> Intercept(const RequestHead& request, const Access& access, const Service& service) {
-  if (const std::string_view name = HostName(request.host); !IsAllowedHost(name, access)) {
+  const beast_http::request_header<>& fields = request.fields;
+  if (const std::string_view name = HostName(fields[field::host]); !IsAllowedHost(name, access)) {
     return ProblemResponse(problems::kForbiddenHost,
                            fmt::format("the host name '{0}' is not allowed; if it is yours, start memprofd with "
                                        "--allow-host {0} (the setting allow_host)",
                                        name));
   }
-  if (request.method != "GET" && request.method != "HEAD") {
-    if (request.method == "OPTIONS") return OptionsResponse(request, access);
-    const std::string detail =
-        fmt::format("{} is not allowed; the server is read-only, so use GET or HEAD", request.method);
-    return WithHeader(ProblemResponse(problems::kMethodNotAllowed, detail), "Allow", kAllowedMethods);
+  if (fields.method() == verb::options) return OptionsResponse(request, access);
+  if (fields.method() != verb::get && fields.method() != verb::head) {
+    const std::string detail = fmt::format("{} is not allowed; the server is read-only, so use GET or HEAD",
+                                           std::string_view(fields.method_string()));
+    return ProblemResponse(problems::kMethodNotAllowed, detail, {{"Allow", kAllowedMethods}});
   }
-  if (!access.token.empty() && !HasToken(request.authorization, access.token) && !service.IsPublic(request.target)) {
-    const std::string detail = fmt::format(
-        "the token is {}; send the header 'Authorization: Bearer TOKEN' with the text of the server's token file",
-        request.authorization.empty() ? "missing" : "wrong");
-    return WithHeader(ProblemResponse(problems::kUnauthorized, detail), "WWW-Authenticate",
-                      "Bearer realm=\"memprofd\"");
+  if (access.token.empty() || HasToken(fields[field::authorization], access.token) ||
+      service.IsPublic(fields.target())) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  const std::string detail = fmt::format(
+      "the token is {}; send the header 'Authorization: Bearer TOKEN' with the text of the server's token file",
+      fields[field::authorization].empty() ? "missing" : "wrong");
+  return ProblemResponse(problems::kUnauthorized, detail, {{"WWW-Authenticate", "Bearer realm=\"memprofd\""}});
 }
 
-bool IsAllowedOrigin(std::string_view origin, const Access& access) {
-  return !origin.empty() && std::ranges::any_of(access.origins, [origin](const std::string& allowed) {
-    return allowed == "*" || EqualsIgnoringCase(origin, allowed);
+bool IsAllowedOrigin(const RequestHead& request, const Access& access) {
+  return std::ranges::any_of(access.origins, [&request](const std::string& allowed) {
+    const std::string_view origin = request.fields[field::origin];
+    return !origin.empty() && (allowed == "*" || iequals(origin, allowed));
   });
 }
 

@@ -11,6 +11,6 @@ namespace memprofd::http {
 // The answer to a request that must not reach the service: a refusal, or that to OPTIONS.
 std::optional<Response> Intercept(const RequestHead& request, const Access& access, const Service& service);
 
-bool IsAllowedOrigin(std::string_view origin, const Access& access);
+bool IsAllowedOrigin(const RequestHead& request, const Access& access);
 
 }  // namespace memprofd::http

@@ -1,9 +1,8 @@
 #include "server/http/listener.h"
 
-#include <netinet/tcp.h>
-
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
 
 #include "core/base/error.h"
 
@@ -49,27 +48,26 @@ std::string Authority(const ip::address& address, std::uint16_t port) {
   throw Error::System("listen on", where, error_number);
 }
 
-void SetSocketOption(const Descriptor& socket, int level, int name, int value) {
-  setsockopt(socket.get(), level, name, &value, sizeof value);
-}
-
 }  // namespace
 
 Listener Listen(const std::string& address, std::uint16_t port) {
   const ip::address host = Resolve(address);
   ip::tcp::endpoint endpoint(host, port);
-  Descriptor socket(::socket(endpoint.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (!socket.is_open()) FailToListen(endpoint, errno);
-  SetSocketOption(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-  SetSocketOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
-  if (host.is_v6()) SetSocketOption(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  auto size = static_cast<socklen_t>(endpoint.size());
-  if (bind(socket.get(), endpoint.data(), size) != 0 || listen(socket.get(), SOMAXCONN) != 0 ||
-      getsockname(socket.get(), endpoint.data(), &size) != 0) {
-    FailToListen(endpoint, errno);
+  boost::asio::io_context context;
+  ip::tcp::acceptor acceptor(context);
+  try {
+    acceptor.open(endpoint.protocol());
+    acceptor.set_option(ip::tcp::acceptor::reuse_address(true));
+    acceptor.set_option(ip::tcp::no_delay(true));  // Accepted sockets inherit it.
+    if (host.is_v6()) acceptor.set_option(ip::v6_only(false));
+    acceptor.bind(endpoint);
+    acceptor.listen();
+    endpoint = acceptor.local_endpoint();
+  } catch (const boost::system::system_error& error) {
+    FailToListen(endpoint, error.code().value());
   }
   return {
-      .socket = std::move(socket),
+      .socket = Descriptor(acceptor.release()),
       .is_ipv6 = host.is_v6(),
       .is_loopback = host.is_loopback(),
       .url = "http://" + Authority(host, endpoint.port()),

@@ -21,9 +21,8 @@ std::string Gzipped(std::string_view bytes) {
   return packed;
 }
 
-Response ProblemWithBody(int status, std::string json) {
-  return {.status = status,
-          .content = std::make_shared<const Content>(Content{.type = kProblemContentType, .bytes = std::move(json)})};
+std::shared_ptr<const Content> ProblemContent(std::string json) {
+  return std::make_shared<const Content>(Content{.type = kProblemContentType, .bytes = std::move(json)});
 }
 
 }  // namespace
@@ -38,27 +37,25 @@ std::shared_ptr<const Content> MakeContent(std::string_view type, std::string by
                                                  .is_gzipped = is_gzipped});
 }
 
-Response ProblemResponse(const ProblemKind& kind, std::string_view detail) {
-  return ProblemWithBody(kind.status, ProblemJson(kind, detail));
+Response ProblemResponse(const ProblemKind& kind, std::string_view detail, Headers headers) {
+  return {.status = kind.status, .content = ProblemContent(ProblemJson(kind, detail)), .headers = std::move(headers)};
 }
 
-Response ProblemResponse(const Error& error) {
-  return ProblemWithBody(ProblemKindOf(error.code()).status, ProblemJson(error));
+Response ProblemResponse(const Error& error, std::string_view route) {
+  const int status = ProblemKindOf(error.code()).status;
+  return {.status = status, .route = route, .content = ProblemContent(ProblemJson(error)), .error = error};
 }
 
-Response CaughtProblem() {
+Error CaughtError() {
   try {
     throw;
   } catch (const Error& error) {
-    return ProblemResponse(error);
+    return error;
   } catch (const std::bad_alloc&) {
-    return ProblemResponse(problems::kUnavailable, "the server is out of memory; ask for less, or try again");
+    return {ErrorCode::kUnavailable, "the server is out of memory; ask for less, or try again"};
   } catch (const std::exception& error) {
     spdlog::error("internal error: {}", error.what());
-    return ProblemResponse(problems::kInternal, fmt::format("this is a bug in memprofd: {}", error.what()));
-  } catch (...) {
-    spdlog::error("internal error of an unknown kind");
-    return ProblemResponse(problems::kInternal, "this is a bug in memprofd");
+    return {ErrorCode::kInternal, fmt::format("this is a bug in memprofd: {}", error.what())};
   }
 }
 

@@ -2,17 +2,20 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <variant>
+#include <utility>
+#include <vector>
 
+#include "core/base/sink.h"
 #include "proto-json/answers/problem.h"
 
 // What the sockets and the routes know of each other. Nothing here needs Asio or Beast.
 namespace memprofd::http {
 
-// A GET or HEAD that has passed the guards. The view is valid during `Service::Handle` only.
+// A GET or HEAD that has passed the guards. The view is valid during the service's call only.
 struct Request {
   std::string_view target;
   bool accepts_gzip = false;
@@ -29,41 +32,32 @@ struct Content {
 // Hashes the body for its ETag, and compresses it if `may_gzip` and that pays.
 std::shared_ptr<const Content> MakeContent(std::string_view type, std::string bytes, bool may_gzip);
 
-// Takes the next piece of a streamed body. Blocks while the client is behind; throws kCancelled once it is gone.
-using BodySink = std::function<void(std::string_view)>;
+using Headers = std::vector<std::pair<std::string_view, std::string>>;  // The names are literals.
 
 struct Response {
   int status = 200;
   std::string_view route = "other";  // The route's pattern, a literal. It labels metrics.
   std::shared_ptr<const Content> content;
-  std::string headers;  // More header lines, each ending in CRLF.
-  // When set, this writes the body on a worker, and `content` gives only the type. If it throws, the connection
-  // is cut so that the body cannot pass for complete.
-  std::function<void(const BodySink&, const std::stop_token&)> stream;
+  Headers headers;
+  // When set, this writes the body on a worker, and `content` gives only the type. The sink blocks while the client
+  // is behind, and throws kCancelled once it is gone. A body that fails midway cannot pass for complete.
+  std::function<void(const Sink&)> stream;
+  std::shared_ptr<const void> charge;  // What the body takes of a budget, until the client has it.
+  std::optional<Error> error;          // What a problem document was made from.
 };
 
-Response ProblemResponse(const ProblemKind& kind, std::string_view detail);
-Response ProblemResponse(const Error& error);
+Response ProblemResponse(const ProblemKind& kind, std::string_view detail, Headers headers = {});
+Response ProblemResponse(const Error& error, std::string_view route = "other");
 // For use in a catch block. Anything but an Error or lack of memory is a bug of ours, and is logged.
-Response CaughtProblem();
-
-// Each lane has its own workers and queue, so that a look-up never waits behind passes over a whole profile.
-enum class Lane { kLookup, kScan };
-
-// Work too slow for an I/O thread. The token is stopped when the client goes away or the server ends.
-struct Job {
-  Lane lane = Lane::kLookup;
-  std::string_view route;
-  std::function<Response(const std::stop_token&)> run;
-};
-
-using Outcome = std::variant<Response, Job>;
+Error CaughtError();
 
 class Service {
  public:
   virtual ~Service() = default;
-  // Called on I/O threads, several at once. It must not wait.
-  virtual Outcome Handle(const Request& request) = 0;
+  // Called on I/O threads, several at once, so it must neither wait nor work. Nothing sends the request on to `Handle`.
+  virtual std::optional<Response> HandleAtOnce(const Request& request) = 0;
+  // Has a thread to itself. The token is stopped when the client goes away or the server ends.
+  virtual Response Handle(const Request& request, const std::stop_token& stop) = 0;
   // Whether a target is served without the bearer token.
   virtual bool IsPublic(std::string_view target) const = 0;
 };

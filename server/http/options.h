@@ -21,9 +21,7 @@ struct Access {
 struct ServerOptions {
   Access access;
   std::size_t threads = 0;
-  std::size_t workers_per_lane = 0;
   std::size_t max_connections = 0;
-  std::size_t max_queued = 0;
   std::size_t max_header_bytes = 0;
   std::chrono::milliseconds idle_timeout{};
   std::chrono::milliseconds client_timeout{};

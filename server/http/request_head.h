@@ -1,35 +1,31 @@
 #pragma once
 
+#include <boost/beast/http/message.hpp>
 #include <cstddef>
+#include <optional>
 #include <string_view>
+
+#include "server/http/message.h"
 
 namespace memprofd::http {
 
-// What the server needs of a request. The views point into the bytes that were parsed.
+namespace beast_http = boost::beast::http;
+
 struct RequestHead {
-  std::string_view method;
-  std::string_view target;
-  std::string_view host;
-  std::string_view origin;
-  std::string_view authorization;
-  std::string_view if_none_match;
-  std::string_view requested_headers;  // Of a CORS preflight.
-  bool is_http_10 = false;
+  beast_http::request_header<> fields;  // An absolute target has been split into the Host and a path.
+  std::size_t size = 0;
+  std::optional<Response> refusal;  // The answer, if the request is malformed or too large.
+  // No route takes a body, so after one, as after a refusal, it is not known where the next request starts.
+  bool has_stray_input = false;
   bool keep_alive = false;
-  bool has_body = false;
-  bool accepts_gzip = false;
+
+  bool is_http_10() const { return fields.version() == 10; }
+  bool accepts_gzip() const;
+  // Whether the client already has this answer, so that 304 will do.
+  bool Knows(const Response& response) const;
 };
 
-inline constexpr int kMaxHeaderFields = 200;
-
-struct ParseResult {
-  enum Status { kComplete, kIncomplete, kMalformed, kTooManyFields };
-  Status status;
-  std::size_t size = 0;      // Of a complete head.
-  std::string_view problem;  // Of a malformed one; a literal.
-};
-
-// Parses the head at the start of `bytes`. It allocates nothing.
-ParseResult ParseRequestHead(std::string_view bytes, RequestHead& head);
+// Parses the head at the start of `bytes`. Nothing if more bytes are needed, and `limit` leaves room for them.
+std::optional<RequestHead> ParseRequestHead(std::string_view bytes, std::size_t limit);
 
 }  // namespace memprofd::http

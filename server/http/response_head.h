@@ -1,21 +1,15 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <boost/beast/http/buffer_body.hpp>
 
-#include "server/http/message.h"
 #include "server/http/options.h"
 #include "server/http/request_head.h"
 
 namespace memprofd::http {
 
-// How every response starts, whatever it turns out to be.
-inline constexpr std::string_view kResponseStart = "HTTP/1.1 ";
+using ResponseMessage = beast_http::response<beast_http::buffer_body>;
 
-// Whether the client already has this answer, so that 304 will do.
-bool IsNotModified(const RequestHead& request, const Response& response);
-
-// Replaces `out` with the status line and the headers. It allocates only to grow `out`.
-void WriteResponseHead(const RequestHead& request, const Response& response, const Access& access, std::string& out);
+// The status and the headers. The body is lent to it piece by piece.
+ResponseMessage MessageFor(const RequestHead& request, const Response& response, const Access& access);
 
 }  // namespace memprofd::http

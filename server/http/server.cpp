@@ -1,14 +1,15 @@
 #include "server/http/server.h"
 
-#include <pthread.h>
 #include <spdlog/spdlog.h>
 
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
-#include <future>
-#include <unordered_set>
+#include <boost/asio/use_future.hpp>
+#include <set>
 
 #include "server/http/connection.h"
+#include "server/http/traffic.h"
 
 namespace memprofd::http {
 namespace {
@@ -17,69 +18,72 @@ namespace {
 constexpr std::size_t kMaxTurnedAway = 64;
 constexpr std::chrono::milliseconds kAcceptBackOff{50};
 constexpr std::chrono::seconds kAcceptWarningInterval{60};
-constexpr int kScanNiceness = 5;
+// Lets the I/O threads answer from the cache while every processor is busy with passes.
+constexpr int kWorkerNiceness = 5;
 
 }  // namespace
 
 // One I/O thread and the connections that it serves.
 class IoLoop {
  public:
-  ~IoLoop() { Finish(); }
+  IoLoop() {
+    if (!thread_.Submit([this] { Run(); })) throw Error::System("start", "an I/O thread", EAGAIN);
+  }
 
   Executor executor() { return context_.get_executor(); }
-  // For the loop's own thread only.
-  std::unordered_set<Connection*>& connections() { return connections_; }
 
-  void RunAndWait(std::function<void()> action) {
-    std::packaged_task<void()> task(std::move(action));
-    const std::future<void> done = task.get_future();
-    boost::asio::post(context_, [moved = std::move(task)]() mutable { moved(); });
-    done.wait();
+  void RunAndWait(const std::function<void()>& action) {
+    boost::asio::post(context_, boost::asio::use_future(action)).wait();
+  }
+
+  // On the loop's own thread.
+  void Serve(const std::shared_ptr<Connection>& connection, std::function<void()> on_end) {
+    connections_.insert(connection);
+    CountConnectionOpened();
+    boost::asio::co_spawn(executor(), connection->Serve(),
+                          [this, connection, ended = std::move(on_end)](const std::exception_ptr& failure) {
+                            CountConnectionClosed();
+                            ended();
+                            connection->Close();
+                            connections_.erase(connection);
+                            if (failure) std::rethrow_exception(failure);
+                          });
   }
 
   void TellConnections(void (Connection::*action)()) {
     RunAndWait([this, action] {
-      std::vector<std::shared_ptr<Connection>> all;
-      all.reserve(connections_.size());
-      for (Connection* connection : connections_) all.push_back(connection->shared_from_this());
-      for (const auto& connection : all) std::invoke(action, *connection);
+      for (const auto& connection : connections_) std::invoke(action, *connection);
     });
   }
 
   // Waits until nothing is left to do.
   void Finish() {
     work_.reset();
-    if (thread_.joinable()) thread_.join();
+    thread_.Finish();
   }
 
  private:
   void Run() {
-    pthread_setname_np(pthread_self(), "memprofd-io");
     while (!context_.stopped()) {
       try {
         context_.run();
       } catch (const std::exception& error) {
-        spdlog::error("a connection failed: {}", error.what());  // Its deadline will close it.
+        spdlog::error("a connection failed: {}", error.what());
       }
     }
   }
 
   boost::asio::io_context context_{1};
-  boost::asio::executor_work_guard<Executor> work_{context_.get_executor()};
-  std::unordered_set<Connection*> connections_;
-  std::thread thread_{[this] { Run(); }};
+  std::set<std::shared_ptr<Connection>> connections_;
+  WorkerPool thread_{"memprofd-io", 1};
+  boost::asio::executor_work_guard<Executor> work_{context_.get_executor()};  // Ends first, so that the thread can.
 };
 
 class Server::Impl {
  public:
-  Impl(Listener listener, ServerOptions options, Service& service)
-      : options_(std::move(options)),
-        backend_{.options = options_,
-                 .service = service,
-                 .lookups = WorkerPool("memprofd-lookup", options_.workers_per_lane),
-                 .scans = WorkerPool("memprofd-scan", options_.workers_per_lane, kScanNiceness),
-                 .streams = WorkerPool("memprofd-stream", options_.workers_per_lane, kScanNiceness)},
-        loops_(options_.threads),
+  Impl(Listener listener, const ServerOptions& options, Service& service)
+      : backend_{options, service, WorkerPool("memprofd-worker", options.max_connections, kWorkerNiceness)},
+        loops_(options.threads),
         acceptor_(loops_.front().executor(), listener.is_ipv6 ? Tcp::v6() : Tcp::v4(), listener.socket.Release()),
         back_off_(loops_.front().executor()) {
     loops_.front().RunAndWait([this] { Accept(); });
@@ -89,15 +93,15 @@ class Server::Impl {
   ~Impl() {
     StopAccepting();
     for (IoLoop& loop : loops_) loop.TellConnections(&Connection::Close);
-    for (WorkerPool* pool : {&backend_.lookups, &backend_.scans, &backend_.streams}) pool->Finish();
+    backend_.workers.Finish();
     for (IoLoop& loop : loops_) loop.Finish();
   }
 
   void Drain(std::chrono::milliseconds patience) {
     StopAccepting();
     for (IoLoop& loop : loops_) loop.TellConnections(&Connection::Drain);
-    std::unique_lock lock(mutex_);
-    if (!closed_.wait_for(lock, patience, [this] { return admitted_ == 0; })) {
+    const Lock lock(mutex_);
+    if (!closed_.wait_for(mutex_, patience, [this]() REQUIRES(mutex_) { return admitted_ == 0; })) {
       spdlog::warn("cutting {} connections that are still busy", admitted_);
     }
   }
@@ -128,22 +132,20 @@ class Server::Impl {
   }
 
   void Admit(IoLoop& loop, Socket accepted) {
-    std::unique_lock lock(mutex_);
-    const bool is_admitted = admitted_ < options_.max_connections;
+    const Lock lock(mutex_);
+    const bool is_admitted = admitted_ < backend_.options.max_connections;
     if (!is_admitted && turned_away_ == kMaxTurnedAway) return;
-    ++(is_admitted ? admitted_ : turned_away_);
-    lock.unlock();
-    boost::asio::post(loop.executor(), [this, &loop, is_admitted, socket = std::move(accepted)]() mutable {
-      const auto on_closed = [this, &loop, is_admitted](Connection* closed) {
-        loop.connections().erase(closed);
-        const std::scoped_lock count_lock(mutex_);
-        --(is_admitted ? admitted_ : turned_away_);
-        closed_.notify_all();
-      };
-      const auto connection = std::make_shared<Connection>(std::move(socket), backend_, is_admitted, on_closed);
-      connection->Start();
-      loop.connections().insert(connection.get());
+    const auto connection = std::make_shared<Connection>(std::move(accepted), backend_, is_admitted);
+    boost::asio::post(loop.executor(), [this, &loop, connection, is_admitted] {
+      loop.Serve(connection, [this, is_admitted] { Release(is_admitted); });
     });
+    ++(is_admitted ? admitted_ : turned_away_);
+  }
+
+  void Release(bool was_admitted) {
+    const Lock lock(mutex_);
+    --(was_admitted ? admitted_ : turned_away_);
+    closed_.notify_all();
   }
 
   // Every connection that was accepted is then posted to its loop, ahead of whatever the caller posts next.
@@ -155,7 +157,6 @@ class Server::Impl {
     });
   }
 
-  const ServerOptions options_;
   Backend backend_;
   std::vector<IoLoop> loops_;
 
@@ -165,14 +166,14 @@ class Server::Impl {
   Clock::time_point next_warning_;
   std::size_t next_loop_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable closed_;
-  std::size_t admitted_ = 0;
-  std::size_t turned_away_ = 0;
+  Mutex mutex_;
+  std::condition_variable_any closed_;
+  std::size_t admitted_ GUARDED_BY(mutex_) = 0;
+  std::size_t turned_away_ GUARDED_BY(mutex_) = 0;
 };
 
-Server::Server(Listener listener, ServerOptions options, Service& service)
-    : impl_(std::make_unique<Impl>(std::move(listener), std::move(options), service)) {}
+Server::Server(Listener listener, const ServerOptions& options, Service& service)
+    : impl_(std::make_unique<Impl>(std::move(listener), options, service)) {}
 
 Server::~Server() = default;
 

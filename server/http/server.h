@@ -12,8 +12,8 @@ namespace memprofd::http {
 // Serves from its construction, on threads of its own. The service has to outlive it.
 class Server {
  public:
-  Server(Listener listener, ServerOptions options, Service& service);
-  // Cuts what is left, and waits for the jobs to heed their stop tokens.
+  Server(Listener listener, const ServerOptions& options, Service& service);
+  // Cuts what is left, and waits for the workers to heed their stop tokens.
   ~Server();
 
   // Takes no more requests, and waits this long at most for those under way.

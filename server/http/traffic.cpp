@@ -2,24 +2,25 @@
 
 #include <algorithm>
 #include <list>
-#include <mutex>
+
+#include "core/base/mutex.h"
 
 namespace memprofd::http {
 namespace {
 
 // Only a reader ever contends for the lock.
 struct alignas(64) TrafficShard {
-  std::mutex mutex;
-  Traffic traffic;
+  Mutex mutex;
+  Traffic traffic GUARDED_BY(mutex);
 };
 
-std::mutex shards_mutex;
-std::list<TrafficShard> traffic_shards;
+Mutex shards_mutex;
+std::list<TrafficShard> traffic_shards GUARDED_BY(shards_mutex);
 
 TrafficShard& OwnShard() {
   thread_local TrafficShard* shard = nullptr;
   if (shard == nullptr) {
-    const std::scoped_lock lock(shards_mutex);
+    const Lock lock(shards_mutex);
     shard = &traffic_shards.emplace_back();
   }
   return *shard;
@@ -39,7 +40,7 @@ void CountExchange(const Exchange& exchange) {
   const double seconds = std::chrono::duration<double>(exchange.duration).count();
   const auto bucket = std::ranges::lower_bound(kLatencyBoundsSeconds, seconds) - kLatencyBoundsSeconds.begin();
   TrafficShard& shard = OwnShard();
-  const std::scoped_lock lock(shard.mutex);
+  const Lock lock(shard.mutex);
   RouteTraffic& route = shard.traffic.routes[exchange.route];
   ++route.requests_by_status[exchange.status];
   ++route.requests_by_latency[static_cast<std::size_t>(bucket)];
@@ -49,21 +50,21 @@ void CountExchange(const Exchange& exchange) {
 
 void CountConnectionOpened() {
   TrafficShard& shard = OwnShard();
-  const std::scoped_lock lock(shard.mutex);
+  const Lock lock(shard.mutex);
   ++shard.traffic.connections_opened;
 }
 
 void CountConnectionClosed() {
   TrafficShard& shard = OwnShard();
-  const std::scoped_lock lock(shard.mutex);
+  const Lock lock(shard.mutex);
   ++shard.traffic.connections_closed;
 }
 
 Traffic TrafficSoFar() {
   Traffic sum;
-  const std::scoped_lock list_lock(shards_mutex);
+  const Lock list_lock(shards_mutex);
   for (TrafficShard& shard : traffic_shards) {
-    const std::scoped_lock lock(shard.mutex);
+    const Lock lock(shard.mutex);
     for (const auto& [name, route] : shard.traffic.routes) AddTo(sum.routes[name], route);
     sum.connections_opened += shard.traffic.connections_opened;
     sum.connections_closed += shard.traffic.connections_closed;

@@ -114,6 +114,8 @@ def test_metrics_count_requests_and_give_totals_once_they_are_known():
         seen = samples(daemon)
     assert seen['memprofd_http_requests_total{route="/summary",code="200"}'] == 3
     assert seen['memprofd_http_requests_total{route="/record/{function}",code="404"}'] == 1
+    assert seen['memprofd_http_requests_total{route="/flame",code="503"}'] == 0
+    assert seen['memprofd_http_requests_total{route="other",code="401"}'] == 0
     assert seen['memprofd_http_request_duration_seconds_bucket{route="/summary",le="+Inf"}'] == 3
     assert seen["memprofd_cache_hits_total"] >= 2
     assert seen['memprofd_profile_allocated_bytes{profile="example"}'] == totals["total_size"]

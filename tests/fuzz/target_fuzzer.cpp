@@ -30,7 +30,7 @@ void AskFuzzedTarget(std::string_view target) {
   const http::Response response = FuzzedApi().Ask(target);
   RequirePromise(response.status < 500, "no request is a fault of the server");
   if (response.stream) {
-    response.stream([](std::string_view) {}, {});
+    response.stream([](std::string_view) {});
     return;
   }
   const std::string& body = response.content->bytes;

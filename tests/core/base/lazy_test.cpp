@@ -45,5 +45,16 @@ TEST(Lazy, KeepsOnlyAFailureThatWouldComeAgain) {
   }
 }
 
+TEST(LazyByKey, AValueIsSharedWhileAnyoneHoldsIt) {
+  LazyByKey<int> values;
+  int builds = 0;
+  const auto build = [&] { return ++builds; };
+  std::shared_ptr<const int> held = values.Get("a", build);
+  EXPECT_EQ(values.Get("a", build), held);
+  EXPECT_EQ(*values.Get("b", build), 2);
+  held.reset();
+  EXPECT_EQ(*values.Get("a", build), 3);
+}
+
 }  // namespace
 }  // namespace memprofd

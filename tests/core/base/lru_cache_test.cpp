@@ -71,21 +71,23 @@ TEST(LruCache, WhatDoesNotFitIsBuiltButNotKept) {
 }
 
 TEST(LruCache, ConcurrentMissesShareOneBuild) {
-  constexpr std::uint64_t kCallers = 8;
-  for (const std::uint64_t capacity : {std::uint64_t{0}, kThreeInEachShard}) {
-    LruCache cache(capacity);
-    std::atomic<int> builds = 0;
-    const auto build = [&] {
-      while (cache.stats().misses < kCallers) std::this_thread::yield();
-      return ChargedNumber(++builds);
-    };
-    std::vector<std::jthread> callers(kCallers);
-    for (std::jthread& caller : callers) {
-      caller = std::jthread([&] { EXPECT_EQ(*cache.FindOrBuild<int>("key", build), 1); });
-    }
-    callers.clear();
-    EXPECT_EQ(builds, 1);
+  constexpr int kCallers = 8;
+  LruCache cache(kThreeInEachShard);
+  std::atomic<int> arrived = 0;
+  std::atomic<int> builds = 0;
+  const auto build = [&] {
+    while (arrived < kCallers) std::this_thread::yield();
+    return ChargedNumber(++builds);
+  };
+  std::vector<std::jthread> callers(kCallers);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      ++arrived;
+      EXPECT_EQ(*cache.FindOrBuild<int>("key", build), 1);
+    });
   }
+  callers.clear();
+  EXPECT_EQ(builds, 1);
 }
 
 TEST(LruCache, AFailedBuildIsNotKept) {

@@ -23,6 +23,9 @@ TEST_F(Guards, HostsAreLocalhostAddressesAndListedNames) {
     EXPECT_THAT(reply.body, testing::HasSubstr(fmt::format("--allow-host {}", host)));
   }
   EXPECT_THAT(Get("http://other.example/"), IsProblem(403, "forbidden_host"));
+  for (const char* host : {"local host", "localhost:port", "localhost/path", "user@localhost", "[::1", "a,b:1:2"}) {
+    EXPECT_THAT(WithHost(host), IsProblem(400, "bad_request")) << host;
+  }
 }
 
 TEST_F(Guards, TheTokenHasToMatchExactly) {
@@ -73,7 +76,7 @@ TEST_F(Guards, AConnectionOverTheLimitIsToldSoUntilAnotherCloses) {
 
 TEST_F(Guards, AnIdleConnectionIsClosedButNotOneThatWaitsForItsAnswer) {
   options_.idle_timeout = std::chrono::milliseconds(300);
-  handlers_["/held"] = [this](const Request&) { return HeldJob(Lane::kScan); };
+  workers_["/held"] = [this](const std::stop_token& stop) { return Hold(stop); };
   RawClient waiting = Connect();
   waiting.Ask("/held");
   EXPECT_TRUE(Connect().SeesEnd());

@@ -123,18 +123,21 @@ RawClient Loopback::Connect() {
   return RawClient(port_);
 }
 
-Job Loopback::HeldJob(Lane lane) {
-  return {.lane = lane, .route = "/held", .run = [this](const std::stop_token& stop) {
-            started_.Add();
-            if (!release_.Reaches(1, stop) && stop.stop_requested()) cancelled_.Add();
-            return Text("released");
-          }};
+Response Loopback::Hold(const std::stop_token& stop) {
+  started_.Add();
+  if (!release_.Reaches(1, stop) && stop.stop_requested()) cancelled_.Add();
+  return Text("released");
 }
 
-Outcome Loopback::Handle(const Request& request) {
+std::optional<Response> Loopback::HandleAtOnce(const Request& request) {
+  if (workers_.contains(request.target)) return std::nullopt;
   const auto handler = handlers_.find(request.target);
   if (handler == handlers_.end()) return Text(std::string(request.target));
   return handler->second(request);
+}
+
+Response Loopback::Handle(const Request& request, const std::stop_token& stop) {
+  return workers_.find(request.target)->second(stop);
 }
 
 }  // namespace memprofd::http

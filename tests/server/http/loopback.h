@@ -68,23 +68,23 @@ class Loopback : public testing::Test, private Service {
 
   static Response Text(std::string body) { return {.content = MakeContent("text/plain", std::move(body), false)}; }
   // Raises `started_`, waits for `release_`, and raises `cancelled_` if it is stopped instead.
-  Job HeldJob(Lane lane);
+  Response Hold(const std::stop_token& stop);
 
   ServerOptions options_{.threads = 2,
-                         .workers_per_lane = 2,
                          .max_connections = 100,
-                         .max_queued = 8,
                          .max_header_bytes = 64 << 10,
                          .idle_timeout = std::chrono::seconds(60),
                          .client_timeout = std::chrono::seconds(60)};
-  std::map<std::string, std::function<Outcome(const Request&)>, std::less<>> handlers_;
+  std::map<std::string, std::function<Response(const Request&)>, std::less<>> handlers_;  // On the I/O thread.
+  std::map<std::string, std::function<Response(const std::stop_token&)>, std::less<>> workers_;
   Tally started_;
   Tally release_;
   Tally cancelled_;
   std::optional<Server> server_;
 
  private:
-  Outcome Handle(const Request& request) override;
+  std::optional<Response> HandleAtOnce(const Request& request) override;
+  Response Handle(const Request& request, const std::stop_token& stop) override;
   bool IsPublic(std::string_view target) const override { return target == "/public"; }
 
   std::uint16_t port_ = 0;

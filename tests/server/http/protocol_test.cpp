@@ -21,7 +21,7 @@ TEST_F(Protocol, OneConnectionCarriesManyRequests) {
 }
 
 TEST_F(Protocol, PipelinedRequestsAreAnsweredInOrderHoweverTheyAreCut) {
-  handlers_["/job"] = [](const Request&) { return Job{.run = [](const std::stop_token&) { return Text("/job"); }}; };
+  workers_["/job"] = [](const std::stop_token&) { return Text("/job"); };
   std::mt19937 random(7);
   std::vector<std::string> targets;
   std::string bytes;
@@ -61,6 +61,9 @@ TEST_F(Protocol, TargetsArriveAsTheyWereSent) {
   const std::string target = "/f<größe,%20T>::operator()?" + std::string(40'000, 'x');
   EXPECT_EQ(Get(target).body, target);
   EXPECT_EQ(Get("http://localhost:1/via/proxy?a=b").body, "/via/proxy?a=b");
+  EXPECT_EQ(Get("http://localhost?x").body, "/?x");
+  EXPECT_EQ(Get("HTTP://localhost").body, "/");
+  EXPECT_EQ(Get("http://localhost?from=/a<b>").body, "/?from=/a<b>");
 }
 
 TEST_F(Protocol, ALargeBodyArrivesWhole) {
@@ -90,7 +93,8 @@ TEST_F(Protocol, MalformedRequestsGetAProblemAndTheEnd) {
        {"\x16\x03\x01\x02", "GET /a b HTTP/1.1\r\n\r\n", "GET / HTTP/1.1\n\n", "GET / HTTP/2.0\r\n\r\n",
         "GET / HTTP/1.1\r\n\r\n", "GET x HTTP/1.0\r\n\r\n", "GET / HTTP/1.1\r\nHost: a\r\nHost: b\r\n\r\n",
         "GET / HTTP/1.0\r\nno colon\r\n\r\n", "GET / HTTP/1.0\r\nOrigin: a\r\n folded\r\n\r\n",
-        "GET / HTTP/1.0\r\nContent-Length: -1\r\n\r\n"}) {
+        "GET / HTTP/1.0\r\nContent-Length: -1\r\n\r\n", "GET / HTTP/1.0\r\nTransfer-Encoding: nonsense\r\n\r\n",
+        "GET / HTTP/1.0\r\nTransfer-Encoding: chunked\r\nTransfer-Encoding: gzip\r\n\r\n"}) {
     RawClient client = Connect();
     EXPECT_THAT(client.Send(bytes).Read(), IsProblem(400, "bad_request")) << bytes;
     EXPECT_TRUE(client.SeesEnd());
@@ -102,7 +106,13 @@ TEST_F(Protocol, AHeadMayBeAsLargeAsTheLimitAndNoLarger) {
   const auto ask = [&](std::size_t size) { return Get("/", "X: " + std::string(size - around, 'x') + "\r\n"); };
   EXPECT_EQ(ask(options_.max_header_bytes).status, 200);
   EXPECT_THAT(ask(options_.max_header_bytes + 1), IsProblem(431, "headers_too_large"));
-  EXPECT_THAT(Get("/" + std::string(1 << 20, 'x')), IsProblem(431, "headers_too_large"));
+  EXPECT_THAT(Get("/" + std::string(1 << 20, 'x')), IsProblem(414, "target_too_long"));
+}
+
+TEST_F(Protocol, AFieldThatBeastCannotStoreIsTooLarge) {
+  options_.max_header_bytes = 1 << 20;
+  EXPECT_EQ(Get("/" + std::string(100'000, 'x'), "X: " + std::string(65'000, 'x') + "\r\n").status, 200);
+  EXPECT_THAT(Get("/", "X: " + std::string(66'000, 'x') + "\r\n"), IsProblem(431, "headers_too_large"));
 }
 
 TEST_F(Protocol, AHeadMayHave200Fields) {
@@ -115,7 +125,8 @@ TEST_F(Protocol, AHeadMayHave200Fields) {
 TEST_F(Protocol, AKnownTagGives304WithoutABody) {
   RawClient client = Connect();
   const std::string tag = client.Ask("/a").Read().headers["ETag"];
-  for (const std::string& tags : {tag, "W/" + tag, "\"other\", " + tag, std::string("*")}) {
+  for (const std::string& tags : {tag, "W/" + tag, "\"other\", " + tag, std::string("*"),
+                                  tag + "\r\nIf-None-Match: \"other\"", "\"other\"\r\nIf-None-Match: " + tag}) {
     Reply reply = client.Ask("/a", "If-None-Match: " + tags + "\r\n").ReadHead();
     EXPECT_EQ(reply.status, 304);
     EXPECT_EQ(reply.headers["ETag"], tag);
@@ -152,10 +163,7 @@ TEST_F(Protocol, GzipIsSentOnlyWhenAcceptedAndHasItsOwnTag) {
 }
 
 TEST_F(Protocol, RequestsAreCountedByRouteAndStatus) {
-  handlers_["/"] = [](const Request&) {
-    return Job{.route = "/counted",
-               .run = [](const std::stop_token&) -> Response { Fail(ErrorCode::kNotFound, "no"); }};
-  };
+  workers_["/"] = [](const std::stop_token&) { return ProblemResponse(Error(ErrorCode::kNotFound, "no"), "/counted"); };
   RouteTraffic before = TrafficSoFar().routes["/counted"];
   const std::size_t bytes = Get("/").body.size() + Get("/").body.size();
   server_.reset();

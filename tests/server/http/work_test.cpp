@@ -8,26 +8,19 @@ namespace {
 class Jobs : public Loopback {
  protected:
   Jobs() {
-    handlers_["/scan"] = [this](const Request&) { return HeldJob(Lane::kScan); };
-    handlers_["/lookup"] = [](const Request&) {
-      return Job{.run = [](const std::stop_token&) { return Text("found"); }};
-    };
+    workers_["/scan"] = [this](const std::stop_token& stop) { return Hold(stop); };
+    workers_["/lookup"] = [](const std::stop_token&) { return Text("found"); };
   }
 };
 
-TEST_F(Jobs, AFullLaneRefusesWhileTheOthersAnswer) {
-  options_.max_queued = 0;
-  RawClient first = Connect();
-  RawClient second = Connect();
-  first.Ask("/scan");
-  second.Ask("/scan");
-  ASSERT_TRUE(started_.Reaches(2));
-  EXPECT_THAT(Get("/scan"), IsProblem(503, "unavailable"));
+TEST_F(Jobs, NeverWaitForAnotherClientsWorker) {
+  std::vector<RawClient> clients;
+  while (clients.size() < 40) clients.emplace_back(Connect()).Ask("/scan");
+  ASSERT_TRUE(started_.Reaches(40));
   EXPECT_EQ(Get("/lookup").body, "found");
   EXPECT_EQ(Get("/plain").body, "/plain");
   release_.Add();
-  EXPECT_EQ(first.Read().body, "released");
-  EXPECT_EQ(second.Read().body, "released");
+  for (RawClient& client : clients) EXPECT_EQ(client.Read().body, "released");
 }
 
 TEST_F(Jobs, AreStoppedWhenTheirClientLeaves) {
@@ -49,13 +42,9 @@ TEST_F(Jobs, GoOnWhenTheirClientOnlyStopsSending) {
 }
 
 TEST_F(Jobs, ExceptionsBecomeProblemsAndTheConnectionLives) {
-  handlers_["/inline"] = [](const Request&) -> Outcome { Fail(ErrorCode::kTooLarge, "too much"); };
-  handlers_["/bug"] = [](const Request&) {
-    return Job{.run = [](const std::stop_token&) -> Response { throw std::logic_error("on purpose"); }};
-  };
-  handlers_["/memory"] = [](const Request&) {
-    return Job{.run = [](const std::stop_token&) -> Response { throw std::bad_alloc(); }};
-  };
+  handlers_["/inline"] = [](const Request&) -> Response { Fail(ErrorCode::kTooLarge, "too much"); };
+  workers_["/bug"] = [](const std::stop_token&) -> Response { throw std::logic_error("on purpose"); };
+  workers_["/memory"] = [](const std::stop_token&) -> Response { throw std::bad_alloc(); };
   RawClient client = Connect();
   EXPECT_THAT(client.Ask("/inline").Read(), IsProblem(422, "too_large"));
   EXPECT_THAT(client.Ask("/bug").Read(), IsProblem(500, "internal"));
@@ -88,16 +77,16 @@ TEST_F(Jobs, AreStoppedWhenTheyOutlastTheDrain) {
 class Streams : public Jobs {
  protected:
   Streams() {
-    Serve("/pieces", [](const BodySink& sink) {
+    Serve("/pieces", [](const Sink& sink) {
       for (const char* piece : {"one ", "", "two"}) sink(piece);
     });
-    Serve("/nothing", [](const BodySink&) {});
-    Serve("/early", [](const BodySink&) { Fail(ErrorCode::kNeedsSymbols, "no names"); });
-    Serve("/late", [](const BodySink& sink) {
+    Serve("/nothing", [](const Sink&) {});
+    Serve("/early", [](const Sink&) { Fail(ErrorCode::kNeedsSymbols, "no names"); });
+    Serve("/late", [](const Sink& sink) {
       sink("half");
       Fail(ErrorCode::kUnavailable, "on purpose");
     });
-    Serve("/endless", [this](const BodySink& sink) {
+    Serve("/endless", [this](const Sink& sink) {
       const std::string piece(1 << 16, 'x');
       try {
         // Far more than sockets hold: the end is reached only if nothing holds the stream up.
@@ -109,10 +98,10 @@ class Streams : public Jobs {
     });
   }
 
-  void Serve(const std::string& target, const std::function<void(const BodySink&)>& write) {
-    handlers_[target] = [this, write](const Request&) {
-      Response response = Text("");
-      response.stream = [this, write](const BodySink& sink, const std::stop_token&) {
+  void Serve(const std::string& target, const std::function<void(const Sink&)>& write) {
+    workers_[target] = [this, write](const std::stop_token&) {
+      Response response{.content = std::make_shared<Content>(Content{.type = "text/plain"})};
+      response.stream = [this, write](const Sink& sink) {
         started_.Add();
         write(sink);
       };
@@ -146,6 +135,29 @@ TEST_F(Streams, AreNotRunForHead) {
 
 TEST_F(Streams, ThatFailBeforeTheirFirstByteAreProblems) {
   EXPECT_THAT(Get("/early"), IsProblem(400, "needs_symbols"));
+}
+
+TEST_F(Streams, ThatHaveSentNothingAreStoppedWhenTheirClientLeaves) {
+  workers_["/silent"] = [this](const std::stop_token& stop) {
+    return Response{.content = std::make_shared<Content>(), .stream = [this, stop](const Sink&) { Hold(stop); }};
+  };
+  RawClient client = Connect();
+  client.Ask("/silent");
+  ASSERT_TRUE(started_.Reaches(1));
+  client.Close();
+  EXPECT_TRUE(cancelled_.Reaches(1));
+}
+
+TEST_F(Streams, ReachAClientThatHasStoppedSending) {
+  Serve("/held", [this](const Sink& sink) { sink(Hold({}).content->bytes); });
+  RawClient client = Connect();
+  client.Ask("/held").CloseSendingSide();
+  ASSERT_TRUE(started_.Reaches(2));
+  std::this_thread::sleep_for(std::chrono::milliseconds(30));  // Lets the server notice.
+  release_.Add();
+  const Reply reply = client.Read();
+  EXPECT_EQ(reply.body, "released");
+  EXPECT_TRUE(reply.is_complete);
 }
 
 TEST_F(Streams, ThatFailLaterNeverLookComplete) {
