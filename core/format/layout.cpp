@@ -12,7 +12,6 @@ constexpr std::uint64_t kVersionWordAt = 8;
 constexpr std::uint64_t kPgoTableOffsetAt = 32;
 constexpr std::uint64_t kMemProfOffsetAt = 40;
 constexpr std::uint64_t kBinaryIdsOffsetAt = 48;
-constexpr std::uint32_t kNewestKnownContainer = 13;
 // V0 has no version word. It starts with an offset, which is past its own three header words.
 constexpr std::uint64_t kLeastV0Offset = 24;
 constexpr std::uint32_t kSummaryFields = 6;
@@ -120,7 +119,8 @@ bool HasPgoCounters(std::string_view file) {
 
 void CheckBinaryIds(std::string_view file) {
   const auto container_version = static_cast<std::uint32_t>(HeaderWord(file, kVersionWordAt));
-  if (container_version <= kOldestContainerVersion || container_version > kNewestKnownContainer) return;
+  // Containers only ever append to the header, so later ones have the offset in the same place.
+  if (container_version <= kOldestContainerVersion) return;
   ByteCursor section = ByteCursor(file, "file").From(HeaderWord(file, kBinaryIdsOffsetAt), "binary ids");
   for (ByteCursor ids = section.Take(section.ReadCount(1, "bytes"), "binary ids"); ids.left() > 0;) {
     const std::uint64_t at = ids.offset();

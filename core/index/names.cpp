@@ -1,8 +1,11 @@
 #include "core/index/names.h"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <filesystem>
 #include <unordered_map>
+
+#include "core/symbols/source_map.h"
 
 namespace memprofd {
 namespace {
@@ -10,12 +13,6 @@ namespace {
 constexpr std::size_t kMaxFileCandidates = 50;
 
 std::string_view FileNameOf(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
-
-std::filesystem::path NormalPath(std::string_view path) {
-  std::string with_slashes(path);
-  std::ranges::replace(with_slashes, '\\', '/');
-  return std::filesystem::path(with_slashes).lexically_normal();
-}
 
 // Twice the number of trailing components in common, plus one if they are all that `known` has.
 std::size_t SuffixScore(const std::filesystem::path& known, const std::filesystem::path& asked) {
@@ -25,17 +22,38 @@ std::size_t SuffixScore(const std::filesystem::path& known, const std::filesyste
   return 2 * (rest - left.rbegin()) + (rest == left.rend() ? 1 : 0);
 }
 
-bool IsUnderAny(std::string_view path, std::span<const std::string> prefixes) {
-  const std::string normal = NormalPath(path);
-  return std::ranges::any_of(prefixes, [&](const std::string& prefix) {
-    return !prefix.empty() && normal.starts_with((NormalPath(prefix) / "").native());
-  });
-}
-
 }  // namespace
 
-Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::string> system_prefixes)
-    : symbols_(std::move(symbols)), fit_(AssessFit(symbols_, profile.Frames().frames())), files_(1) {
+std::vector<Edge> EdgesOf(const Profile& profile, const std::stop_token& stop) {
+  boost::unordered_flat_set<std::uint64_t, SeededHash> seen;
+  std::vector<Edge> edges;
+  try {
+    const ContextTable& contexts = profile.Contexts(stop);
+    const std::span<const Frame> frames = profile.Frames().frames();
+    StackCursor cursor(profile.Frames());
+    for (ContextIndex context{}; context < contexts.size(); ++context) {
+      ThrowIfStopped(stop);
+      const std::span<const FrameIndex> stack = cursor.Read(contexts.PositionOf(context));
+      for (std::size_t i = 0; i < stack.size() && i + cursor.kept() <= stack.size(); ++i) {
+        const FrameIndex callee = i == 0 ? kNoFrame : stack[i - 1];
+        if (!seen.insert(std::uint64_t{stack[i]} << 32 | callee).second) continue;
+        const Frame& frame = frames[stack[i]];
+        edges.push_back({frame.guid, {frame.line_offset, frame.column}, i == 0 ? Guid{} : frames[callee].guid});
+      }
+    }
+  } catch (const Error& error) {
+    if (error.may_pass()) throw;
+    return {};
+  }
+  SortDistinct(edges);
+  return edges;
+}
+
+Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::string> system_prefixes,
+             std::optional<Fit> fit)
+    : symbols_(std::move(symbols)),
+      fit_(fit ? std::move(*fit) : AssessFit(symbols_, profile.Frames().frames())),
+      files_(1) {
   const FunctionTable& functions = profile.Functions();
   std::unordered_map<std::string_view, FileIndex> by_path = {{"", FileIndex{}}};
   for (const Guid guid : functions.guids()) {
@@ -43,7 +61,7 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
     const std::string_view path = symbol != nullptr ? symbol->file() : "";
     const auto [found, is_new] = by_path.try_emplace(path, static_cast<FileIndex>(files_.size()));
     if (is_new) {
-      files_.push_back({path, IsUnderAny(path, system_prefixes)});
+      files_.push_back({path, IsSystemFile(path, system_prefixes)});
       has_system_files_ |= files_.back().is_system;
       by_file_name_.emplace(FileNameOf(path), found->second);
     }
@@ -60,6 +78,11 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
     }
   }
   for (SourceFile& file : files_) std::ranges::sort(file.lines);
+}
+
+std::optional<Allocator> Names::AllocatorOf(const Frame& leaf) const {
+  const FunctionSymbol* const function = symbols_.Find(leaf.guid);
+  return function == nullptr ? std::nullopt : AllocatorAt(*function, {leaf.line_offset, leaf.column});
 }
 
 FileIndex Names::FindFile(std::string_view path) const {

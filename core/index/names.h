@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/index/profile.h"
+#include "core/symbols/allocator.h"
 #include "core/symbols/fit.h"
 #include "core/symbols/symbol_table.h"
 
@@ -21,10 +24,15 @@ struct SourceFile {
   std::vector<std::pair<std::uint32_t, FunctionIndex>> lines;  // Where its frames are, ascending.
 };
 
+// The distinct edges of all contexts, sorted. None if the contexts are damaged, which costs no record its names.
+std::vector<Edge> EdgesOf(const Profile& profile, const std::stop_token& stop = {});
+
 // A symbol table laid over one profile: its functions and source files by index. Immutable.
 class Names {
  public:
-  Names(const Profile& profile, SymbolTable symbols, std::span<const std::string> system_prefixes);
+  // Without a fit, it is judged by positions alone.
+  Names(const Profile& profile, SymbolTable symbols, std::span<const std::string> system_prefixes,
+        std::optional<Fit> fit = {});
   Names(const Names&) = delete;
   Names& operator=(const Names&) = delete;
 
@@ -36,6 +44,8 @@ class Names {
   // Null when it is unresolved.
   const FunctionSymbol* SymbolOf(FunctionIndex function) const { return of_function_[function].symbol; }
   FileIndex FileOf(FunctionIndex function) const { return of_function_[function].file; }
+  // For the innermost frame of a context; see `AllocatorAt`.
+  std::optional<Allocator> AllocatorOf(const Frame& leaf) const;
 
   // The file that shares the most trailing path components with `path`, which may have backslashes.
   // Throws kNotFound, or kAmbiguous with the candidates.

@@ -13,10 +13,7 @@ SymbolGaps MeasureGaps(const Question& question, PageRange range) {
   const std::span<const Frame> frames = view.frames().frames();
   std::vector<bool> is_gap(frames.size());
   for (FrameIndex i{}; i < frames.size(); ++i) {
-    const auto drifted = std::ranges::equal_range(fit.drifted, frames[i].guid, {}, &DriftedFunction::guid);
-    is_gap[i] = drifted.empty() ? question.names->SymbolOf(view.functions().Of(i)) == nullptr
-                                : std::ranges::binary_search(drifted[0].positions,
-                                                             Position{frames[i].line_offset, frames[i].column});
+    is_gap[i] = fit.HasDrifted(frames[i]) || question.names->SymbolOf(view.functions().Of(i)) == nullptr;
     if (is_gap[i]) view.Reveal(view.functions().Of(i));
   }
 

@@ -1,15 +1,22 @@
 #include "core/symbols/binary.h"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 
 #include "core/symbols/function_collector.h"
-#include "core/symbols/source_map.h"
 
 namespace memprofd {
 namespace {
 
 // Bounds the memory of libdw's line tables, which is several times that of the section.
 constexpr std::size_t kUnitsBetweenReleases = 256;
+
+// Every C++ program imports some of these.
+bool IsStandardSymbol(std::string_view symbol) {
+  return std::ranges::any_of(std::array{"_ZSt", "_ZNS", "_ZNKS", "__"},
+                             [&](const char* start) { return symbol.starts_with(start); });
+}
 
 // Only a few functions that the compiler makes up, such as __cxx_global_var_init, rightly have no line.
 bool LacksFunctionLines(std::span<const FunctionSymbol> functions) {
@@ -25,49 +32,77 @@ bool LacksFunctionLines(std::span<const FunctionSymbol> functions) {
   return balance > 0;
 }
 
-SymbolTable ReadOneBinary(const std::string& path, std::span<const Guid> wanted_sorted, const BinaryOptions& options,
-                          const Progress& progress) {
+}  // namespace
+
+void CheckBinary(const std::string& path) { const ElfFile file(path); }
+
+BinarySymbols::BinarySymbols(std::string path, std::optional<std::span<const Guid>> wanted_sorted,
+                             const BinaryOptions& options, const Progress& progress)
+    : path_(std::move(path)) {
   constexpr std::string_view kStep = "reading symbols";
   progress.Advance(kStep, 0, 1);
-  DebugInfo debug_info(path, options.debug_dirs);
-  FunctionCollector collector(wanted_sorted);
+  MemoryBudget::Reservation reservation;
+  DebugInfo debug_info(path_, options.debug_dirs, [&](std::uint64_t bytes) {
+    if (options.budget != nullptr) reservation = options.budget->Reserve(bytes, progress.stop);
+  });
+  const ElfFile& binary = debug_info.binary();
+  const ElfFile& dwarf_file = debug_info.dwarf_file();
+  std::vector<ElfSymbol> symbols = binary.FunctionSymbols();
+  if (&dwarf_file != &binary) std::ranges::copy(dwarf_file.FunctionSymbols(), std::back_inserter(symbols));
+  const bool has_symbol_table = binary.has_symbol_table() || dwarf_file.has_symbol_table();
+  is_stripped_ = !has_symbol_table && debug_info.unit_count() == 0;
+
+  std::optional<MachineCode> code;
+  if (has_symbol_table && debug_info.unit_count() > 0) code.emplace(binary, symbols);
+  FunctionCollector collector(wanted_sorted, code && code->is_readable() ? &*code : nullptr);
   for (std::size_t unit = 0; unit < debug_info.unit_count(); ++unit) {
     if (unit > 0 && unit % kUnitsBetweenReleases == 0) debug_info.ReleaseUnits();
-    collector.AddUnit(debug_info, CodeUnit(debug_info, unit));
+    debug_info.TryUnit([&] { collector.AddUnit(debug_info, CodeUnit(debug_info, unit)); });
     progress.Advance(kStep, unit + 1, debug_info.unit_count());
   }
-  std::size_t from_symbol_table = 0;
-  if (!collector.is_complete()) {
-    const auto add = [&](std::string_view name) { from_symbol_table += collector.AddName(name) ? 1 : 0; };
-    debug_info.binary().ForEachFunctionName(add);
-    if (&debug_info.dwarf_file() != &debug_info.binary()) debug_info.dwarf_file().ForEachFunctionName(add);
+  for (const ElfSymbol& symbol : symbols) {
+    is_instrumented_ |= symbol.name == "__memprof_init";
+    if (symbol.address == 0) {
+      if (!IsStandardSymbol(symbol.name)) imported_.push_back(GuidOf(symbol.name));
+    } else if (!collector.is_complete()) {
+      collector.AddName(symbol.name);
+    }
   }
   debug_info.RequireUnchanged();
+  SortDistinct(imported_);
+  functions_ = std::move(collector).Finish();
+  notes_ = debug_info.Notes();
+}
 
-  std::vector<FunctionSymbol> functions = std::move(collector).Finish();
-  std::vector<std::string> notes = debug_info.Notes();
+SymbolTable BinarySymbols::Select(std::span<const Guid> wanted) const {
+  std::vector<FunctionSymbol> functions;
+  std::size_t from_symbol_table = 0;
+  bool lacks_functions = is_stripped_;
+  for (const Guid guid : wanted) {
+    const auto found =
+        std::ranges::lower_bound(functions_, guid, {}, [](const CollectedFunction& one) { return one.function.guid; });
+    if (found == functions_.end() || found->function.guid != guid) {
+      lacks_functions |= std::ranges::binary_search(imported_, guid);
+      continue;
+    }
+    FunctionSymbol& function = functions.emplace_back(found->function);
+    DemangledName demangled = Demangle(function.symbol, found->source_name);
+    function.name = std::move(demangled.name);
+    function.short_name = std::move(demangled.short_name);
+    if (function.definitions.empty()) ++from_symbol_table;
+  }
+  std::vector<std::string> notes = notes_;
   if (from_symbol_table > 0) {
     notes.push_back(fmt::format("{}: {} names come from the symbol table, which has no lines and no inlined functions",
-                                path, from_symbol_table));
+                                path_, from_symbol_table));
   }
   if (LacksFunctionLines(functions)) {
     notes.push_back(
         fmt::format("{} looks built with -gmlt but without -fdebug-info-for-profiling, which makes a profile lose "
                     "functions; add that flag and record again",
-                    path));
+                    path_));
   }
-  return SymbolTable(std::move(functions), std::move(notes));
-}
-
-}  // namespace
-
-void CheckBinary(const std::string& path) { const ElfFile file(path); }
-
-SymbolTable ReadSymbols(std::span<const std::string> binaries, std::span<const Guid> wanted_sorted,
-                        const BinaryOptions& options, const Progress& progress) {
-  std::vector<SymbolTable> tables;
-  for (const std::string& path : binaries) tables.push_back(ReadOneBinary(path, wanted_sorted, options, progress));
-  return Combine(std::move(tables));
+  return SymbolTable(std::move(functions), std::move(notes), is_instrumented_ && lacks_functions);
 }
 
 }  // namespace memprofd

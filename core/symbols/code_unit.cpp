@@ -2,12 +2,15 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace memprofd {
 namespace {
 
 constexpr int kMaxEntryDepth = 2048;
+constexpr int kMaxScopeDepth = 64;
 
 bool MayContainCode(int tag) {
   switch (tag) {
@@ -25,6 +28,16 @@ bool MayContainCode(int tag) {
     default:
       return false;
   }
+}
+
+// The entry that stands in the function's scope; a definition or an inlined copy may stand anywhere.
+Dwarf_Die DeclarationOf(Dwarf_Die entry) {
+  for (const unsigned name : {DW_AT_abstract_origin, DW_AT_specification}) {
+    Dwarf_Attribute link;
+    Dwarf_Die target;
+    if (dwarf_formref_die(dwarf_attr(&entry, name, &link), &target) != nullptr) entry = target;
+  }
+  return entry;
 }
 
 const char* LinkageNameOf(Dwarf_Die& entry) {
@@ -55,13 +68,42 @@ void CodeUnit::VisitChildren(Dwarf_Die& parent, std::optional<std::uint32_t> sco
     if (!MayContainCode(tag)) continue;
     std::optional<std::uint32_t> inner = scope;
     if (tag == DW_TAG_subprogram) {
+      last_function_ = entry.addr;
       inner = AddScope(entry, std::nullopt);
     } else if (tag == DW_TAG_inlined_subroutine && scope) {
       inner = AddScope(entry, scope);
     }
+    if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) {
+      VisitChildren(entry, inner, depth + 1);
+      continue;
+    }
+    const std::size_t container = containers_.size();
+    containers_.push_back({entry, nullptr, std::exchange(open_container_, container)});
     VisitChildren(entry, inner, depth + 1);
+    open_container_ = containers_[container].parent;
+    containers_[container].last_descendant = last_visited_;
+    if (!std::less<>()(entry.addr, last_function_)) containers_.pop_back();
   }
   if (status < 0) debug_info_.FailBroken("an entry");
+}
+
+SourceName CodeUnit::SourceNameOf(Dwarf_Die function) const {
+  const char* const own = TextAttribute(function, DW_AT_name);
+  return {own == nullptr ? "" : own, ScopeOf(function, 0)};
+}
+
+std::string CodeUnit::ScopeOf(Dwarf_Die entry, int depth) const {
+  const void* const at = DeclarationOf(entry).addr;
+  const auto after = std::ranges::lower_bound(containers_, at, std::less<>(),
+                                              [](const Container& one) -> const void* { return one.entry.addr; });
+  if (after == containers_.begin() || depth > kMaxScopeDepth) return {};
+  std::optional<std::size_t> index = static_cast<std::size_t>(after - containers_.begin() - 1);
+  while (index && std::less<>()(containers_[*index].last_descendant, at)) index = containers_[*index].parent;
+  if (!index) return {};
+  Dwarf_Die container = containers_[*index].entry;
+  const char* name = TextAttribute(container, DW_AT_name);
+  if (name == nullptr) name = dwarf_tag(&container) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+  return ScopeOf(container, depth + 1) + name + "::";
 }
 
 // Declarations have no addresses, so they are never taken for definitions. Their lines would be wrong.

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/base/hash.h"
 #include "core/model/guid.h"
 #include "core/symbols/debug_info.h"
+#include "core/symbols/demangle.h"
 #include "core/symbols/range_map.h"
 
 namespace memprofd {
@@ -36,7 +38,18 @@ class CodeUnit {
   const std::vector<Scope>& scopes() const { return scopes_; }
   const RangeMap& innermost_scopes() const { return innermost_scopes_; }
 
+  // Without a scope if the function is declared in another unit.
+  SourceName SourceNameOf(Dwarf_Die function) const;
+
  private:
+  // A namespace, class or function that has functions within it.
+  struct Container {
+    Dwarf_Die entry;
+    const void* last_descendant;
+    std::optional<std::size_t> parent;
+  };
+
+  std::string ScopeOf(Dwarf_Die entry, int depth) const;
   void VisitChildren(Dwarf_Die& parent, std::optional<std::uint32_t> scope, int depth);
   std::optional<std::uint32_t> AddScope(Dwarf_Die& entry, std::optional<std::uint32_t> caller);
   std::uint32_t AddFunction(Dwarf_Die& entry);
@@ -47,6 +60,9 @@ class CodeUnit {
   std::vector<Scope> scopes_;
   RangeMap innermost_scopes_;
   HashMap<std::uintptr_t, std::uint32_t> functions_by_origin_;
+  std::vector<Container> containers_;  // In the order of the entries.
+  std::optional<std::size_t> open_container_;
+  const void* last_function_ = nullptr;
   const void* last_visited_ = nullptr;
 };
 

@@ -1,7 +1,6 @@
 #include "core/symbols/debug_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,53 +8,92 @@
 namespace memprofd {
 namespace {
 
-std::vector<std::filesystem::path> DebugFilePlaces(const ElfFile& binary, const char* link,
-                                                   std::span<const std::string> debug_dirs) {
-  namespace fs = std::filesystem;
-  std::vector<fs::path> places;
-  if (!binary.build_id().empty()) {
-    std::string name;
-    for (const unsigned char byte : binary.build_id()) name += fmt::format("{:02x}", byte);
-    name.insert(2, 1, '/').append(".debug");
-    for (const std::string& directory : debug_dirs) places.push_back(fs::path(directory) / ".build-id" / name);
-  }
-  if (link == nullptr) return places;
-  std::error_code ignored;
-  const fs::path home = fs::weakly_canonical(fs::absolute(binary.path(), ignored), ignored).parent_path();
-  places.push_back(home / link);
-  places.push_back(home / ".debug" / link);
-  for (const std::string& directory : debug_dirs) {
-    places.push_back(directory / home.relative_path() / link);
-    places.push_back(fs::path(directory) / link);
+using Places = std::vector<std::filesystem::path>;
+
+enum class Part { kBinary, kDebugFile };
+
+Places PlacesOfBuildId(std::string_view build_id, Part part, std::span<const std::string> debug_dirs) {
+  Places places;
+  if (build_id.empty()) return places;
+  const std::string id = BuildIdText(build_id);
+  const bool is_binary = part == Part::kBinary;
+  for (const std::filesystem::path directory : debug_dirs) {
+    places.push_back(directory / ".build-id" / id.substr(0, 2) / (id.substr(2) + (is_binary ? "" : ".debug")));
+    places.push_back(directory / id / (is_binary ? "executable" : "debuginfo"));
   }
   return places;
 }
 
-std::unique_ptr<ElfFile> OpenIfElf(const std::string& path) {
-  try {
-    return std::make_unique<ElfFile>(path);
-  } catch (const Error&) {
-    return nullptr;
+template <typename Fits>
+std::unique_ptr<ElfFile> FirstThatFits(const Places& places, Fits fits) {
+  for (const std::filesystem::path& place : places) {
+    std::unique_ptr<ElfFile> file = ElfFile::OpenIfThere(place);
+    if (file && fits(*file)) return file;
   }
+  return nullptr;
+}
+
+struct CommonLink {
+  std::string_view name;
+  std::string_view id;
+};
+
+// The name, and what follows it. In DWARF 5's section, a version and a flag come first and the id has a length.
+CommonLink CommonLinkOf(const ElfFile& file) {
+  const std::string_view standard = file.SectionBytes(".debug_sup");
+  const bool is_standard = standard.size() > 3;
+  const std::string_view link = is_standard ? standard.substr(3) : file.SectionBytes(".gnu_debugaltlink");
+  const std::size_t end = link.find('\0');
+  if (end == std::string_view::npos) return {};
+  return {link.substr(0, end), link.substr(std::min(end + (is_standard ? 2 : 1), link.size()))};
 }
 
 }  // namespace
 
-bool HasDwarf(const ElfFile& file) {
-  return std::ranges::any_of(file.Sections(), [](const ElfFile::Section& section) {
-    return section.name == ".debug_info" || section.name == ".zdebug_info";
+bool HasDwarf(const ElfFile& file) { return file.FindSection(".debug_info") != nullptr; }
+
+std::unique_ptr<ElfFile> FindDebugFile(const ElfFile& binary, std::span<const std::string> debug_dirs) {
+  Places places = PlacesOfBuildId(binary.build_id(), Part::kDebugFile, debug_dirs);
+  GElf_Word crc = 0;
+  if (const char* const link = dwelf_elf_gnu_debuglink(binary.get(), &crc)) {
+    const std::filesystem::path home = binary.RealDirectory();
+    places.insert(places.end(), {home / link, home / ".debug" / link});
+    for (const std::filesystem::path directory : debug_dirs) {
+      places.insert(places.end(), {directory / home.relative_path() / link, directory / link});
+    }
+  }
+  return FirstThatFits(places, [&](const ElfFile& file) {
+    return file.is_linked() && HasDwarf(file) &&
+           (binary.build_id().empty() ? file.Crc32() == crc : file.build_id() == binary.build_id());
   });
 }
 
-std::unique_ptr<ElfFile> FindDebugFile(const ElfFile& binary, std::span<const std::string> debug_dirs) {
-  GElf_Word crc = 0;
-  const char* const link = dwelf_elf_gnu_debuglink(binary.get(), &crc);
-  for (const std::filesystem::path& place : DebugFilePlaces(binary, link, debug_dirs)) {
-    std::unique_ptr<ElfFile> file = OpenIfElf(place);
-    if (!file || !HasDwarf(*file)) continue;
-    if (binary.build_id().empty() ? file->Crc32() == crc : file->build_id() == binary.build_id()) return file;
+std::unique_ptr<ElfFile> FindByBuildId(std::string_view build_id, std::span<const std::string> debug_dirs) {
+  Places places = PlacesOfBuildId(build_id, Part::kBinary, debug_dirs);
+  for (auto& place : PlacesOfBuildId(build_id, Part::kDebugFile, debug_dirs)) places.push_back(std::move(place));
+  return FirstThatFits(places, [&](const ElfFile& file) {
+    return file.is_linked() && file.build_id() == build_id && (HasDwarf(file) || FindDebugFile(file, debug_dirs));
+  });
+}
+
+std::string CommonFileName(const ElfFile& file) { return std::string(CommonLinkOf(file).name); }
+
+std::unique_ptr<ElfFile> FindCommonFile(const ElfFile& file, std::span<const std::string> debug_dirs) {
+  const CommonLink link = CommonLinkOf(file);
+  if (link.name.empty()) return nullptr;
+  Places places = PlacesOfBuildId(link.id, Part::kDebugFile, debug_dirs);
+  const std::filesystem::path name = link.name;
+  places.insert(places.end(), {file.RealDirectory() / name, file.RealDirectory() / name.filename()});
+  // A package that was unpacked elsewhere keeps its layout from .dwz on.
+  const std::string_view tail = link.name.substr(std::min(link.name.find(".dwz/"), link.name.size()));
+  for (const std::filesystem::path directory : debug_dirs) {
+    places.insert(places.end(), {directory / tail, directory / ".dwz" / name.filename(), directory / name.filename()});
   }
-  return nullptr;
+  return FirstThatFits(places, [&](const ElfFile& common) {
+    const CommonLink own = CommonLinkOf(common);
+    return common.FindSection(".debug_sup") != nullptr ? own.name.empty() && own.id == link.id
+                                                       : common.build_id() == link.id;
+  });
 }
 
 }  // namespace memprofd

@@ -2,15 +2,18 @@
 
 #include <elfutils/libdw.h>
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/symbols/dwarf_package.h"
+#include "core/symbols/dwarf_image.h"
 #include "core/symbols/elf_file.h"
 #include "core/symbols/range_map.h"
+#include "core/symbols/split_units.h"
 
 namespace memprofd {
 
@@ -23,7 +26,9 @@ struct UnitRoots {
 // A binary with its DWARF, which may be in other files. For one thread at a time. Errors name the file.
 class DebugInfo {
  public:
-  DebugInfo(const std::string& path, std::span<const std::string> debug_dirs);
+  // `admit` is told about how many bytes the reading will hold, before it starts.
+  DebugInfo(const std::string& path, std::span<const std::string> debug_dirs,
+            const std::function<void(std::uint64_t)>& admit);
 
   const ElfFile& binary() const { return binary_; }
   // The binary, or its separate debug file.
@@ -32,12 +37,15 @@ class DebugInfo {
   std::size_t unit_count() const { return unit_offsets_.size(); }
 
   Dwarf_Die Skeleton(std::size_t unit) const;
-  // A split unit comes from PROGRAM.dwp or its .dwo file. Without either, the skeleton stands in for the contents.
+  // Without the .dwp or .dwo file of a split unit, the skeleton stands in for the contents.
   UnitRoots OpenUnit(std::size_t unit);
   // Without those that are empty, or that the linker has discarded. `is_discarded` tells whether it saw the latter.
   std::vector<AddressRange> RangesOf(Dwarf_Die& entry, Dwarf_Die skeleton, bool* is_discarded = nullptr) const;
 
-  // Frees the line tables and .dwo files, which libdw never does by itself. Every Dwarf_Die becomes invalid.
+  // Runs work on one unit. Damage ends that work alone and is noted, unless it has ended that of every unit.
+  void TryUnit(const std::function<void()>& work);
+
+  // Frees the line tables and split units. Every Dwarf_Die becomes invalid.
   void ReleaseUnits();
 
   // What has been found missing so far.
@@ -47,15 +55,19 @@ class DebugInfo {
   [[noreturn]] void FailBroken(std::string_view part) const;
 
  private:
-  std::optional<Dwarf_Die> FindSplitUnit(Dwarf_Die& skeleton);
+  void ListUnits();
 
   ElfFile binary_;
   std::unique_ptr<ElfFile> separate_;
-  std::unique_ptr<DwarfPackage> package_;
-  std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
+  std::unique_ptr<ElfFile> common_;
+  std::optional<DwarfImage> common_image_;
+  std::optional<DwarfImage> image_;
+  std::optional<SplitUnits> split_units_;
   std::vector<Dwarf_Off> unit_offsets_;
   std::size_t missing_dwo_count_ = 0;
   std::string first_missing_dwo_;
+  std::size_t broken_unit_count_ = 0;
+  std::optional<Error> first_damage_;
 };
 
 // These follow DW_AT_abstract_origin and DW_AT_specification. Null or 0 when no entry has the attribute.

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <string>
-#include <string_view>
 
 namespace memprofd {
 
@@ -14,8 +13,17 @@ struct DemangledName {
   std::string short_name;
 };
 
-// A symbol that is not a C++ name stays as it is. Where only the start of one can be read, the rest is shown as
-// "<...>" and "(...)"; `unqualified`, the name in DWARF if there is one, then supplies the function's own part.
-DemangledName Demangle(const std::string& symbol, std::string_view unqualified = {});
+// A function's name as DWARF has it. Either part may be unknown, and is then empty.
+struct SourceName {
+  std::string own;    // "put<int>"
+  std::string scope;  // "n::Box<char>::"
+};
+
+// A symbol that is neither a C++ nor a Rust name stays as it is. Where the demangler fails, the name is made of
+// `source` and the start of the symbol, and what is missing is shown as "<...>" and "(...)".
+DemangledName Demangle(const std::string& symbol, const SourceName& source = {});
+
+// Whether `Demangle` can do without the source name.
+bool IsReadable(const std::string& symbol);
 
 }  // namespace memprofd

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/symbols/allocator.h"
+
 namespace memprofd {
 namespace {
 
@@ -11,10 +13,39 @@ constexpr std::size_t kDescribedFunctions = 3;
 
 // An offset that is negative stands for a call without a line, or one in another file. It changes whenever the whole
 // function moves, and the compiler matches neither.
-bool HasDrifted(const Frame& frame, const FunctionSymbol& function) {
+bool LacksPosition(const Frame& frame, const FunctionSymbol& function) {
   const bool is_without_line = frame.line_offset == 0 && !function.definitions.empty() && !function.definitions[0].line;
   return !function.positions.empty() && frame.line_offset <= INT32_MAX && !is_without_line &&
          !std::ranges::binary_search(function.positions, Position{frame.line_offset, frame.column});
+}
+
+// As an edge has it.
+Guid CalleeInProfile(const CallTarget& call) { return AllocatorNamed(call.callee) ? Guid{} : call.callee; }
+
+// Adds the positions of calls that have moved, and returns whether any call is where the profile has it. A stack can
+// lack frames, as after a tail call or a callback, so another callee at a position proves nothing. It counts only when
+// the function does call the profile's callee, from a position at which the profile never saw that.
+bool CheckEdges(const FunctionSymbol& function, std::span<const Edge> edges, std::vector<Position>& drifted) {
+  std::vector<Guid> called_unseen;
+  for (const CallTarget& call : function.calls) {
+    const Edge edge{function.guid, call.position, CalleeInProfile(call)};
+    if (call.kind != CallKind::kIndirect && !std::ranges::binary_search(edges, edge)) {
+      called_unseen.push_back(edge.callee);
+    }
+  }
+  SortDistinct(called_unseen);
+  bool is_confirmed = false;
+  for (const Edge& edge : edges) {
+    bool is_explained = edge.position.line_offset > INT32_MAX;
+    for (const CallTarget& call : function.CallsAt(edge.position)) {
+      const bool is_same = call.kind != CallKind::kIndirect && CalleeInProfile(call) == edge.callee;
+      is_confirmed |= is_same;
+      is_explained |= is_same || call.callee == edge.callee || call.kind == CallKind::kIndirect ||
+                      call.kind == CallKind::kForwarding || (edge.callee == Guid{} && call.kind == CallKind::kDirect);
+    }
+    if (!is_explained && std::ranges::binary_search(called_unseen, edge.callee)) drifted.push_back(edge.position);
+  }
+  return is_confirmed;
 }
 
 // These are in most C++ programs, so finding them proves little.
@@ -28,15 +59,22 @@ struct FitEvidence {
   std::size_t out_of_line_unresolved = 0;
   std::size_t own_fitting = 0;
   std::size_t own_drifted = 0;
+  std::size_t own_confirmed = 0;  // Fitting, and with a call that the machine code bears out.
+  bool has_main_drifted = false;
   bool has_debug_info = false;
 };
 
-bool IsMismatch(const Fit& fit, const FitEvidence& evidence) {
+bool LacksMostFunctions(const Fit& fit, const FitEvidence& evidence) {
   if (fit.unresolved.empty()) return false;
   // A symbol table cannot have the functions that were only ever inlined.
   if (fit.resolved > 0 && !evidence.has_debug_info) return 2 * evidence.out_of_line_unresolved > evidence.out_of_line;
   return fit.unresolved.size() > fit.resolved ||
          (evidence.own_fitting == 0 && fit.unresolved.size() > evidence.own_drifted);
+}
+
+bool LooksLikeTheProgram(const SymbolTable& symbols, const FitEvidence& evidence) {
+  return !evidence.has_main_drifted &&
+         (evidence.own_confirmed > evidence.own_drifted || (symbols.is_incomplete() && evidence.own_drifted == 0));
 }
 
 std::string DescribeDrifted(const Fit& fit, const SymbolTable& symbols) {
@@ -53,7 +91,13 @@ std::string DescribeDrifted(const Fit& fit, const SymbolTable& symbols) {
 
 }  // namespace
 
-Fit AssessFit(const SymbolTable& symbols, std::span<const Frame> distinct_frames) {
+bool Fit::HasDrifted(const Frame& frame) const {
+  const auto function = std::ranges::equal_range(drifted, frame.guid, {}, &DriftedFunction::guid);
+  return !function.empty() &&
+         std::ranges::binary_search(function[0].positions, Position{frame.line_offset, frame.column});
+}
+
+Fit AssessFit(const SymbolTable& symbols, std::span<const Frame> distinct_frames, std::span<const Edge> edges) {
   std::vector<Frame> frames(distinct_frames.begin(), distinct_frames.end());
   std::ranges::sort(frames);
   Fit fit;
@@ -65,7 +109,7 @@ Fit AssessFit(const SymbolTable& symbols, std::span<const Frame> distinct_frames
     std::vector<Position> drifted;
     for (; at != frames.end() && at->guid == guid; ++at) {
       is_out_of_line |= !at->is_inline;
-      if (function != nullptr && HasDrifted(*at, *function)) drifted.push_back({at->line_offset, at->column});
+      if (function != nullptr && LacksPosition(*at, *function)) drifted.push_back({at->line_offset, at->column});
     }
     ++fit.functions;
     if (is_out_of_line) ++evidence.out_of_line;
@@ -76,14 +120,21 @@ Fit AssessFit(const SymbolTable& symbols, std::span<const Frame> distinct_frames
     }
     ++fit.resolved;
     evidence.has_debug_info |= !function->definitions.empty();
-    if (!IsStandardFunction(*function)) ++(drifted.empty() ? evidence.own_fitting : evidence.own_drifted);
+    const bool is_confirmed = CheckEdges(*function, std::ranges::equal_range(edges, guid, {}, &Edge::caller), drifted);
+    if (!IsStandardFunction(*function)) {
+      ++(drifted.empty() ? evidence.own_fitting : evidence.own_drifted);
+      if (is_confirmed && drifted.empty()) ++evidence.own_confirmed;
+    }
+    evidence.has_main_drifted |= !drifted.empty() && function->symbol == "main";
     SortDistinct(drifted);
     if (!drifted.empty()) fit.drifted.push_back({guid, std::move(drifted)});
   }
-  fit.verdict = IsMismatch(fit, evidence) ? Verdict::kMismatch
-                : !fit.drifted.empty()    ? Verdict::kStale
-                : !fit.unresolved.empty() ? Verdict::kPartial
-                                          : Verdict::kOk;
+  const bool lacks_most = LacksMostFunctions(fit, evidence);
+  fit.is_excused = lacks_most && LooksLikeTheProgram(symbols, evidence);
+  fit.verdict = lacks_most && !fit.is_excused ? Verdict::kMismatch
+                : !fit.drifted.empty()        ? Verdict::kStale
+                : !fit.unresolved.empty()     ? Verdict::kPartial
+                                              : Verdict::kOk;
   return fit;
 }
 
@@ -91,6 +142,9 @@ std::string Describe(const Fit& fit, const SymbolTable& symbols) {
   std::string text =
       fmt::format("fit is {}: {} of {} functions resolved", NameOf(fit.verdict), fit.resolved, fit.functions);
   if (fit.verdict == Verdict::kMismatch) return text + "; this is probably not the program that was profiled";
+  if (fit.verdict == Verdict::kPartial && fit.is_excused) {
+    return text + "; the program is stripped or a library is missing, so add the debug file or library with --binary";
+  }
   if (fit.verdict == Verdict::kPartial) return text + "; /symbols lists the others";
   if (fit.verdict == Verdict::kOk) return text;
   return fmt::format("{}, but lines have moved in {}; use the build that was profiled, or record again", text,

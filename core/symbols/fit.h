@@ -15,8 +15,8 @@ namespace memprofd {
 enum class Verdict : std::uint8_t {
   kOk,
   kPartial,   // Some functions are unknown.
-  kStale,     // Some frames name positions that their function does not have.
-  kMismatch,  // Most functions are unknown.
+  kStale,     // Some frames name positions that their function lacks, or that call something else.
+  kMismatch,  // Most functions are unknown, and nothing explains that.
 };
 
 constexpr std::string_view NameOf(Verdict verdict) {
@@ -36,9 +36,24 @@ struct Fit {
   std::uint64_t resolved = 0;
   std::vector<Guid> unresolved;          // Sorted.
   std::vector<DriftedFunction> drifted;  // By GUID.
+  // The program looks right though most functions are unknown: it is stripped, or a library is missing.
+  bool is_excused = false;
+  std::vector<std::string> unused_binaries;  // Given, but no part of this evidence.
+
+  bool HasDrifted(const Frame& frame) const;
 };
 
-Fit AssessFit(const SymbolTable& symbols, std::span<const Frame> distinct_frames);
+// What a frame called in the profiled run.
+struct Edge {
+  Guid caller{};
+  Position position;
+  Guid callee{};  // Zero for the allocator.
+
+  friend auto operator<=>(const Edge&, const Edge&) = default;
+};
+
+// Without edges, which are sorted, only positions are judged.
+Fit AssessFit(const SymbolTable& symbols, std::span<const Frame> distinct_frames, std::span<const Edge> edges = {});
 
 // One line for the log or a terminal: the verdict, the counts, a few drifted functions and the next step.
 std::string Describe(const Fit& fit, const SymbolTable& symbols);

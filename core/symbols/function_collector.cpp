@@ -12,10 +12,9 @@ namespace {
 std::string_view BaseNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // Whether the symbol is a C++ name that means one function in the whole program.
-bool IsSharedCxxName(std::string_view symbol, std::string_view name) {
+bool IsSharedCxxName(std::string_view symbol) {
   const std::string_view unscoped = symbol.substr(0, symbol.find_first_of("0123456789"));
-  return symbol.starts_with("_Z") && !unscoped.ends_with('L') &&
-         name.find("(anonymous namespace)") == std::string::npos;
+  return symbol.starts_with("_Z") && !unscoped.ends_with('L') && symbol.find("12_GLOBAL__N_") == std::string::npos;
 }
 
 // Units may reach one header by different paths, through links or copies. That makes no second function.
@@ -29,35 +28,36 @@ void AddDefinition(std::vector<Definition>& known, Definition definition, bool i
 
 }  // namespace
 
-bool FunctionCollector::IsWanted(Guid guid) const { return std::ranges::binary_search(wanted_, guid); }
+bool FunctionCollector::IsWanted(Guid guid) const { return !wanted_ || std::ranges::binary_search(*wanted_, guid); }
 
-FunctionCollector::Found& FunctionCollector::Register(Guid guid, const std::string& symbol, const char* unqualified) {
-  std::unique_ptr<Found>& found = found_[guid];
+FunctionCollector::Found& FunctionCollector::Register(const CodeUnit& unit, const CodeUnit::Function& function) {
+  std::unique_ptr<Found>& found = found_[function.guid];
   if (!found) {
-    auto [name, short_name] = Demangle(symbol, unqualified == nullptr ? "" : unqualified);
-    found = std::make_unique<Found>(Found{{guid, symbol, std::move(name), std::move(short_name)}});
+    found = std::make_unique<Found>(Found{{function.guid, function.symbol}});
+    if (!IsReadable(found->function.symbol)) found->source_name = unit.SourceNameOf(function.entry);
   }
   return *found;
 }
 
 void FunctionCollector::AddUnit(const DebugInfo& debug_info, const CodeUnit& unit) {
   std::vector<Found*> found;  // For each of the unit's functions; null unless it is wanted.
-  for (CodeUnit::Function function : unit.functions()) {
-    const bool is_wanted = function.symbol != nullptr && IsWanted(function.guid);
-    found.push_back(is_wanted ? &Register(function.guid, function.symbol, TextAttribute(function.entry, DW_AT_name))
-                              : nullptr);
+  found.reserve(unit.functions().size());
+  for (const CodeUnit::Function& function : unit.functions()) {
+    found.push_back(function.symbol != nullptr && IsWanted(function.guid) ? &Register(unit, function) : nullptr);
   }
   if (std::ranges::count(found, nullptr) == std::ssize(found)) return;
   const LineTable lines(debug_info, unit.roots());
   AddDefinitions(unit, lines, found);
   AddPositions(unit, lines, found);
+  if (code_ != nullptr) AddCalls(unit, lines, found);
 
   // Every unit repeats the positions of the inline functions that it uses.
   for (Found* one : found) {
-    if (one == nullptr || one->function.positions.size() <= 2 * one->sorted_positions) continue;
-    SortDistinct(one->function.positions);
-    one->function.positions.shrink_to_fit();
-    one->sorted_positions = one->function.positions.size();
+    if (one == nullptr) continue;
+    FunctionSymbol& function = one->function;
+    if (function.positions.size() + function.calls.size() <= 2 * one->sorted_count) continue;
+    RemoveRepeatedPlaces(function);
+    one->sorted_count = function.positions.size() + function.calls.size();
   }
 }
 
@@ -70,10 +70,9 @@ void FunctionCollector::AddDefinitions(const CodeUnit& unit, const LineTable& li
     if (found[index] == nullptr) continue;
     CodeUnit::Function function = unit.functions()[index];
     FunctionSymbol& symbol = found[index]->function;
-    AddDefinition(
-        is_kept[index] ? symbol.definitions : found[index]->discarded,
-        {lines.FileAttribute(function.entry, DW_AT_decl_file), function.line},
-        dwarf_hasattr_integrate(&function.entry, DW_AT_external) != 0 || IsSharedCxxName(symbol.symbol, symbol.name));
+    AddDefinition(is_kept[index] ? symbol.definitions : found[index]->discarded,
+                  {lines.FileAttribute(function.entry, DW_AT_decl_file), function.line},
+                  dwarf_hasattr_integrate(&function.entry, DW_AT_external) != 0 || IsSharedCxxName(symbol.symbol));
   }
 }
 
@@ -101,15 +100,35 @@ void FunctionCollector::AddPositions(const CodeUnit& unit, const LineTable& line
   }
 }
 
-bool FunctionCollector::AddName(std::string_view symbol) {
-  const Guid guid = GuidOf(symbol);
-  if (!IsWanted(guid) || found_.contains(guid)) return false;
-  Register(guid, std::string(symbol), nullptr);
-  return true;
+// A call without a line is kept, since frames have that position too.
+void FunctionCollector::AddCalls(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) const {
+  unit.innermost_scopes().ForEach([&](AddressRange range, std::uint32_t scope) {
+    const std::uint32_t index = unit.scopes()[scope].function;
+    if (found[index] == nullptr) return;
+    code_->ForEachCall(range, [&](std::uint64_t return_address, const MachineCode::Callee& callee) {
+      const SourcePlace place = lines.At(return_address - 1);
+      const Position position{place.line - unit.functions()[index].line, place.column};
+      for (const Guid name : callee.names) found[index]->function.calls.push_back({position, name, callee.kind});
+    });
+  });
+  for (CodeUnit::Scope scope : unit.scopes()) {
+    if (!scope.caller || scope.is_discarded) continue;
+    const std::uint32_t index = unit.scopes()[*scope.caller].function;
+    if (found[index] == nullptr) continue;
+    const Position position{NumberAttribute(scope.entry, DW_AT_call_line) - unit.functions()[index].line,
+                            NumberAttribute(scope.entry, DW_AT_call_column)};
+    found[index]->function.calls.push_back({position, unit.functions()[scope.function].guid, CallKind::kInlined});
+  }
 }
 
-std::vector<FunctionSymbol> FunctionCollector::Finish() && {
-  std::vector<FunctionSymbol> functions;
+void FunctionCollector::AddName(std::string_view symbol) {
+  const Guid guid = GuidOf(symbol);
+  if (IsWanted(guid) && !found_.contains(guid))
+    found_[guid] = std::make_unique<Found>(Found{{guid, std::string(symbol)}});
+}
+
+std::vector<CollectedFunction> FunctionCollector::Finish() && {
+  std::vector<CollectedFunction> functions;
   functions.reserve(found_.size());
   for (auto& [guid, found] : found_) {
     std::vector<Definition>& definitions = found->function.definitions;
@@ -118,8 +137,10 @@ std::vector<FunctionSymbol> FunctionCollector::Finish() && {
     if (definitions.size() == 1 && definitions[0].file.empty() && found->code_files.size() == 1) {
       definitions[0].file = *found->code_files.begin();
     }
-    functions.push_back(std::move(found->function));
+    RemoveRepeatedPlaces(found->function);
+    functions.push_back({std::move(found->function), std::move(found->source_name)});
   }
+  std::ranges::sort(functions, {}, [](const CollectedFunction& one) { return one.function.guid; });
   return functions;
 }
 

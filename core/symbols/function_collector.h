@@ -1,43 +1,51 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/symbols/binary.h"
 #include "core/symbols/code_unit.h"
 #include "core/symbols/line_table.h"
-#include "core/symbols/symbol_table.h"
+#include "core/symbols/machine_code.h"
 
 namespace memprofd {
 
 // Gathers what the units of one binary say about the wanted functions.
 class FunctionCollector {
  public:
-  explicit FunctionCollector(std::span<const Guid> wanted_sorted) : wanted_(wanted_sorted) {}
+  // Without a list, all are wanted. Without code, no calls are collected.
+  FunctionCollector(std::optional<std::span<const Guid>> wanted_sorted, MachineCode* code)
+      : wanted_(wanted_sorted), code_(code) {}
 
   void AddUnit(const DebugInfo& debug_info, const CodeUnit& unit);
-  // A name from the symbol table. Returns whether it gave a wanted function that was still missing.
-  bool AddName(std::string_view symbol);
+  // A name from the symbol table, for a function that DWARF lacks.
+  void AddName(std::string_view symbol);
 
-  bool is_complete() const { return found_.size() == wanted_.size(); }
-  std::vector<FunctionSymbol> Finish() &&;
+  bool is_complete() const { return wanted_ && found_.size() == wanted_->size(); }
+  // By GUID.
+  std::vector<CollectedFunction> Finish() &&;
 
  private:
   struct Found {
     FunctionSymbol function;
+    SourceName source_name;
     std::vector<Definition> discarded;  // They count only if the linker has kept no copy.
     std::set<std::string> code_files;   // Where its code is, for a function that names no file itself.
-    std::size_t sorted_positions = 0;
+    std::size_t sorted_count = 0;       // Of positions and calls, when their repeats were last removed.
   };
 
   bool IsWanted(Guid guid) const;
-  Found& Register(Guid guid, const std::string& symbol, const char* unqualified);
+  Found& Register(const CodeUnit& unit, const CodeUnit::Function& function);
   static void AddDefinitions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found);
   static void AddPositions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found);
+  void AddCalls(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) const;
 
-  std::span<const Guid> wanted_;
+  std::optional<std::span<const Guid>> wanted_;
+  MachineCode* code_;
   HashMap<Guid, std::unique_ptr<Found>> found_;
 };
 

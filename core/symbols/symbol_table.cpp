@@ -34,16 +34,20 @@ void Tidy(FunctionSymbol& function) {
   for (std::string* text : {&function.symbol, &function.name, &function.short_name}) ReplaceInvalidUtf8(*text);
   for (Definition& definition : function.definitions) ReplaceInvalidUtf8(definition.file);
   SortDistinct(function.definitions);
+  RemoveRepeatedPlaces(function);
+}
+
+}  // namespace
+
+void RemoveRepeatedPlaces(FunctionSymbol& function) {
   SortDistinct(function.positions);
   function.positions.shrink_to_fit();
   SortDistinct(function.calls);
   function.calls.shrink_to_fit();
 }
 
-}  // namespace
-
-SymbolTable::SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std::string> notes)
-    : notes_(std::move(notes)) {
+SymbolTable::SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std::string> notes, bool is_incomplete)
+    : notes_(std::move(notes)), is_incomplete_(is_incomplete) {
   // The names of a function's first entry are kept, so the order among entries must not be left to chance.
   std::ranges::sort(functions, {}, [](const FunctionSymbol& f) { return std::tie(f.guid, f.symbol, f.name); });
   functions_.reserve(functions.size());

@@ -76,11 +76,15 @@ void SortDistinct(std::vector<T>& values) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
+// Sorts its positions and calls too.
+void RemoveRepeatedPlaces(FunctionSymbol& function);
+
 // The names and places of the functions that one profile mentions. Immutable, and safe from any thread.
 class SymbolTable {
  public:
   // Sorts everything, unites functions of one GUID, and replaces bytes that are not UTF-8.
-  explicit SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std::string> notes = {});
+  explicit SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std::string> notes = {},
+                       bool is_incomplete = false);
 
   // Null when the GUID is unknown.
   const FunctionSymbol* Find(Guid guid) const {
@@ -93,6 +97,8 @@ class SymbolTable {
   std::vector<const FunctionSymbol*> FindByKey(std::string_view key) const;
   // One line each, for the log: what was missing from the binaries, and what to do about it.
   const std::vector<std::string>& notes() const { return notes_; }
+  // Whether a binary itself shows why functions are missing: it is stripped, or imports them from a library.
+  bool is_incomplete() const { return is_incomplete_; }
   std::uint64_t memory_bytes() const;
 
   std::vector<FunctionSymbol> TakeFunctions() && { return std::move(functions_); }
@@ -102,6 +108,7 @@ class SymbolTable {
   HashMap<Guid, std::uint32_t> by_guid_;
   std::vector<std::pair<std::size_t, std::uint32_t>> by_key_hash_;  // Sorted.
   std::vector<std::string> notes_;
+  bool is_incomplete_;
 };
 
 }  // namespace memprofd

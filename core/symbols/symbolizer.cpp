@@ -2,8 +2,13 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
+#include <optional>
+#include <utility>
+
 #include "core/symbols/code_unit.h"
 #include "core/symbols/line_table.h"
+#include "core/symbols/x86_branches.h"
 
 namespace memprofd {
 
@@ -15,44 +20,61 @@ struct Symbolizer::State {
     LineTable lines;
   };
 
-  State(const std::string& path, const BinaryOptions& options) : debug_info(path, options.debug_dirs) {}
+  State(const std::string& path, const BinaryOptions& options, const std::function<void(std::uint64_t)>& admit)
+      : debug_info(path, options.debug_dirs, admit) {}
 
   DebugInfo debug_info;
-  std::vector<CodeSegment> code_segments;
   RangeMap unit_numbers;
-  std::vector<std::unique_ptr<IndexedUnit>> units;
+  std::vector<std::optional<std::unique_ptr<IndexedUnit>>> units;  // Null for one that is broken.
+  std::vector<std::pair<std::uint64_t, std::string_view>> code;    // By the address of each section.
 };
 
-Symbolizer::Symbolizer(const std::string& path, const BinaryOptions& options)
-    : state_(std::make_unique<State>(path, options)) {
-  const DebugInfo& debug_info = state_->debug_info;
-  for (const GElf_Phdr& segment : debug_info.binary().Segments()) {
-    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
-    state_->code_segments.push_back({segment.p_vaddr, segment.p_offset, segment.p_memsz});
-  }
+Symbolizer::Symbolizer(const std::string& path, const BinaryOptions& options,
+                       const std::function<void(std::uint64_t)>& admit)
+    : state_(std::make_unique<State>(path, options, admit)) {
+  DebugInfo& debug_info = state_->debug_info;
   // GNU ld points every unit's copy of an inline function at the one that it kept, and LLVM takes the first unit.
   for (auto unit = static_cast<std::uint32_t>(debug_info.unit_count()); unit-- > 0;) {
-    Dwarf_Die root = debug_info.Skeleton(unit);
-    for (const AddressRange range : debug_info.RangesOf(root, root)) state_->unit_numbers.Assign(range, unit);
+    debug_info.TryUnit([&] {
+      Dwarf_Die root = debug_info.Skeleton(unit);
+      for (const AddressRange range : debug_info.RangesOf(root, root)) state_->unit_numbers.Assign(range, unit);
+    });
   }
   state_->units.resize(debug_info.unit_count());
-  // libdw has read all sections by now, so later changes to the file do not matter.
+  const ElfFile& binary = debug_info.binary();
+  for (const ElfFile::Section& section : binary.sections()) {
+    if (!section.is_code() || binary.header().e_machine != EM_X86_64) continue;
+    state_->code.emplace_back(section.header.sh_addr, binary.BytesOf(section));
+  }
+  // All sections have been read by now, so later changes to the file do not matter.
   debug_info.RequireUnchanged();
 }
 
 Symbolizer::~Symbolizer() = default;
 
-const std::string& Symbolizer::build_id() const { return state_->debug_info.binary().build_id(); }
-const std::vector<CodeSegment>& Symbolizer::code_segments() const { return state_->code_segments; }
-bool Symbolizer::is_position_independent() const { return state_->debug_info.binary().header().e_type == ET_DYN; }
 bool Symbolizer::has_debug_info() const { return state_->debug_info.unit_count() > 0; }
 std::vector<std::string> Symbolizer::notes() const { return state_->debug_info.Notes(); }
+
+bool Symbolizer::MayEndCall(std::uint64_t address) const {
+  constexpr std::uint64_t kLongestCall = 7;
+  for (const auto& [start, bytes] : state_->code) {
+    if (address - start >= bytes.size()) continue;
+    const std::uint64_t length = std::min(address - start + 1, kLongestCall);
+    return EndsWithCall(bytes.substr(address - start + 1 - length, length));
+  }
+  return state_->code.empty();
+}
 
 InlineChain Symbolizer::Symbolize(std::uint64_t address) {
   const std::optional<std::uint32_t> number = state_->unit_numbers.Find(address);
   if (!number) return {};
-  auto& unit = state_->units[*number];
-  if (!unit) unit = std::make_unique<State::IndexedUnit>(state_->debug_info, *number);
+  auto& slot = state_->units[*number];
+  if (!slot) {
+    slot.emplace();
+    state_->debug_info.TryUnit([&] { slot = std::make_unique<State::IndexedUnit>(state_->debug_info, *number); });
+  }
+  const State::IndexedUnit* const unit = slot->get();
+  if (unit == nullptr) return {};
   const CodeUnit& code = unit->code;
   std::optional<std::uint32_t> next = code.innermost_scopes().Find(address);
   if (!next || code.functions()[code.scopes()[*next].function].symbol == nullptr) return {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,13 +10,6 @@
 #include "core/symbols/binary.h"
 
 namespace memprofd {
-
-// An executable PT_LOAD.
-struct CodeSegment {
-  std::uint64_t address = 0;
-  std::uint64_t file_offset = 0;
-  std::uint64_t size = 0;  // In memory.
-};
 
 struct InlineChain {
   Stack frames;  // Innermost first; only the last is not inline. None when the address has no function name.
@@ -26,13 +20,10 @@ struct InlineChain {
 // Turns the addresses of one binary into frames, as llvm-profdata does. For one thread at a time. Errors name the path.
 class Symbolizer {
  public:
-  Symbolizer(const std::string& path, const BinaryOptions& options);
+  // `admit` is told about how many bytes it will hold, before it reads them.
+  Symbolizer(const std::string& path, const BinaryOptions& options, const std::function<void(std::uint64_t)>& admit);
   ~Symbolizer();
 
-  // The bytes of the GNU build id; empty if there is none.
-  const std::string& build_id() const;
-  const std::vector<CodeSegment>& code_segments() const;
-  bool is_position_independent() const;
   // Without it, here or in a separate debug file, every chain is empty.
   bool has_debug_info() const;
   // As `SymbolTable::notes`, about the units that have been looked at so far.
@@ -40,6 +31,8 @@ class Symbolizer {
 
   // Takes a virtual address of the file, that is, without the load bias. A unit is indexed on its first use.
   InlineChain Symbolize(std::uint64_t address);
+  // False if the machine code shows that no call ends with this byte, as one does at every address of a dump.
+  bool MayEndCall(std::uint64_t address) const;
 
  private:
   struct State;

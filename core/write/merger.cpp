@@ -75,7 +75,7 @@ Schema Merger::AddIndexed(std::string_view file, std::vector<std::string>& warni
 
 Schema Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings) {
   const RawProfile raw(file);
-  if (!resolver_) resolver_.emplace(plan_.binaries, plan_.binary_options, draft_.stacks);
+  if (!resolver_) resolver_.emplace(plan_.binaries, plan_.binary_options, draft_.stacks, progress_.stop);
   if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(raw.schema()));
   ImportRaw(raw, *resolver_, draft_, warnings, progress_);
   forks_.Add(raw);

@@ -10,10 +10,12 @@ ConvertedRaw ConvertRaw(std::string_view raw_bytes, std::span<const std::string>
   const RawProfile raw(raw_bytes);
   Draft draft;
   draft.infos = InfoPool(raw.schema());
-  AddressResolver resolver(binaries, options, draft.stacks);
+  AddressResolver resolver(binaries, options, draft.stacks, progress.stop);
   ConvertedRaw converted;
   converted.summary = ImportRaw(raw, resolver, draft, converted.warnings, progress);
   for (std::string& note : resolver.Notes()) converted.warnings.push_back(std::move(note));
+  converted.binaries = resolver.Paths(/*used=*/true);
+  converted.unused_binaries = resolver.Paths(/*used=*/false);
   converted.indexed = WriteIndexed(draft, kNewestVersion, progress);
   return converted;
 }

@@ -11,6 +11,13 @@
 
 namespace memprofd {
 
+// A mapped module that has frames, but no binary.
+struct UnexplainedModule {
+  std::string build_id;          // In hex; empty if it has none.
+  std::uint64_t self_size = 0;   // Allocated by its code, and charged to a caller that has a binary.
+  std::uint64_t total_size = 0;  // Allocated through it, dropped bytes included.
+};
+
 struct RawSummary {
   int version = 0;
   std::uint64_t segments = 0;
@@ -20,11 +27,14 @@ struct RawSummary {
   std::uint64_t alloc_sites = 0;
   std::uint64_t alloc_functions = 0;
   std::uint64_t observations = 0;
+  std::vector<UnexplainedModule> unexplained_modules;  // The most bytes of their own first.
 };
 
 struct ConvertedRaw {
   std::string indexed;  // A V4 file with the fields that the dump has.
   RawSummary summary;
+  std::vector<std::string> binaries;  // Those that the process had loaded, given or found by build id.
+  std::vector<std::string> unused_binaries;
   std::vector<std::string> warnings;  // One line each, without the dump's path.
 };
 

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t kDefaultRawDepth = 30;
 constexpr double kNotableDroppedShare = 0.1;
 constexpr std::uint64_t kNotableDroppedSize = 128 << 10;
+constexpr std::uint64_t kNotableChargedSize = 128 << 10;
+constexpr std::uint64_t kNotableChargedPart = 10;  // One in this many.
 constexpr std::size_t kContextsBetweenReports = 1024;
 
 // Files the contexts of one raw profile under their functions.
@@ -103,6 +105,16 @@ void WarnOfDroppedBytes(std::uint64_t dropped_size, std::uint64_t total_size, st
                   dropped_size, 100 * share));
 }
 
+void WarnOfUnexplainedModules(const RawSummary& summary, std::uint64_t total_size, std::vector<std::string>& warnings) {
+  for (const UnexplainedModule& module : summary.unexplained_modules) {
+    if (module.self_size < kNotableChargedSize || module.self_size < total_size / kNotableChargedPart) continue;
+    warnings.push_back(
+        fmt::format("{} bytes were allocated in a module ({}) that is not among the binaries, and are charged to its "
+                    "callers; add that build with --binary",
+                    module.self_size, module.build_id.empty() ? "no build id" : "build id " + module.build_id));
+  }
+}
+
 }  // namespace
 
 RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& draft, std::vector<std::string>& warnings,
@@ -120,6 +132,7 @@ RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& dr
       const std::uint64_t size = raw.Get(contexts[next], Field::kTotalSize);
       const bool is_dropped = !records.Add(contexts[next]);
       if (is_dropped) summary.dropped_size = SaturatingAdd(summary.dropped_size, size);
+      resolver.Account(contexts[next], size, is_dropped);
       if (is_dropped && IsStartUpBlock(raw, contexts[next])) continue;
       total_size = SaturatingAdd(total_size, size);
       if (is_dropped) avoidably_dropped_size = SaturatingAdd(avoidably_dropped_size, size);
@@ -131,6 +144,8 @@ RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& dr
   RemoveRepeats(warnings);
   WarnOfCutStacks(raw, warnings);
   WarnOfDroppedBytes(avoidably_dropped_size, total_size, warnings);
+  summary.unexplained_modules = resolver.TakeUnexplainedModules();
+  WarnOfUnexplainedModules(summary, total_size, warnings);
   if (raw.log_text_bytes() != 0) {
     warnings.push_back(
         fmt::format("{} bytes of log text are skipped; verbosity and atexit in MEMPROF_OPTIONS write it "

@@ -37,6 +37,9 @@ std::string ContextsJson(const Envelope& envelope, const Question& question, con
     json.InfoMember(context.info, context.observations > 1);
     WriteWhy(json, question.thresholds, context);
     json.Member("first_visible", context.first_visible);
+    if (question.names != nullptr && !stack.empty()) {
+      if (const auto allocator = question.names->AllocatorOf(stack[0])) json.Member("allocator", NameOf(*allocator));
+    }
     stacks.StackMember(json, "call_stack", stack);
   });
   stacks.TableMember(json);

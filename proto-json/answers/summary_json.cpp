@@ -27,7 +27,16 @@ void WriteStored(JsonWriter& json, const std::optional<StoredSummary>& stored) {
 
 void WriteRaw(JsonWriter& json, const RawSummary& raw) {
   json.Key("raw").BeginObject().Member("version", raw.version).Member("segments", raw.segments);
-  json.Member("dumps", raw.dumps).Member("dropped_size", raw.dropped_size).EndObject();
+  json.Member("dumps", raw.dumps).Member("dropped_size", raw.dropped_size);
+  if (!raw.unexplained_modules.empty()) {
+    json.Key("unexplained_modules").BeginArray();
+    for (const UnexplainedModule& module : raw.unexplained_modules) {
+      json.BeginObject().Member("build_id", module.build_id);
+      json.Member("self_size", module.self_size).Member("total_size", module.total_size).EndObject();
+    }
+    json.EndArray();
+  }
+  json.EndObject();
 }
 
 void WriteBucketMembers(AnswerWriter& json, const Bucket& bucket) {
@@ -57,6 +66,10 @@ void WriteHistogram(AnswerWriter& json, std::string_view key, Field of, std::spa
 
 void WriteFitMembers(JsonWriter& json, const Fit& fit) {
   json.Member("functions", fit.functions).Member("resolved", fit.resolved).Member("fit", NameOf(fit.verdict));
+  if (fit.unused_binaries.empty()) return;
+  json.Key("unused_binaries").BeginArray();
+  for (const std::string& path : fit.unused_binaries) json.Value(path);
+  json.EndArray();
 }
 
 std::string SummaryJson(const Envelope& envelope, const Question& question, const FileFacts& file,

@@ -22,7 +22,7 @@ std::string DistributionJson(const Envelope& envelope, const Thresholds& thresho
                              const std::vector<DistributionCell>& cells);
 std::string SymbolGapsJson(const Envelope& envelope, const Fit& fit, const SymbolGaps& gaps);
 
-// `functions`, `resolved` and `fit`.
+// `functions`, `resolved`, `fit`, and `unused_binaries` if there are any.
 void WriteFitMembers(JsonWriter& json, const Fit& fit);
 
 }  // namespace memprofd

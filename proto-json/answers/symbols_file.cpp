@@ -1,7 +1,10 @@
 #include "proto-json/answers/symbols_file.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <filesystem>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
@@ -15,7 +18,11 @@ namespace {
 constexpr std::string_view kSymbolsFormat = "memprofd-symbols";
 constexpr std::uint64_t kSymbolsVersion = 1;
 // The format needs 5 levels. The rest is room for members that later releases add.
-constexpr int kMaxSymbolsDepth = 16;
+constexpr std::size_t kMaxSymbolsDepth = 16;
+// A function with 100,000 calls has under a million.
+constexpr std::size_t kMaxValuesOfFunction = 4 << 20;
+// By CallKind.
+constexpr std::array<std::string_view, 4> kCallKindNames = {"inlined", "direct", "forwarding", "indirect"};
 
 void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function) {
   out.BeginObject().Member("guid", function.guid).Member("symbol", function.symbol);
@@ -26,7 +33,18 @@ void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function) {
   }
   out.EndArray().Key("positions").BeginArray();
   for (const Position& position : function.positions) out.Value(position.line_offset).Value(position.column);
-  out.EndArray().EndObject();
+  out.EndArray();
+  if (!function.calls.empty()) {
+    out.Key("calls").BeginArray();
+    for (const CallTarget& call : function.calls) {
+      out.BeginArray().Value(call.position.line_offset).Value(call.position.column);
+      out.Value(kCallKindNames[static_cast<std::size_t>(call.kind)]);
+      if (call.kind != CallKind::kIndirect) out.Value(call.callee);
+      out.EndArray();
+    }
+    out.EndArray();
+  }
+  out.EndObject();
 }
 
 // Reads one element of "functions". A member that is absent gets its default, and an unknown one is ignored.
@@ -52,10 +70,23 @@ class SymbolsEntryReader {
     for (std::size_t i = 0; i < positions.size(); i += 2) {
       function.positions.push_back({Number(positions[i], "positions"), Number(positions[i + 1], "positions")});
     }
+    for (const nlohmann::json& call : List(entry, "calls")) function.calls.push_back(ReadCall(call));
     return function;
   }
 
  private:
+  // A kind that a later release adds claims nothing, as an indirect call does.
+  CallTarget ReadCall(const nlohmann::json& call) const {
+    if (!call.is_array() || call.size() < 3 || !call[2].is_string()) Refuse("calls", "lists of a position and a kind");
+    const Position position{Number(call[0], "calls"), Number(call[1], "calls")};
+    const auto name = std::ranges::find(kCallKindNames, call[2].get_ref<const std::string&>());
+    const auto kind =
+        name == kCallKindNames.end() ? CallKind::kIndirect : static_cast<CallKind>(name - kCallKindNames.begin());
+    if (kind == CallKind::kIndirect) return {position, Guid{}, kind};
+    if (call.size() < 4 || !call[3].is_string()) Refuse("calls", "lists that end in the callee's GUID");
+    return {position, ParseGuid(call[3].get_ref<const std::string&>()), kind};
+  }
+
   [[noreturn]] void Refuse(std::string_view key, std::string_view expected) const {
     Fail(ErrorCode::kCorrupt,
          "the symbols file is damaged: \"{}\" of function {} should be {}; write it again with `memprofd symbols`", key,
@@ -94,32 +125,96 @@ class SymbolsEntryReader {
   std::size_t index_;
 };
 
-// Calls `on_function` with each element of "functions" and then drops it, so that the document is never whole in
-// memory. Returns the rest.
-nlohmann::json ParseSymbolsDocument(std::string_view json,
-                                    const std::function<void(const nlohmann::json&)>& on_function) {
-  using Event = nlohmann::json::parse_event_t;
-  bool in_functions = false;
-  const auto on_event = [&](int depth, Event event, const nlohmann::json& value) {
-    if (depth > kMaxSymbolsDepth) {
+// Builds one element of "functions" at a time, hands it on and drops it. Of the rest it keeps only the top level,
+// with empty lists and objects. nlohmann's own filtering parser takes quadratic time in a long list.
+class SymbolsEvents final : public nlohmann::json_sax<nlohmann::json> {
+ public:
+  using Json = nlohmann::json;
+
+  SymbolsEvents(std::size_t file_bytes, std::function<void(const Json&)> on_function)
+      : file_bytes_(file_bytes), on_function_(std::move(on_function)) {}
+
+  const Json& header() const { return header_; }
+
+  bool null() override { return AddScalar(nullptr); }
+  bool boolean(bool value) override { return AddScalar(value); }
+  bool number_integer(number_integer_t value) override { return AddScalar(value); }
+  bool number_unsigned(number_unsigned_t value) override { return AddScalar(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return AddScalar(value); }
+  bool string(string_t& value) override { return AddScalar(value); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return Open(Json::value_t::object); }
+  bool start_array(std::size_t /*size*/) override { return Open(Json::value_t::array); }
+  bool end_object() override { return Close(); }
+  bool end_array() override { return Close(); }
+  bool key(string_t& name) override {
+    key_ = name;
+    if (open_.size() == 1) in_functions_ = name == "functions";
+    return true;
+  }
+  bool parse_error(std::size_t at, const std::string& /*token*/, const Json::exception& error) override {
+    if (dynamic_cast<const Json::out_of_range*>(&error) != nullptr) {
+      Fail(ErrorCode::kCorrupt,
+           "the symbols file is damaged: a number is too large; write it again with `memprofd symbols`");
+    }
+    Fail(ErrorCode::kCorrupt, "the symbols file is {} byte {}; write it again with `memprofd symbols`",
+         at > file_bytes_ ? "cut short at" : "not valid JSON at", std::min(at, file_bytes_));
+  }
+
+ private:
+  // Where the next value goes; null if it is of no interest.
+  Json* NextPlace() {
+    if (open_.size() == 1) {
+      const bool is_known = in_functions_ || key_ == "format" || key_ == "version" || key_ == "incomplete";
+      return is_known ? &header_[key_] : nullptr;
+    }
+    if (open_.empty() || !in_functions_) return nullptr;
+    if (open_.size() == 2) {
+      values_ = 0;
+      return &function_;
+    }
+    if (++values_ > kMaxValuesOfFunction) {
+      Fail(ErrorCode::kTooLarge, "a function in a symbols file may have up to {} values; use --binary instead",
+           kMaxValuesOfFunction);
+    }
+    return open_.back()->is_array() ? &open_.back()->emplace_back() : &(*open_.back())[key_];
+  }
+
+  template <typename T>
+  bool AddScalar(const T& value) {
+    if (Json* const place = NextPlace()) *place = value;
+    return EndValue();
+  }
+
+  bool Open(Json::value_t type) {
+    if (open_.size() > kMaxSymbolsDepth) {
       Fail(ErrorCode::kCorrupt, "the symbols file is damaged: it nests more than {} deep", kMaxSymbolsDepth);
     }
-    if (depth == 1 && event == Event::key) in_functions = value == "functions";
-    const bool ends_value = event == Event::object_end || event == Event::array_end || event == Event::value;
-    if (!in_functions || depth != 2 || !ends_value) return true;
-    on_function(value);
-    return false;
-  };
-  try {
-    return nlohmann::json::parse(json, on_event);
-  } catch (const nlohmann::json::parse_error& error) {
-    Fail(ErrorCode::kCorrupt, "the symbols file is {} byte {}; write it again with `memprofd symbols`",
-         error.byte > json.size() ? "cut short at" : "not valid JSON at", std::min(error.byte, json.size()));
-  } catch (const nlohmann::json::out_of_range&) {
-    Fail(ErrorCode::kCorrupt,
-         "the symbols file is damaged: a number is too large; write it again with `memprofd symbols`");
+    Json* const place = NextPlace();
+    if (place != nullptr) *place = Json(type);
+    open_.push_back(place);
+    return true;
   }
-}
+
+  bool Close() {
+    open_.pop_back();
+    return EndValue();
+  }
+
+  bool EndValue() {
+    if (in_functions_ && open_.size() == 2) on_function_(function_);
+    return true;
+  }
+
+  const std::size_t file_bytes_;
+  const std::function<void(const Json&)> on_function_;
+  Json header_ = Json::object();
+  Json function_;
+  std::vector<Json*> open_;  // The lists and objects around the next value.
+  std::string key_;
+  std::size_t values_ = 0;
+  bool in_functions_ = false;
+};
 
 void CheckSymbolsHeader(const nlohmann::json& document) {
   if (!document.contains("format") || document["format"] != kSymbolsFormat) {
@@ -141,7 +236,8 @@ void CheckSymbolsHeader(const nlohmann::json& document) {
 
 // One function on each line, for the sake of diffs.
 std::string SymbolsFileJson(const SymbolTable& symbols) {
-  std::string json = fmt::format(R"({{"format":"{}","version":{},"functions":[)", kSymbolsFormat, kSymbolsVersion);
+  std::string json = fmt::format(R"({{"format":"{}","version":{},{}"functions":[)", kSymbolsFormat, kSymbolsVersion,
+                                 symbols.is_incomplete() ? R"("incomplete":true,)" : "");
   std::string_view separator = "\n";
   for (const FunctionSymbol& function : symbols.functions()) {
     JsonWriter entry;
@@ -166,15 +262,18 @@ SymbolTable ParseSymbolsFile(std::string_view json) {
   // A newer version's entries may look damaged, so the header has the first word.
   std::vector<FunctionSymbol> functions;
   std::exception_ptr damage;
-  CheckSymbolsHeader(ParseSymbolsDocument(json, [&](const nlohmann::json& entry) {
+  SymbolsEvents events(json.size(), [&](const nlohmann::json& entry) {
     try {
       if (!damage) functions.push_back(SymbolsEntryReader(functions.size()).Read(entry));
     } catch (const Error&) {
       damage = std::current_exception();
     }
-  }));
+  });
+  nlohmann::json::sax_parse(json, &events);
+  CheckSymbolsHeader(events.header());
   if (damage) std::rethrow_exception(damage);
-  return SymbolTable(std::move(functions));
+  return SymbolTable(std::move(functions), {},
+                     events.header().value("incomplete", nlohmann::json()) == nlohmann::json(true));
 }
 
 }  // namespace memprofd

@@ -39,7 +39,9 @@ Catalog::Catalog(Settings settings, Progress progress)
     : settings_(std::move(settings)),
       locations_(ParseLocations(settings_)),
       on_callers_stop_(progress.stop, [this] { stop_.request_stop(); }),
-      context_{settings_, {std::move(progress.report), stop_.get_token()}} {
+      context_{settings_,
+               {std::move(progress.report), stop_.get_token()},
+               std::make_shared<NameLoader>(settings_, &budget_)} {
   MapSources(SymbolTable({}), settings_.source_maps);  // A bad rule is wrong usage, with or without symbols.
   for (const Location& location : locations_) {
     directories_.push_back(location.is_directory ? std::optional(Directory(location.path)) : std::nullopt);
@@ -75,6 +77,7 @@ void Catalog::RequestReload(std::function<void()> done) {
   ReloadRequest request(nullptr, [done = std::move(done), stop = stop_.get_token()](const void*) {
     if (done && !stop.stop_requested()) done();
   });
+  context_.names->ForgetBinaries();
   const Lock lock(mutex_);
   reload_requests_.push_back(std::move(request));
   requested_.notify_all();

@@ -7,9 +7,6 @@
 
 #include "core/file/read_intact.h"
 #include "core/format/file_kind.h"
-#include "core/symbols/binary.h"
-#include "core/symbols/source_map.h"
-#include "proto-json/answers/symbols_file.h"
 
 namespace memprofd {
 namespace {
@@ -18,13 +15,15 @@ std::atomic<std::uint64_t> last_generation_id = 0;
 
 }  // namespace
 
-Generation::Generation(Source source, const Settings& settings, Progress progress, std::chrono::milliseconds patience,
-                       const std::stop_token& stop)
+Generation::Generation(Source source, const Settings& settings, std::shared_ptr<NameLoader> loader, Progress progress,
+                       std::chrono::milliseconds patience, const std::stop_token& stop)
     : id_(++last_generation_id),
       source_(std::move(source)),
       settings_(settings),
+      loader_(std::move(loader)),
       progress_(std::move(progress)),
-      stamps_(source_.TakeStamps()) {
+      stamps_(source_.TakeStamps()),
+      name_inputs_{.binaries = source_.binaries} {
   try {
     OpenProfileFile(patience, stop);
   } catch (const Error& error) {
@@ -53,42 +52,30 @@ void Generation::OpenProfileFile(std::chrono::milliseconds patience, const std::
     return;
   }
   ConvertedRaw converted = ReadIntact(*file_, [&] {
-    return ConvertRaw(file_->bytes(), source_.binaries, {settings_.debug_dirs}, {progress_.report, stop});
+    return ConvertRaw(file_->bytes(), source_.binaries, loader_->options(), {progress_.report, stop});
   });
   for (const std::string& warning : converted.warnings) spdlog::warn("{}: {}", name(), warning);
   file_.reset();
   raw_ = converted.summary;
+  name_inputs_ = {std::move(converted.binaries), std::move(converted.unused_binaries), /*are_binaries_certain=*/true};
   converted_ = std::move(converted.indexed);
   profile_.emplace(converted_, standing);
 }
 
 void Generation::OpenSymbolFiles(std::chrono::milliseconds patience) {
-  if (!has_symbol_files()) return;
   for (const std::string& binary : source_.binaries) CheckBinary(binary);
-  for (const std::string& path : source_.uses_sidecar() ? std::vector{source_.SidecarPath()} : source_.symbols_files) {
-    try {
-      const MappedFile file(path, {.max_unpacked_bytes = kMaxSymbolsFileBytes, .patience = patience});
-      stored_symbols_.push_back(ReadIntact(file, [&] { return ParseSymbolsFile(file.bytes()); }));
-    } catch (const Error& error) {
-      throw error.About(path);
-    }
+  const bool has_only_sidecar = source_.uses_sidecar() && !raw_ && stamps_.back();
+  for (const std::string& path : has_only_sidecar ? std::vector{source_.SidecarPath()} : source_.symbols_files) {
+    name_inputs_.stored.push_back(ReadSymbolsFile(path, patience));
   }
 }
 
 Generation::LoadedNames Generation::LoadNames() const {
   try {
     if (early_symbols_error_) throw Error(*early_symbols_error_);
-    if (!source_.binaries.empty()) {
-      stored_symbols_.push_back(
-          ReadSymbols(source_.binaries, profile_->MentionedGuids(), {settings_.debug_dirs}, progress_));
-    }
-    SymbolTable symbols = MapSources(Combine(std::move(stored_symbols_)), settings_.source_maps);
-    auto names = std::make_unique<const Names>(*profile_, std::move(symbols), settings_.system_prefixes);
-    for (const std::string& note : names->symbols().notes()) spdlog::warn("{}: {}", name(), note);
-    spdlog::log(names->fit().verdict == Verdict::kOk ? spdlog::level::info : spdlog::level::warn, "{}: {}", name(),
-                Describe(names->fit(), names->symbols()));
-    const std::uint64_t bytes = names->memory_bytes();
-    return {std::move(names), std::nullopt, bytes};
+    NameLoader::Loaded loaded = loader_->Load(source_, *profile_, std::move(name_inputs_), progress_);
+    const std::uint64_t bytes = loaded.names->memory_bytes();
+    return {std::move(loaded.names), std::nullopt, bytes, std::move(loaded.shared)};
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCancelled) throw;
     return {nullptr, error};
@@ -131,7 +118,8 @@ std::unique_ptr<const Generation> OpenProfile(const Settings& settings, const Pr
     Fail(ErrorCode::kBadRequest, "this command takes exactly one profile file");
   }
   return std::make_unique<const Generation>(MakeSource(locations[0].name, locations[0].path, settings), settings,
-                                            progress, MappingOptions().patience, progress.stop);
+                                            std::make_shared<NameLoader>(settings, nullptr), progress,
+                                            MappingOptions().patience, progress.stop);
 }
 
 }  // namespace memprofd

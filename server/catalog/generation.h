@@ -13,6 +13,7 @@
 #include "core/index/names.h"
 #include "core/index/profile.h"
 #include "core/write/raw_conversion.h"
+#include "server/catalog/name_loader.h"
 #include "server/catalog/source.h"
 
 namespace memprofd {
@@ -23,8 +24,8 @@ class Generation {
  public:
   // Throws, naming the path, if the profile cannot be served. Bad symbols do not prevent that.
   // The settings have to outlive it. `stop` ends the opening alone, and the progress's own ends the loading of names.
-  Generation(Source source, const Settings& settings, Progress progress, std::chrono::milliseconds patience,
-             const std::stop_token& stop);
+  Generation(Source source, const Settings& settings, std::shared_ptr<NameLoader> loader, Progress progress,
+             std::chrono::milliseconds patience, const std::stop_token& stop);
 
   // Unique in this process. Every cache key has it.
   std::uint64_t id() const { return id_; }
@@ -49,7 +50,7 @@ class Generation {
   // Makes these exact; see FileVersion.
   void WatchFiles() const;
 
-  bool has_symbol_files() const { return !source_.uses_sidecar() || stamps_.back().has_value(); }
+  bool has_symbol_files() const { return !source_.uses_sidecar() || raw_ || stamps_.back().has_value(); }
   // Whether `AwaitNames` returns at once.
   bool has_names_settled() const { return !has_symbol_files() || names_.Peek() != nullptr; }
   // Loads the names on first need. Null if there are none, or if they failed to load.
@@ -64,6 +65,7 @@ class Generation {
     std::unique_ptr<const Names> names;
     std::optional<Error> error;
     std::uint64_t memory_bytes = 0;
+    std::vector<std::shared_ptr<const BinarySymbols>> shared;  // Kept for the other profiles of these binaries.
   };
 
   void OpenProfileFile(std::chrono::milliseconds patience, const std::stop_token& stop);
@@ -74,6 +76,7 @@ class Generation {
   const std::chrono::system_clock::time_point loaded_ = std::chrono::system_clock::now();
   const Source source_;
   const Settings& settings_;
+  const std::shared_ptr<NameLoader> loader_;
   const Progress progress_;
   Source::Stamps stamps_;
   std::vector<FileVersion> versions_;       // One for each stamp.
@@ -82,7 +85,7 @@ class Generation {
   std::optional<RawSummary> raw_;
   std::optional<Profile> profile_;
   std::optional<Error> early_symbols_error_;
-  mutable std::vector<SymbolTable> stored_symbols_;  // Until `LoadNames` takes them.
+  mutable NameLoader::Inputs name_inputs_;  // Until `LoadNames` takes them.
   Lazy<LoadedNames> names_;
 };
 

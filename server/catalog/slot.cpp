@@ -63,7 +63,8 @@ std::shared_ptr<const Generation> Slot::Open(const std::stop_token& stop, std::c
       throw Error(setback_->error);
     }
     try {
-      auto opened = std::make_shared<const Generation>(source_, context_.settings, context_.progress, patience, stop);
+      auto opened = std::make_shared<const Generation>(source_, context_.settings, context_.names, context_.progress,
+                                                       patience, stop);
       Publish(opened);
       return opened;
     } catch (const Error& error) {
@@ -131,7 +132,7 @@ void Slot::Replace(const Generation& old) {
   const Clock::time_point start = Clock::now();
   Source::Stamps stamps = source_.TakeStamps();
   try {
-    auto next = std::make_shared<const Generation>(source_, context_.settings, context_.progress,
+    auto next = std::make_shared<const Generation>(source_, context_.settings, context_.names, context_.progress,
                                                    std::chrono::milliseconds(0), context_.progress.stop);
     next->WatchFiles();
     next->AwaitNames();

@@ -40,6 +40,7 @@ struct ReloadCounts {
 struct SlotContext {
   const Settings& settings;
   const Progress progress;
+  const std::shared_ptr<NameLoader> names;
   ReloadCounts reloads;
 };
 

@@ -39,7 +39,7 @@ std::vector<std::string> Source::Paths() const {
   std::vector<std::string> paths = {path};
   paths.insert(paths.end(), binaries.begin(), binaries.end());
   paths.insert(paths.end(), symbols_files.begin(), symbols_files.end());
-  if (uses_sidecar()) paths.push_back(SidecarPath());
+  if (symbols_files.empty()) paths.push_back(SidecarPath());
   return paths;
 }
 

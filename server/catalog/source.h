@@ -17,7 +17,7 @@ struct Source {
   std::vector<std::string> binaries;
   std::vector<std::string> symbols_files;
 
-  // NAME.symbols.json beside the profile. It is used when no binary and no symbols file is given.
+  // NAME.symbols.json beside the profile. Unless a symbols file is given, it has the names that no binary has.
   std::string SidecarPath() const;
   bool uses_sidecar() const { return binaries.empty() && symbols_files.empty(); }
 

@@ -28,7 +28,8 @@ void RequireNotAnInput(const std::string& output, const Source& source) {
 void RunSymbols(const Settings& settings, const std::string& output) {
   const std::unique_ptr<const Generation> generation = OpenProfile(settings, TerminalProgress());
   const Source& source = generation->source();
-  if (source.uses_sidecar()) Fail(ErrorCode::kBadRequest, "give the program that was profiled with --binary");
+  if (source.uses_sidecar() && !generation->raw())
+    Fail(ErrorCode::kBadRequest, "give the program that was profiled with --binary");
   const std::string path = output.empty() ? source.SidecarPath() : output;
   RequireNotAnInput(path, source);
 
@@ -38,7 +39,7 @@ void RunSymbols(const Settings& settings, const std::string& output) {
   const Fit& fit = names->fit();
   // The file that is there may be the only record of a binary that is gone.
   const FileStamp earlier = FileStamp::Of(path).value_or(FileStamp());
-  if (fit.verdict == Verdict::kMismatch && earlier.is_regular && earlier.size > 0) {
+  if ((fit.verdict == Verdict::kMismatch || fit.is_excused) && earlier.is_regular && earlier.size > 0) {
     Fail(ErrorCode::kUnsupported, "{} is kept, because the binary does not fit; remove it to write it anyway", path);
   }
   WriteFileAtomically(path, SymbolsFileJson(names->symbols()));

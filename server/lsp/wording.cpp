@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/symbols/source_map.h"
 #include "proto-json/answers/units.h"
 
 namespace memprofd::lsp {
@@ -79,7 +80,7 @@ class HoverWriter {
     if (frame != context.stack.begin()) text.append("\n  - allocated in ").append(Place(context.stack.front()));
     std::size_t shown = 0;
     while (++frame != end) {
-      if (IsInSystemHeader(*frame)) continue;
+      if (IsSystemFile(frame->file, style_.system_prefixes)) continue;
       if (++shown > kCallersPerContext) return text + fmt::format(", and {} more", end - frame);
       text.append("\n  - from ").append(Place(*frame));
     }
@@ -87,10 +88,6 @@ class HoverWriter {
   }
 
  private:
-  bool IsInSystemHeader(const CallFrame& frame) const {
-    return std::ranges::any_of(style_.system_prefixes, [&](const std::string& p) { return frame.file.starts_with(p); });
-  }
-
   std::string Place(const CallFrame& frame) const {
     if (frame.file.empty() || frame.line == 0) return Name(frame.name);
     const std::optional<Link> link = style_.link(frame);

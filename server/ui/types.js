@@ -5,7 +5,8 @@
  * @typedef {Record<Metric, number | null> & {contexts: number, cold_contexts: number | null}} Totals
  * @typedef {{base: Totals, new: Totals, delta: Totals}} Change
  * @typedef {{cold_density: number, cold_lifetime: number, hot_density: number | null}} Thresholds
- * @typedef {{functions: number, resolved: number, fit: "ok" | "partial" | "stale" | "mismatch"}} Fit
+ * @typedef {"ok" | "partial" | "stale" | "mismatch"} Verdict
+ * @typedef {{functions: number, resolved: number, fit: Verdict, unused_binaries?: string[]}} Fit
  * @typedef {{count: number, next: string | null}} Page
  */
 
@@ -40,6 +41,8 @@
  * @typedef {{default: string | null, profiles: ProfileEntry[]}} Catalog
  */
 
+/** @typedef {{build_id: string, self_size: number, total_size: number}} UnexplainedModule */
+
 /**
  * @typedef {object} Summary
  * @property {string} profile
@@ -47,7 +50,7 @@
  * @property {Totals} totals
  * @property {Thresholds} thresholds
  * @property {Fit} [symbols]
- * @property {{version: number, dropped_size: number}} [raw]
+ * @property {{version: number, dropped_size: number, unexplained_modules?: UnexplainedModule[]}} [raw]
  */
 
 /**

@@ -40,8 +40,26 @@ function fitWarning({ fit, functions, resolved }) {
   );
 }
 
+/** @param {Summary} summary */
+function binaryWarnings({ symbols, raw, totals }) {
+  const unused = symbols?.unused_binaries ?? [];
+  const modules = (raw?.unexplained_modules ?? []).filter((module) => module.self_size >= (totals.total_size ?? 0) / 100);
+  return [
+    unused.length > 0 &&
+      banner("warning", "Binaries that were not used:", `${unused.join(", ")}. They are not the profiled builds.`),
+    ...modules.map(({ build_id, self_size }) =>
+      banner(
+        "hint",
+        `${bytes(self_size)} are allocated in a module without a binary.`,
+        `They are charged to its callers. Add it with --binary (${build_id ? `build id ${build_id}` : "it has no build id"}).`,
+      ),
+    ),
+  ];
+}
+
 /** @param {Summary} summary @param {ProfileEntry | undefined} entry */
-export function warningsAbout({ symbols, raw }, entry) {
+export function warningsAbout(summary, entry) {
+  const { symbols, raw } = summary;
   return [
     entry?.error && banner("warning", "A file could not be loaded:", entry.error),
     symbols
@@ -53,6 +71,7 @@ export function warningsAbout({ symbols, raw }, entry) {
           html("code", {}, "--binary PROGRAM"),
           ".",
         ),
+    ...binaryWarnings(summary),
     raw &&
       raw.dropped_size > 0 &&
       banner("hint", `${bytes(raw.dropped_size)} are left out.`, "Their stacks have no frame in the given binary."),

@@ -239,8 +239,9 @@ def test_the_check_reports_each_damaged_record(tmp_path):
 
 @pytest.mark.parametrize("words, ids, distance", [("an id is empty", (8, 0), 8), ("id bytes do not fit", (8, 9), 8),
                                                   ("bytes do not fit", (MAX, 0), 0)])
-def test_damaged_binary_ids_fail_the_check_alone(tmp_path, words, ids, distance):
-    image = Image(RECORDS)
+@pytest.mark.parametrize("container", [13, 14])
+def test_damaged_binary_ids_fail_the_check_alone(tmp_path, words, ids, distance, container):
+    image = Image(RECORDS, container=container)
     for i, word in enumerate(ids):
         put("binary ids", 8 * i, word)(image)
     path = image.write(tmp_path / "p")

@@ -1,8 +1,11 @@
 """Names through the real program: the bundled example, symbols files, and a binary that g++ builds."""
 
+import gzip
 import json
 import shutil
+import signal
 import subprocess
+import time
 from urllib.parse import quote
 
 import pytest
@@ -133,3 +136,41 @@ def test_a_bad_binary_or_symbols_file_is_one_clear_line(command, binary, tmp_pat
         done = run(*command, TINY, flag, tmp_path / "bad")
         assert done.returncode == 1 and done.stderr.count("\n") == 1, done.stderr
         assert words in done.stderr and str(tmp_path / "bad") in done.stderr
+
+
+def test_long_lists_in_a_symbols_file_cost_neither_memory_nor_quadratic_time(tmp_path):
+    start = b'{"format":"memprofd-symbols","version":1,"functions":[{"symbol":"main","more":['
+    (tmp_path / "rows").write_bytes(start + b'{"a":1},' * 200_000 + b'0]}],"more":[' + b"{}," * 200_000 + b"0]}")
+    assert get("/summary", TINY, "--symbols", tmp_path / "rows")["symbols"]["resolved"] == 1
+    (tmp_path / "packed").write_bytes(gzip.compress(start) + gzip.compress(b"0," * (5 << 20)) * 200)
+    done = run("get", "/summary", TINY, "--symbols", tmp_path / "packed", env={"TMPDIR": tmp_path})
+    assert done.returncode == 1 and "unpacks to more than" in done.stderr
+
+
+def test_a_rewritten_dwo_file_is_survived(tmp_path):
+    subprocess.run(["g++", "-g", "-gsplit-dwarf", "-pthread", TINY_SOURCE, "-o", "app"], check=True, cwd=tmp_path)
+    dwo = next(tmp_path.glob("*.dwo"))
+    saved = dwo.read_bytes()
+    with Daemon(TINY, "--binary", tmp_path / "app") as daemon:
+        expected = daemon.get("/summary")["symbols"]
+        for step in range(40):
+            daemon.process.send_signal(signal.SIGHUP)
+            time.sleep(0.001 * (step % 20))
+            dwo.write_bytes(saved)
+        daemon.process.send_signal(signal.SIGHUP)
+        harness.eventually(lambda: daemon.ask("/summary")[1].get("symbols") == expected)
+
+
+def test_a_binary_is_read_once_for_all_profiles(binary, tmp_path):
+    """Its debug file goes away, so a second reading would show."""
+    subprocess.run(["objcopy", "--only-keep-debug", binary, tmp_path / "debug"], check=True)
+    subprocess.run(["objcopy", "--strip-all", "--add-gnu-debuglink=debug", binary, "app"], check=True, cwd=tmp_path)
+    for name in "abc":
+        shutil.copy(TINY, tmp_path / f"{name}.memprofdata")
+    with Daemon(tmp_path, "--binary", tmp_path / "app") as daemon:
+        first = daemon.get("/summary?profile=a")["symbols"]
+        assert first == get("/summary", TINY, "--binary", binary)["symbols"]
+        (tmp_path / "debug").unlink()
+        assert [daemon.get(f"/summary?profile={name}")["symbols"] for name in "bc"] == [first, first]
+        daemon.process.send_signal(signal.SIGHUP)
+        harness.eventually(lambda: daemon.get("/summary?profile=b")["symbols"]["resolved"] < first["resolved"])

@@ -3,8 +3,11 @@
 #include <sys/stat.h>
 
 #include <cstdlib>
+#include <fstream>
+#include <map>
 #include <random>
 
+#include "core/symbols/allocator.h"
 #include "core/symbols/fit.h"
 #include "core/symbols/symbolizer.h"
 #include "tests/support/errors.h"
@@ -13,6 +16,7 @@
 namespace memprofd {
 namespace {
 
+using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -49,11 +53,11 @@ class Binary : public testing::Test {
   SymbolTable Read(const Progress& progress = {}) const {
     std::vector<Guid> wanted = {inlined_, fill_, twin_, GuidOf("main"), GuidOf("absent")};
     std::ranges::sort(wanted);
-    return ReadSymbols(std::span(&program_, 1), wanted, options_, progress);
+    return BinarySymbols(program_, wanted, options_, progress).Select(wanted);
   }
 
   InlineChain Chain() const {
-    return Symbolizer(program_, options_).Symbolize(std::stoull(ReadFile(scratch_ / "address")));
+    return Symbolizer(program_, options_, [](std::uint64_t) {}).Symbolize(std::stoull(ReadFile(scratch_ / "address")));
   }
 
   void ExpectComplete() const {
@@ -69,6 +73,9 @@ class Binary : public testing::Test {
     EXPECT_THAT(chain.frames, ElementsAre(Frame{inlined_, 2, 9, true}, Frame{fill_, 1, 10, false}));
     EXPECT_EQ(chain.file, scratch_ / "first.cpp");
     EXPECT_EQ(AssessFit(symbols, chain.frames).verdict, Verdict::kOk);
+    EXPECT_THAT(symbols.Find(fill_)->CallsAt({1, 10}), ElementsAre(CallTarget{{1, 10}, inlined_, CallKind::kInlined}));
+    EXPECT_THAT(symbols.Find(inlined_)->CallsAt({2, 9}),
+                Contains(testing::Field(&CallTarget::callee, GuidOf("_Z6Reportv"))));
   }
 
   // Any other exception, a crash or a hang fails the test.
@@ -93,7 +100,8 @@ class Binary : public testing::Test {
 };
 
 TEST_F(Binary, EveryKindOfDwarfGivesNamesLinesAndChains) {
-  for (const char* flags : {"-g", "-gdwarf-4", "-g -gz", "-g -gsplit-dwarf", "-gdwarf-4 -gsplit-dwarf",
+  for (const char* flags : {"-g", "-gdwarf-4", "-g -gz", "-g -gsplit-dwarf -fdebug-types-section",
+                            "-g -gsplit-dwarf -gz", "-g -gsplit-dwarf", "-gdwarf-4 -gsplit-dwarf",
                             "-g -Wl,--compress-debug-sections=zstd", "-g -Wl,--compress-debug-sections=zlib-gnu"}) {
     SCOPED_TRACE(flags);
     Build(flags);
@@ -151,6 +159,81 @@ TEST_F(Binary, KeepsReadingAfterItReleasesTheFirstUnits) {
       "g++ -g -gsplit-dwarf -c filler.cpp && g++ -g -O1 -no-pie $(yes filler.o | head -600) first.cpp second.cpp "
       "-Wl,--compress-debug-sections=zstd -o program && ./program >address");
   ExpectComplete();
+}
+
+// A mapped file that a build cuts short would end the process.
+TEST_F(Binary, NoDwoFileIsMappedOrKeptOpen) {
+  Build("-g -gsplit-dwarf");
+  Symbolizer symbolizer(program_, options_, [](std::uint64_t) {});
+  const std::uint64_t address = std::stoull(ReadFile(scratch_ / "address"));
+  ASSERT_EQ(symbolizer.Symbolize(address).frames.size(), 2);
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);)
+    EXPECT_THAT(line, testing::Not(HasSubstr(scratch_.path().string())));
+  Shell("truncate -s 0 *.dwo");
+  EXPECT_EQ(symbolizer.Symbolize(address).frames.size(), 2);
+}
+
+TEST_F(Binary, ABrokenUnitCostsOnlyItsOwnFunctions) {
+  Build("-g");
+  // The version of the first unit's line table, and then that of the unit itself.
+  for (const char* section : {".debug_line", ".debug_info"}) {
+    Shell(fmt::format(
+        "g++ -g -O1 second.cpp first.cpp -o program && objcopy --dump-section {0}=part program && "
+        "printf c | dd of=part bs=1 seek=4 conv=notrunc status=none && objcopy --update-section {0}=part program",
+        section));
+    const SymbolTable symbols = Read();
+    EXPECT_EQ(symbols.Find(inlined_)->line(), 3) << section;
+    EXPECT_THAT(symbols.notes(), Contains(HasSubstr("are left out"))) << section;
+  }
+}
+
+TEST_F(Binary, AllFunctionsGiveWhatTheWantedOnesGive) {
+  Build("-g");
+  const SymbolTable all = BinarySymbols(program_, std::nullopt, options_, {}).Select(std::vector{fill_});
+  const SymbolTable wanted = Read();
+  ASSERT_EQ(all.functions().size(), 1);
+  EXPECT_EQ(all.Find(fill_)->name, "Box::Fill()");
+  EXPECT_EQ(all.Find(fill_)->positions, wanted.Find(fill_)->positions);
+  EXPECT_EQ(all.Find(fill_)->calls, wanted.Find(fill_)->calls);
+}
+
+TEST_F(Binary, ReadingWaitsForTheBudgetAndGivesItBack) {
+  Build("-g");
+  MemoryBudget budget(1000, std::chrono::milliseconds(1));
+  const auto read = [&] { BinarySymbols(program_, std::nullopt, {.budget = &budget}, {}); };
+  {
+    const MemoryBudget::Reservation other = budget.Reserve(500);
+    EXPECT_THAT(read, FailsWith(ErrorCode::kUnavailable, "work_memory"));
+  }
+  read();
+  EXPECT_EQ(budget.stats().used_bytes, 0);
+}
+
+TEST_F(Binary, TellsTheAllocatorsApartThroughThePltAndTheGot) {
+  WriteFile(scratch_ / "calls.cpp", R"(#include <cstdlib>
+#include <cstring>
+void* volatile keep; void* (*volatile pointer)(size_t);
+int main(int count, char** words) {
+  keep = new char[count];
+  keep = malloc(count);
+  keep = realloc(keep, count);
+  keep = strdup(words[0]);
+  keep = pointer(count);
+})");
+  for (const char* flags : {"", "-fno-plt", "-no-pie", "-fcf-protection -Wl,-z,ibtplt", "-Wl,-z,now -shared -fPIC"}) {
+    Shell(fmt::format("g++ -g -O1 {} calls.cpp -o program", flags));
+    const SymbolTable symbols = Read();
+    const FunctionSymbol& main = *symbols.Find(GuidOf("main"));
+    std::map<std::uint32_t, std::optional<Allocator>> by_line;
+    for (const CallTarget& call : main.calls) by_line[call.position.line_offset] = AllocatorAt(main, call.position);
+    EXPECT_EQ(by_line, (decltype(by_line){{1, Allocator::kNew},
+                                          {2, Allocator::kMalloc},
+                                          {3, Allocator::kRealloc},
+                                          {4, Allocator::kLibrary},
+                                          {5, std::nullopt}}))
+        << flags;
+  }
 }
 
 TEST_F(Binary, SaysWhichDwoFileIsMissing) {

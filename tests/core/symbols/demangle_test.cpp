@@ -62,13 +62,39 @@ TEST(Demangle, ReadsWhatItCanOfManglingsFromClang18) {
   EXPECT_EQ(constrained.short_name, "std::move_iterator::operator++");
 
   const std::string with_kinds = "_ZN1n3BoxIcE3putIiTnNSt9enable_ifIXsr1TIT_E5valueEbE4typeELb1EEEvS4_";
-  EXPECT_THAT(Demangle(with_kinds, "put<int, true>").name, testing::HasSubstr("n::Box<char>::put<int, true>("));
+  EXPECT_THAT(Demangle(with_kinds, {"put<int, true>"}).name, testing::HasSubstr("n::Box<char>::put<int, true>("));
   EXPECT_EQ(Demangle(with_kinds).short_name, "n::Box::put");
-  EXPECT_EQ(Demangle("_ZNK1AclITk1CiEEvT_", "operator()<int>").short_name, "A::operator()");
-  EXPECT_EQ(Demangle("_ZNVKO1A1fITk1CiEEvT_", "f<int>").short_name, "A::f");
-  EXPECT_EQ(Demangle("_Z3addITk6NumberiET_S0_", "add<int>").short_name, "add");
-  EXPECT_THAT(Demangle("_ZZN1n1fITk1CiEEvT_ENKUlvE_clEv", "operator()").short_name,
+  EXPECT_EQ(Demangle("_ZNK1AclITk1CiEEvT_", {"operator()<int>"}).short_name, "A::operator()");
+  EXPECT_EQ(Demangle("_ZNVKO1A1fITk1CiEEvT_", {"f<int>"}).short_name, "A::f");
+  EXPECT_EQ(Demangle("_Z3addITk6NumberiET_S0_", {"add<int>"}).short_name, "add");
+  EXPECT_THAT(Demangle("_ZZN1n1fITk1CiEEvT_ENKUlvE_clEv", {"operator()"}).short_name,
               testing::MatchesRegex("n::f::.*operator\\(\\)"));
+}
+
+// The full names are llvm-cxxfilt's, which also prints the hash of Rust's older scheme.
+TEST(Demangle, ReadsWhatLibibertysCxxDemanglerAloneGetsWrong) {
+  const std::vector<std::array<std::string, 3>> cases = {
+      {"_RNvCs1234_3app11build_table", "app::build_table", "app::build_table"},
+      {"_RINvCs1234_3app4growhEB2_", "app::grow::<u8>", "app::grow"},
+      {"_RNvMCs1234_3appINtB2_3VechE4push", "<app::Vec<u8>>::push", "app::Vec::push"},
+      {"_ZN3app11build_table17h0123456789abcdefE", "app::build_table", "app::build_table"},
+      {"_ZN42_$LT$a..Vec$LT$T$GT$$u20$as$u20$b..Cln$GT$5clone17h0123456789abcdefE", "<a::Vec<T> as b::Cln>::clone",
+       "<a::Vec as b::Cln>::clone"},
+      {"_ZNH3net6Socket7ReserveERS0_i", "net::Socket::Reserve(this net::Socket&, int)", "net::Socket::Reserve"},
+      {"_ZN5GuardC2B2v2IcEET_m", "Guard::Guard[abi:v2]<char>(char, unsigned long)", "Guard::Guard"},
+      {"_ZN1AIiEC1B1aB1bIcEERA3_T_", "A<int>::A[abi:a][abi:b]<char>(char (&) [3])", "A::A"},
+  };
+  for (const auto& [symbol, name, short_name] : cases) {
+    EXPECT_EQ(Demangle(symbol).name, name);
+    EXPECT_EQ(Demangle(symbol).short_name, short_name);
+  }
+}
+
+TEST(Demangle, TakesDwarfsScopesWhereItFails) {
+  EXPECT_FALSE(IsReadable("_ZN!1a1fEv"));
+  EXPECT_EQ(Demangle("_ZN!1a1fEv", {"f<int>", "a::B<char>::"}).name, "a::B<char>::f<int>(...)");
+  EXPECT_EQ(Demangle("_ZN!1a1fEv", {"f<int>", "a::B<char>::"}).short_name, "a::B::f");
+  EXPECT_EQ(Demangle("_ZN1a1fEv", {"g", "b::"}).short_name, "a::f");
 }
 
 TEST(Demangle, TakesLongSymbols) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/symbols/binary_choice.h"
 #include "tests/core/symbols/tables.h"
 
 namespace memprofd {
@@ -60,6 +61,47 @@ TEST(Fit, ASymbolTableIsJudgedWithoutTheInlinedFunctions) {
   EXPECT_EQ(VerdictOn(symbols, {FrameIn("f", 99)}), Verdict::kOk);
   EXPECT_EQ(VerdictOn(symbols, {FrameIn("f"), FrameIn("x", 1, true), FrameIn("y", 1, true)}), Verdict::kPartial);
   EXPECT_EQ(VerdictOn(symbols, {FrameIn("f"), FrameIn("x"), FrameIn("y")}), Verdict::kMismatch);
+}
+
+// `main` calls at lines 1 and 4, and `take` allocates.
+Fit FitOfCalls(CallTarget first, std::string_view fourth, const std::vector<std::string>& called_at_one = {"take"}) {
+  FunctionSymbol main = SymbolOf("main", {{"a.c", 10}}, {{1, 3}, {4, 3}});
+  main.calls = {first, {{4, 3}, GuidOf(fourth)}};
+  std::vector frames = {FrameIn("main")};
+  std::vector<Edge> edges;
+  for (const std::string& callee : called_at_one) {
+    frames.push_back(FrameIn(callee));
+    edges.push_back({GuidOf("main"), {1, 3}, GuidOf(callee)});
+  }
+  SortDistinct(edges);
+  return AssessFit(SymbolTable({main, SymbolOf("take", {{"a.c", 1}}, {{1, 3}})}), frames, edges);
+}
+
+TEST(Fit, ACallThatHasMovedIsStaleUnlessAMissingFrameExplainsIt) {
+  EXPECT_EQ(FitOfCalls({{1, 3}, GuidOf("take")}, "note").verdict, Verdict::kOk);
+  EXPECT_EQ(FitOfCalls({{1, 3}, GuidOf("note")}, "take").verdict, Verdict::kStale);
+  EXPECT_EQ(FitOfCalls({{1, 3}, GuidOf("qsort")}, "note").verdict, Verdict::kOk);
+  EXPECT_EQ(FitOfCalls({{1, 3}, GuidOf("note"), CallKind::kForwarding}, "take").verdict, Verdict::kOk);
+  EXPECT_EQ(FitOfCalls({{1, 3}, Guid{}, CallKind::kIndirect}, "take").verdict, Verdict::kOk);
+}
+
+TEST(Fit, AProgramThatCallsTheUnknownFunctionsLacksALibrary) {
+  EXPECT_EQ(FitOfCalls({{1, 3}, GuidOf("x")}, "note", {"x", "y"}).verdict, Verdict::kPartial);
+  EXPECT_EQ(FitOfCalls({{1, 3}, GuidOf("z")}, "note", {"x", "y"}).verdict, Verdict::kMismatch);
+  EXPECT_EQ(VerdictOn(SymbolTable({}, {}, /*is_incomplete=*/true), {FrameIn("f")}), Verdict::kPartial);
+}
+
+TEST(ChooseBinaries, LeavesOutOnlyWhatAddsNothing) {
+  const auto build = [](std::uint32_t line, std::uint32_t offset) {
+    return SymbolTable({SymbolOf("main", {{"a.c", line}}, {{offset, 3}})});
+  };
+  const auto chosen = [](const std::vector<SymbolTable>& tables) {
+    return ChooseBinaries(tables, std::vector{FrameIn("main"), FrameIn("lib")}, [] { return std::span<const Edge>(); });
+  };
+  const SymbolTable stale_library({SymbolOf("lib", {{"l.c", 1}}, {{9, 9}})});
+  EXPECT_EQ(chosen({build(5, 2), build(7, 1), stale_library}), (std::vector{false, true, true}));
+  EXPECT_EQ(chosen({build(5, 1), build(7, 1), SymbolTable({})}), (std::vector{true, true, false}));
+  EXPECT_EQ(chosen({SymbolTable({})}), std::vector{true});
 }
 
 TEST(Fit, TheStandardLibraryAloneDoesNotMakeAMatch) {

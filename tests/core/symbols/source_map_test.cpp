@@ -58,5 +58,17 @@ TEST(Combine, UnitesWhatTheTablesKnow) {
   EXPECT_THAT(all.notes(), testing::ElementsAre("one", "two"));
 }
 
+TEST(IsSystemFile, TakesWholeDirectoriesAndAToolchainsAnywhere) {
+  const std::vector<std::string> prefixes = {"/usr/include", "/include/c++/", "/lib/mine/"};
+  for (const char* path : {"/usr/bin/../include/a.h", "/opt/llvm/include/c++/v1/vector", "include/c++/12/map",
+                           "C:\\sdk\\include\\c++\\v1\\map", "/root/usr/include/x86_64-linux-gnu/c++/12/bits/a.h"}) {
+    EXPECT_TRUE(IsSystemFile(path, prefixes)) << path;
+  }
+  for (const char* path : {"", "/usr/included/a.h", "/src/usr/include/a.h", "/src/lib/mine/a.h", "/src/c++/a.h"}) {
+    EXPECT_FALSE(IsSystemFile(path, prefixes)) << path;
+  }
+  EXPECT_FALSE(IsSystemFile("/opt/llvm/include/c++/v1/vector", std::span(prefixes).first(1)));
+}
+
 }  // namespace
 }  // namespace memprofd

@@ -47,6 +47,16 @@ TEST(SymbolsFile, AnyBytesInNamesComeBackAsTheTableHadThem) {
   EXPECT_EQ(function.definitions, table.functions()[0].definitions);
 }
 
+TEST(SymbolsFile, KeepsCallsAndThatItIsIncomplete) {
+  FunctionSymbol function{GuidOf("f"), "f", "f", "f"};
+  function.calls = {{{1, 3}, Guid{7}, CallKind::kInlined}, {{2, 3}, Guid{}, CallKind::kIndirect}};
+  const SymbolTable again = ParseSymbolsFile(SymbolsFileJson(SymbolTable({function}, {}, true)));
+  EXPECT_EQ(again.functions()[0].calls, function.calls);
+  EXPECT_TRUE(again.is_incomplete());
+  EXPECT_EQ(ParseSymbolsFile(SymbolsFileWith(R"({"symbol":"f","calls":[[2,3,"later",{}]]})")).functions()[0].calls[0],
+            function.calls[1]);
+}
+
 TEST(SymbolsFile, SaysWhatOtherFilesAre) {
   EXPECT_THAT(ParsingSymbols(R"({"functions":[7],"format":"memprofd-symbols","version":2})"),
               FailsWith(ErrorCode::kUnsupported, "has version 2"));
@@ -68,6 +78,8 @@ TEST(SymbolsFile, NamesTheDamagedMember) {
       {R"({"symbol":"f","definitions":[{"line":-1}]})", "line"},
       {R"({"symbol":"f","positions":[1]})", "positions"},
       {R"({"symbol":"f","positions":[1,4294967296]})", "positions"},
+      {R"({"symbol":"f","calls":[[1,2]]})", "calls"},
+      {R"({"symbol":"f","calls":[[1,2,"direct"]]})", "calls"},
       {"1e999", "too large"},
       {std::string(100'000, '['), "nests"},
   };

@@ -1,0 +1,42 @@
+#include "core/symbols/allocator.h"
+
+#include <string>
+
+#include "core/base/hash.h"
+
+namespace memprofd {
+
+std::optional<Allocator> AllocatorNamed(Guid function) {
+  static const HashMap<Guid, Allocator> allocators = [] {
+    HashMap<Guid, Allocator> known;
+    for (const std::string name : {"_Znwm", "_Znam"}) {
+      for (const char* parameters : {"", "RKSt9nothrow_t", "St11align_val_t", "St11align_val_tRKSt9nothrow_t"}) {
+        for (const char* hint : {"", "12__hot_cold_t"}) known[GuidOf(name + parameters + hint)] = Allocator::kNew;
+      }
+    }
+    for (const char* name : {"malloc", "calloc", "aligned_alloc", "posix_memalign", "memalign", "valloc", "pvalloc"}) {
+      known[GuidOf(name)] = Allocator::kMalloc;
+    }
+    for (const char* name : {"realloc", "reallocarray"}) known[GuidOf(name)] = Allocator::kRealloc;
+    return known;
+  }();
+  const auto found = allocators.find(function);
+  return found == allocators.end() ? std::nullopt : std::optional(found->second);
+}
+
+// `new T(...)` calls the allocator and the constructor from one position, so a known allocator decides.
+std::optional<Allocator> AllocatorAt(const FunctionSymbol& function, Position position) {
+  std::optional<Allocator> known;
+  bool has_direct = false;
+  bool has_indirect = false;
+  for (const CallTarget& call : function.CallsAt(position)) {
+    if (call.kind == CallKind::kInlined) continue;
+    (call.kind == CallKind::kIndirect ? has_indirect : has_direct) = true;
+    const std::optional<Allocator> named = AllocatorNamed(call.callee);
+    if (named && known && named != known) return std::nullopt;
+    if (named) known = named;
+  }
+  return known || has_indirect || !has_direct ? known : Allocator::kLibrary;
+}
+
+}  // namespace memprofd
