@@ -34,9 +34,6 @@ struct Totals {
   std::uint64_t operator[](Metric metric) const { return values[static_cast<std::size_t>(metric)]; }
   std::uint64_t& operator[](Metric metric) { return values[static_cast<std::size_t>(metric)]; }
 
-  // At an allocation line, this means that only cloning its callers lets the compiler hint it.
-  bool ContextsDisagree() const { return cold_contexts > 0 && cold_contexts < contexts; }
-
   friend bool operator==(const Totals&, const Totals&) = default;
 };
 
@@ -46,6 +43,8 @@ enum class Scope { kSelf, kTotal };
 struct SelfAndTotal {
   Totals self;   // The contexts whose first visible frame is there.
   Totals total;  // Those with any frame there, once each even under recursion.
+  // At a line: one of its allocations is cold for only some callers, so the compiler has to clone those to hint it.
+  bool contexts_disagree = false;
 
   const Totals& operator[](Scope scope) const { return scope == Scope::kSelf ? self : total; }
 };

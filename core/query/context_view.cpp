@@ -35,7 +35,7 @@ bool ContextView::ReadVisible(ContextIndex index, Depth depth, std::span<const F
     stack = {&leaf_, leaf_ == kNoFrame ? 0U : 1U};
     if (stack.empty() || !IsHidden(functions_.Of(leaf_))) return true;
   }
-  stack = cursor_.Read(contexts_.PositionOf(index));
+  stack = stored_stack_ = cursor_.Read(contexts_.PositionOf(index));
   if (!has_marks_ || stack.empty()) return !question_.filter.focus.is_set();
 
   std::uint8_t met = 0;

@@ -83,6 +83,8 @@ class ContextView {
 
   // Whether the context passes `focus` and `ignore`; if so, sets `stack`.
   bool ReadVisible(ContextIndex index, Depth depth, std::span<const FrameIndex>& stack);
+  // Of the context that was last read with Depth::kWhole, with its hidden frames.
+  std::span<const FrameIndex> stored_stack() const { return stored_stack_; }
 
  private:
   std::uint8_t MarksOf(FunctionIndex function) {
@@ -100,6 +102,7 @@ class ContextView {
   const bool has_marks_;
   std::vector<std::uint8_t> marks_;  // By function, filled in as they are met.
   StackCursor cursor_;
+  std::span<const FrameIndex> stored_stack_;
   std::vector<FrameIndex> visible_;
   FrameIndex leaf_ = kNoFrame;
 };

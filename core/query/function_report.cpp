@@ -23,10 +23,12 @@ FunctionReport ReportFunction(const Question& question, Guid guid, Metric metric
       if (functions.Of(stack[i]) != *function) continue;
       if (i == 0) report.totals.self += context.totals;
       lines.Add(view.frames().frames()[stack[i]].line_offset, context, i);
+      if (i == 0) lines.AddSite(view, context);
       if (i > 0) callees.Add(functions.Of(stack[i - 1]), context, i - 1);
       if (i + 1 < stack.size()) callers.Add(functions.Of(stack[i + 1]), context, i + 1);
     }
   });
+  lines.MarkDisagreement([&](FrameIndex frame) { return view.frames().frames()[frame].line_offset; });
 
   const auto largest = [&](const auto& tally, auto place_of) {
     std::vector<PlaceRow> rows;

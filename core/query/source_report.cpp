@@ -1,6 +1,7 @@
 #include "core/query/source_report.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/query/sparse_tally.h"
 
@@ -14,17 +15,21 @@ SourceReport ReportSource(const Question& question, FileIndex file) {
 
   SparseTally<std::uint32_t> lines;
   SparseTally<Guid> functions;
-  view.ForEach(question.profile.ContextsByFunction(question.stop).Through(in_file), Depth::kWhole,
-               [&](const SeenContext& context) {
-                 for (std::size_t i = 0; i < context.stack.size(); ++i) {
-                   const FunctionIndex function = view.functions().Of(context.stack[i]);
-                   if (names.FileOf(function) != file) continue;
-                   const Frame& frame = view.frames().frames()[context.stack[i]];
-                   functions.Add(frame.guid, context, i);
-                   if (const auto line = names.SymbolOf(function)->LineAt(frame.line_offset))
-                     lines.Add(*line, context, i);
-                 }
-               });
+  const auto line_of = [&](FrameIndex frame) {
+    return names.SymbolOf(view.functions().Of(frame))->LineAt(view.frames().frames()[frame].line_offset);
+  };
+  const std::vector<ContextIndex> through = question.profile.ContextsByFunction(question.stop).Through(in_file);
+  view.ForEach(through, Depth::kWhole, [&](const SeenContext& context) {
+    for (std::size_t i = 0; i < context.stack.size(); ++i) {
+      const FrameIndex frame = context.stack[i];
+      if (names.FileOf(view.functions().Of(frame)) != file) continue;
+      functions.Add(view.frames().frames()[frame].guid, context, i);
+      const std::optional<std::uint32_t> line = line_of(frame);
+      if (line) lines.Add(*line, context, i);
+      if (line && i == 0) lines.AddSite(view, context);
+    }
+  });
+  lines.MarkDisagreement([&](FrameIndex frame) { return *line_of(frame); });
 
   SourceReport report;
   for (const auto& [line, row] : lines.rows()) report.lines.push_back({line, row.totals});

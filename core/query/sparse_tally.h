@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/query/context_view.h"
+#include "core/query/site_classes.h"
 
 namespace memprofd {
 
@@ -24,11 +25,23 @@ class SparseTally {
     if (depth == 0) row.totals.self += context.totals;
   }
 
+  // For keys that are lines: call it for each context that allocates at one, and `MarkDisagreement` at the end.
+  void AddSite(const ContextView& view, const SeenContext& context) {
+    sites_.Add(view.frames().frames(), context.stack[0], context.totals.cold_contexts != 0,
+               [frame = view.stored_stack().begin()]() mutable { return *frame++; });
+  }
+
+  template <typename KeyOf>
+  void MarkDisagreement(KeyOf key_of_frame) {
+    for (const FrameIndex frame : sites_.Disagreeing()) rows_.at(key_of_frame(frame)).totals.contexts_disagree = true;
+  }
+
   // In no order.
   const HashMap<Key, Row>& rows() const { return rows_; }
 
  private:
   HashMap<Key, Row> rows_;
+  SiteClasses sites_;
 };
 
 }  // namespace memprofd

@@ -25,6 +25,13 @@ std::size_t BucketIndex(const Bounds& bounds, IsBelow is_below) {
   return bounds.size() - std::ranges::count_if(bounds, is_below);
 }
 
+bool SpansSizeClasses(const IndexedReader& reader, std::uint64_t info_offset) {
+  const auto class_of = [&](Field field) {
+    return std::ranges::upper_bound(kSizeBounds, reader.ReadField(info_offset, field));
+  };
+  return class_of(Field::kMinSize) != class_of(Field::kMaxSize);
+}
+
 struct PartialSummary {
   Summary summary;
   LargeVector<Totals> self_by_function;
@@ -32,6 +39,8 @@ struct PartialSummary {
 
 void SummarizeRange(const Selection& selection, PartialSummary& part, ContextIndex begin, std::size_t end) {
   const FunctionTable& functions = selection.question().profile.Functions();
+  const IndexedReader& reader = selection.question().profile.reader();
+  const bool has_size_range = HasSizeRange(reader.schema());
   Summary& summary = part.summary;
   for (ContextIndex context = begin; context < end; ++context) {
     const Totals totals = selection.TotalsOf(context);
@@ -39,12 +48,19 @@ void SummarizeRange(const Selection& selection, PartialSummary& part, ContextInd
     summary.totals += totals;
     const FrameIndex frame = selection.FirstVisibleOf(context);
     if (frame != kNoFrame) part.self_by_function[functions.Of(frame)] += totals;
-    for (const Observation& observation : selection.contexts().ObservationsOf(context)) {
+    const std::span<const Observation> observations = selection.contexts().ObservationsOf(context);
+    for (std::size_t i = 0; i < observations.size(); ++i) {
+      const Observation& observation = observations[i];
       const Bucket bucket = BucketOf(selection, observation);
       const auto lives_less = [&](float bound) { return observation.temperature.lifetime_ms < bound; };
       const auto is_smaller = [&](std::uint64_t bound) { return bucket.total_size < bound * bucket.alloc_count; };
       summary.by_lifetime[BucketIndex(kLifetimeBoundsMs, lives_less)] += bucket;
-      summary.by_size[BucketIndex(kSizeBounds, is_smaller)] += bucket;
+      const std::size_t size_class = BucketIndex(kSizeBounds, is_smaller);
+      summary.by_size[size_class] += bucket;
+      if (has_size_range && bucket.alloc_count > 1 &&
+          SpansSizeClasses(reader, selection.contexts().InfoOffsetsOf(context)[i])) {
+        summary.spanning_by_size[size_class] += bucket;
+      }
     }
   }
 }
@@ -123,7 +139,10 @@ Summary Summarize(const Question& question) {
   for (const PartialSummary& part : parts) {
     summary.totals += part.summary.totals;
     for (std::size_t i = 0; i < summary.by_lifetime.size(); ++i) summary.by_lifetime[i] += part.summary.by_lifetime[i];
-    for (std::size_t i = 0; i < summary.by_size.size(); ++i) summary.by_size[i] += part.summary.by_size[i];
+    for (std::size_t i = 0; i < summary.by_size.size(); ++i) {
+      summary.by_size[i] += part.summary.by_size[i];
+      summary.spanning_by_size[i] += part.summary.spanning_by_size[i];
+    }
   }
   const std::span<const Guid> guids = question.profile.Functions().guids();
   const auto self_of = [&](FunctionIndex function) {

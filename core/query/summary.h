@@ -31,7 +31,11 @@ struct Summary {
   std::vector<PlaceRow> top_functions;  // By self size; only `self` is filled.
   std::array<Bucket, kLifetimeBoundsMs.size() + 1> by_lifetime;
   std::array<Bucket, kSizeBounds.size() + 1> by_size;
+  // The part of each of those whose smallest and largest blocks belong in different ones. Empty without those fields.
+  std::array<Bucket, kSizeBounds.size() + 1> spanning_by_size;
 };
+
+inline bool HasSizeRange(const Schema& schema) { return schema.Has(Field::kMinSize) && schema.Has(Field::kMaxSize); }
 
 // Needs the call tree only for a filter on frames.
 Summary Summarize(const Question& question);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/query/selection.h"
+#include "core/query/site_classes.h"
 
 namespace memprofd {
 namespace {
@@ -172,6 +173,38 @@ Breakdown FillRows(const Selection& selection, const Places& places, std::span<c
   return breakdown;
 }
 
+// Looks only at the lines that have both cold contexts and others of their own.
+void MarkDisagreement(const Selection& selection, const Places& places, std::span<const std::uint32_t> chosen,
+                      std::vector<PlaceRow>& rows) {
+  HashMap<std::uint32_t, SelfAndTotal*> doubtful;
+  std::vector<bool> is_doubtful(places.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const Totals& self = rows[row].totals.self;
+    if (self.cold_contexts == 0 || self.cold_contexts == self.contexts) continue;
+    doubtful.emplace(chosen[row], &rows[row].totals);
+    is_doubtful[chosen[row]] = true;
+  }
+  if (doubtful.empty()) return;
+
+  const std::span<const Frame> frames = selection.question().profile.Frames().frames();
+  const CallTree& tree = selection.Tree();
+  const auto add_slice = [&](SiteClasses& sites, ContextIndex first, std::size_t last) {
+    const TreeSlice& slice = tree.SliceOf(first);
+    for (ContextIndex context = first; context < last; ++context) {
+      const FrameIndex frame = selection.FirstVisibleOf(context);
+      if (frame == kNoFrame || !is_doubtful[places.of_frame()[frame]]) continue;
+      const Totals totals = selection.TotalsOf(context);
+      if (totals.contexts == 0) continue;
+      TreeSlice::Ascent ascent = slice.BelowLeafOf(CallTree::WithinSlice(context));
+      sites.Add(frames, frame, totals.cold_contexts != 0, [&] { return slice.Ascend(ascent); });
+    }
+  };
+  std::vector<SiteClasses> parts = selection.Tally([] { return SiteClasses(); }, add_slice);
+  for (const SiteClasses& part : std::span(parts).subspan(1)) parts.front().Merge(part);
+  for (const FrameIndex frame : parts.front().Disagreeing())
+    doubtful.at(places.of_frame()[frame])->contexts_disagree = true;
+}
+
 }  // namespace
 
 RankedPlaces RankPlaces(const Question& question, const Ranking& ranking, PageRange range) {
@@ -179,6 +212,7 @@ RankedPlaces RankPlaces(const Question& question, const Ranking& ranking, PageRa
   const Places places(question, ranking.by);
   const Page<std::uint32_t> chosen = ChoosePlaces(selection, places, ranking, range);
   Breakdown filled = FillRows(selection, places, chosen.rows);
+  if (ranking.by == GroupBy::kLine) MarkDisagreement(selection, places, chosen.rows, filled.rows);
   return {filled.totals, filled.unattributed, {chosen.count, std::move(filled.rows)}};
 }
 

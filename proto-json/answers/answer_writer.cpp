@@ -19,7 +19,7 @@ void AnswerWriter::TotalsMember(std::string_view key, const Totals& totals, cons
 void AnswerWriter::SelfAndTotalMembers(const SelfAndTotal& totals, bool is_line) {
   TotalsMember("self", totals.self);
   TotalsMember("total", totals.total);
-  if (is_line) MemberIf(envelope_.schema.CanClassify(), "contexts_disagree", totals.self.ContextsDisagree());
+  if (is_line) MemberIf(envelope_.schema.CanClassify(), "contexts_disagree", totals.contexts_disagree);
 }
 
 void AnswerWriter::ThresholdsMember(const Thresholds& thresholds) {

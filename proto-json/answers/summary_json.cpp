@@ -48,7 +48,7 @@ void WriteBucketMembers(AnswerWriter& json, const Bucket& bucket) {
 // `bound_of(i)` is where bucket i ends, in the answer's unit.
 template <typename BoundOf>
 void WriteHistogram(AnswerWriter& json, std::string_view key, Field of, std::span<const Bucket> buckets,
-                    BoundOf bound_of) {
+                    BoundOf bound_of, std::span<const Bucket> spanning = {}) {
   const Schema& schema = json.envelope().schema;
   if (!schema.Has(Field::kAllocCount) || !schema.Has(Field::kTotalSize) || !schema.Has(of)) {
     json.Member(key, std::nullopt);
@@ -59,6 +59,9 @@ void WriteHistogram(AnswerWriter& json, std::string_view key, Field of, std::spa
     json.Member("from", i == 0 ? 0 : bound_of(i - 1));
     json.Member("below", i + 1 < buckets.size() ? std::optional(bound_of(i)) : std::nullopt);
     WriteBucketMembers(json, bucket);
+    if (spanning.empty()) return;
+    json.MemberIf(HasSizeRange(schema), "spanning_observations", spanning[i].observations);
+    json.MemberIf(HasSizeRange(schema), "spanning_size", spanning[i].total_size);
   });
 }
 
@@ -105,7 +108,9 @@ std::string SummaryJson(const Envelope& envelope, const Question& question, cons
   }
   WriteHistogram(json, "by_lifetime", Field::kTotalLifetime, summary.by_lifetime,
                  [](std::size_t i) { return kLifetimeBoundsMs[i] / 1000.0; });
-  WriteHistogram(json, "by_size", Field::kTotalSize, summary.by_size, [](std::size_t i) { return kSizeBounds[i]; });
+  WriteHistogram(
+      json, "by_size", Field::kTotalSize, summary.by_size, [](std::size_t i) { return kSizeBounds[i]; },
+      summary.spanning_by_size);
   return json.EndObject().Finish();
 }
 

@@ -1,7 +1,6 @@
 #include "server/cli/logging.h"
 
 #include <fmt/chrono.h>
-#include <poll.h>
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
@@ -11,15 +10,16 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <condition_variable>
 #include <deque>
 #include <memory>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "core/base/mutex.h"
 #include "core/base/text.h"
+#include "core/file/descriptor.h"
 #include "proto-json/answers/json_writer.h"
 
 namespace memprofd {
@@ -51,15 +51,7 @@ std::string LogEntry(std::string_view level, std::string_view message) {
 }
 
 // One call is one write, so lines of several threads and processes do not mix. A failure has nowhere to be told.
-void WriteNow(std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
-    if (written < 0 && errno != EINTR && errno != EAGAIN) return;
-    // Another process, or our own use of a shared terminal, may have made it non-blocking.
-    if (pollfd output{.fd = STDERR_FILENO, .events = POLLOUT}; written < 0) poll(&output, 1, -1);
-    text.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-}
+void WriteNow(std::string_view text) { std::ignore = WriteAll(STDERR_FILENO, text); }
 
 // Lines on their way to a reader that may stall.
 class LogQueue {

@@ -113,7 +113,7 @@ export function totalsColumns(scene, totalsOf, whole) {
 /** @param {{contexts_disagree?: boolean | null}} row */
 export function disagreementBadge(row) {
   const title =
-    "Only some of the contexts that allocate here are cold. The compiler can hint them only by cloning callers.";
+    "An allocation on this line is cold for only some of its callers. The compiler can hint it only by cloning them.";
   return row.contexts_disagree && html("span", { class: "badge mixed", title }, "partly cold");
 }
 

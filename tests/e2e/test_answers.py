@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 import harness
-from profiles import Frame, Image, Symbol, counters, records_of, write_symbols
+from profiles import FULL, Frame, Image, Symbol, counters, records_of, write_symbols
 
 FILES = ["/ci/src/main.cpp", "/ci/src/net/util.cpp", "/ci/src/disk/util.cpp", "gen/table.cpp", "/ci/out/gen/table.cpp",
          "C:\\ci\\win.cpp", "/ci/a b/ü+.cpp", "/usr/bin/../lib/gcc/../../include/vector", "/usr/included/own.h"]
@@ -98,6 +98,34 @@ def test_a_name_is_found_as_it_is_printed(text):
     assert harness.get(f"/summary?focus={quote(text)}", harness.EXAMPLE)["totals"] == function["total"]
     assert [row["guid"] for row in harness.get(f"/records?q={quote(text)}", harness.EXAMPLE)["records"]] == [
         function["guid"]]
+
+
+def test_contexts_disagree_only_about_one_allocation(tmp_path):
+    cold, warm = counters(lifetime=10**9), counters()
+    one, other, library = Frame(2, 1), Frame(2, 2), 3
+    write_symbols(tmp_path / "app.symbols.json", {
+        1: Symbol("f", "a.cpp", 10), 2: Symbol("main", "b.cpp", 1), library: Symbol("make", "/usr/include/memory", 1)})
+    profile = Image(records_of([
+        ((Frame(1, 1, 5), one), cold), ((Frame(1, 1, 20), one), warm),
+        ((Frame(library, 1), Frame(1, 2), one), cold), ((Frame(library, 2), Frame(1, 2), one), warm),
+        ((Frame(1, 3, 0, True), one), cold), ((Frame(1, 3), other), warm),
+        ((Frame(library, 1), Frame(1, 4), one), cold), ((Frame(library, 1), Frame(1, 4), other), warm),
+    ])).write(tmp_path / "app")
+    for target, key in (("/top?by=line", "rows"), ("/function/1", "lines"), ("/source?file=a.cpp", "lines")):
+        assert {row["line"]: row["contexts_disagree"] for row in harness.get(target, profile)[key]} == {
+            11: False, 12: False, 13: True, 14: True}, target
+
+
+def test_by_size_says_when_a_mean_hides_other_sizes(tmp_path):
+    blocks = [[16] * 20_000 + [8 << 20], [256, 1023], [255, 256, 400]]
+    records = records_of(((Frame(1, i),), {**dict.fromkeys(FULL, 0), **counters(sum(sizes), len(sizes)),
+                                           "min_size": min(sizes), "max_size": max(sizes)})
+                         for i, sizes in enumerate(blocks))
+    rows = harness.get("/summary", Image(records, schema=FULL).write(tmp_path / "full"))["by_size"]
+    assert [(row["from"], row["observations"], row["spanning_observations"], row["spanning_size"])
+            for row in rows if row["observations"]] == [(256, 3, 2, sum(blocks[0]) + sum(blocks[2]))]
+    rows = harness.get("/summary", Image(records).write(tmp_path / "plain"))["by_size"]
+    assert {row["spanning_size"] for row in rows} == {None}
 
 
 @pytest.mark.parametrize("target, status", [("/top", 0), ("top", 0), ("/record/1", 1), ("/top?limit=x", 2)])

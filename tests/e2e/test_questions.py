@@ -124,8 +124,9 @@ def check_top(case, lens, by, scope, sort):
     parts = [answer["unattributed"], *(row["self"] for row in rows)]
     added = {name: model.saturated(part[name] for part in parts) for name in FIGURES}
     assert added == answer["totals"] == case.get("/summary", lens)["totals"]
-    for row in rows if by == "line" else []:
-        assert row["contexts_disagree"] == (0 < row["self"]["cold_contexts"] < row["self"]["contexts"])
+    if by == "line":
+        assert {place_in(row) for row in rows if row["contexts_disagree"]} == model.disagreeing(
+            contexts, case.new.place_of(by))
 
 
 def test_summary(case):

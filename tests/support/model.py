@@ -140,6 +140,15 @@ def self_and_total(contexts, place_of, is_wanted=lambda frame: True):
     return {place: {"self": totals(own[place]), "total": totals(through[place])} for place in through}
 
 
+def disagreeing(contexts, place_of):
+    """The places with an allocation, a stack up to its first visible frame, that is cold for only some callers."""
+    classes = defaultdict(set)
+    for context in (context for context in contexts if context.stack):
+        site = context.stack[:context.stack.index(context.visible[0]) + 1]
+        classes[tuple(frame._replace(inline=False) for frame in site)].add(context.type == "cold")
+    return {place_of(site[-1]) for site, seen in classes.items() if len(seen) == 2}
+
+
 def call_tree(contexts, invert):
     """For each path of GUIDs from the root, the contexts that go through it."""
     tree = defaultdict(list)
