@@ -4,6 +4,10 @@ namespace memprofd {
 
 AnswerWriter& AnswerWriter::BeginAnswer() {
   BeginObject().Member("profile", envelope_.profile);
+  if (envelope_.warnings.empty()) return *this;
+  Key("warnings").BeginArray();
+  for (const std::string& warning : envelope_.warnings) Value(warning);
+  EndArray();
   return *this;
 }
 

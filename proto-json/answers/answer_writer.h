@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/model/alloc_type.h"
 #include "core/query/top.h"
@@ -20,6 +21,7 @@ struct Envelope {
   const SymbolTable* symbols = nullptr;
   PageRange range;
   std::function<std::string(std::uint64_t offset)> link_to_page;
+  std::vector<std::string> warnings;
 };
 
 // Writes the pieces that many answers share.
@@ -29,7 +31,7 @@ class AnswerWriter : public JsonWriter {
 
   const Envelope& envelope() const { return envelope_; }
 
-  // Opens the answer's object, with `profile`.
+  // Opens the answer's object, with `profile` and any `warnings`.
   AnswerWriter& BeginAnswer();
 
   void TotalsMember(std::string_view key, const Totals& totals) { TotalsMember(key, totals, envelope_.schema); }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "core/base/lazy.h"
 #include "core/base/lru_cache.h"
@@ -17,8 +18,8 @@ namespace memprofd {
 class Api : public http::Service {
  public:
   // Both have to outlive it.
-  Api(Catalog& catalog, const Settings& settings)
-      : cache_(settings.cache_bytes), services_{settings, catalog, cache_} {}
+  Api(Catalog& catalog, const Settings& settings, CommandHooks hooks = {})
+      : cache_(settings.cache_bytes), services_{settings, catalog, cache_, std::move(hooks)} {}
 
   std::optional<http::Response> HandleAtOnce(const http::Request& request) override;
   http::Response Handle(const http::Request& request, const std::stop_token& stop) override;

@@ -70,14 +70,33 @@ Question Call::Ask(const Generation& generation, Scratch scratch) {
       bytes += IndexBuildBytes(open.profile()) + scratch(open.profile()) + PageBytesFor(open.stamp().size);
     }
     Reserve(bytes);
+    if (services_.hooks.on_warning) std::ranges::for_each(Warnings(), services_.hooks.on_warning);
   }
   return {generation.profile(), NamesOf(generation), thresholds_, filter_, stop_};
 }
 
 Envelope Call::EnvelopeOf(const Generation& generation, PageRange range) const {
   const Names* names = NamesOf(generation);
-  return {generation.name(), generation.profile().schema(), names != nullptr ? &names->symbols() : nullptr, range,
-          [this](std::uint64_t offset) { return LinkToPage(offset); }};
+  return {generation.name(),
+          generation.profile().schema(),
+          names != nullptr ? &names->symbols() : nullptr,
+          range,
+          [this](std::uint64_t offset) { return LinkToPage(offset); },
+          Warnings()};
+}
+
+std::vector<std::string> Call::Warnings() const {
+  std::vector<std::string> warnings;
+  const auto has_names = [this](const UsedProfile& used) { return NamesOf(*used.generation) != nullptr; };
+  for (const auto& [parameter, pattern] :
+       {std::pair("focus", &filter_.focus), std::pair("ignore", &filter_.ignore), std::pair("hide", &filter_.hide)}) {
+    if (!pattern->IsAboutNames() || std::ranges::any_of(used_, has_names)) continue;
+    warnings.push_back(fmt::format(
+        "{} cannot match a name or a file, because profile '{}' has only GUIDs; give memprofd the profiled program "
+        "with --binary, or --symbols",
+        parameter, used_.front().generation->name()));
+  }
+  return warnings;
 }
 
 std::string Call::LinkToPage(std::uint64_t offset) const {

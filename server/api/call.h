@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -17,11 +19,19 @@ namespace memprofd {
 
 struct Route;
 
+// What the command around the routes knows or wants to hear. Each may be empty.
+struct CommandHooks {
+  std::function<std::uint64_t()> dropped_log_lines;
+  // For each of an answer's `warnings`, also where its format has no place for them.
+  std::function<void(const std::string&)> on_warning;
+};
+
 // What a route's answer may draw on, beyond the request.
 struct Services {
   const Settings& settings;
   Catalog& catalog;
   LruCache& cache;
+  CommandHooks hooks;
 };
 
 // A profile that an answer was made from, and the name that it was asked for by.
@@ -73,6 +83,7 @@ class Call {
 
  private:
   const Generation& Use(std::string_view name, std::string_view revision_parameter);
+  std::vector<std::string> Warnings() const;
   std::string LinkToPage(std::uint64_t offset) const;
 
   const Services& services_;

@@ -117,6 +117,8 @@ Answer AnswerMetrics(Call& call) {
   WriteBudgetMetrics(out, services.catalog.budget().stats());
   WriteCatalogMetrics(out, profiles, services.catalog);
   WriteTotalsMetrics(out, profiles);
+  out.Counter("memprofd_log_lines_dropped_total", "Log lines that standard error did not take in time.")
+      .Sample(services.hooks.dropped_log_lines ? services.hooks.dropped_log_lines() : 0);
   WriteProcessMetrics(out);
   return {out.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }

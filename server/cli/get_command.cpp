@@ -1,5 +1,6 @@
 #include "server/cli/commands.h"
 
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -51,7 +52,7 @@ void RunGet(const std::string& target, const Settings& settings) {
   RequireTargetThenProfile(target, route != nullptr, settings);
   Catalog catalog(settings, TerminalProgress());
   if (route != nullptr && (route->pattern == "/profiles" || route->pattern == "/readyz")) LoadAllNames(catalog);
-  Api api(catalog, settings);
+  Api api(catalog, settings, {.on_warning = [](const std::string& warning) { spdlog::warn("{}", warning); }});
   const http::Response response = api.Ask(absolute);
   const std::string& body = response.content->bytes;
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;

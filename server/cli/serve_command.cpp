@@ -68,7 +68,7 @@ void Serve(const Settings& settings, Signals& signals) {
   on_signal.emplace(signals.stop_token(), [&start] { start.request_stop(); });
   Catalog catalog(settings, {TerminalProgress().report, start.get_token()});
   on_signal.reset();
-  Api api(catalog, settings);
+  Api api(catalog, settings, {.dropped_log_lines = DroppedLogLines});
 
   const std::string listening = "memprofd is listening on " + listener.url;
   const std::string example = "Try: " + CurlLine(listener.local_url + ExampleTarget(catalog),

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import subprocess
 from urllib.parse import quote
 
@@ -126,6 +127,20 @@ def test_by_size_says_when_a_mean_hides_other_sizes(tmp_path):
             for row in rows if row["observations"]] == [(256, 3, 2, sum(blocks[0]) + sum(blocks[2]))]
     rows = harness.get("/summary", Image(records).write(tmp_path / "plain"))["by_size"]
     assert {row["spanning_size"] for row in rows} == {None}
+
+
+@pytest.mark.parametrize("pattern, is_about_names", [
+    ("main", True), ("add", True), ("^std::", True), ("v8", True), (r"\Qa.cc\E", True),
+    ("0x00ab|^0x1", False), (".*", False), (r"(?i)0X\d[[:xdigit:]]", False)])
+def test_a_name_pattern_without_names_is_warned_of(tmp_path, pattern, is_about_names):
+    bare = shutil.copy(harness.EXAMPLE, tmp_path / "bare")
+    for parameter in ("focus", "ignore", "hide"):
+        warnings = harness.get(f"/top?{parameter}={quote(pattern)}", bare).get("warnings", [])
+        assert [text.split(",")[0] for text in warnings] == [
+            f"{parameter} cannot match a name or a file"] * is_about_names
+    exported = harness.run("get", f"/export/folded?hide={quote(pattern)}", bare)
+    assert ("cannot match" in exported.stderr) == is_about_names
+    assert "warnings" not in harness.get(f"/top?focus={quote(pattern)}", harness.EXAMPLE)
 
 
 @pytest.mark.parametrize("target, status", [("/top", 0), ("top", 0), ("/record/1", 1), ("/top?limit=x", 2)])

@@ -186,7 +186,8 @@ def test_a_log_that_nobody_reads_stops_nothing(reads_again):
 
             for _ in range(requests):
                 assert "not_found" in fetch("/" + "x" * 4000)
-            fetch("/healthz")  # The line of the request before it has been made by now.
+            dropped = int(re.search(r"^memprofd_log_lines_dropped_total (\d+)", fetch("/metrics"), re.M)[1])
+            assert 0 < dropped < requests
             if reads_again:
                 lines = list(itertools.takewhile(lambda line: b"lines were dropped" not in line, daemon.stderr))
                 assert 200 < sum(b"xxxx" in line for line in lines) < requests
