@@ -82,6 +82,9 @@ class JsonWriter {
     return *this;
   }
 
+  // Goes on with a document that another writer has brought to just after a value, or to where none precedes.
+  void Resume(bool is_after_value) { needs_comma_ = is_after_value; }
+
   std::string_view view() const { return {buffer_.data(), buffer_.size()}; }
   const char* data() const { return buffer_.data(); }
   std::size_t size() const { return buffer_.size(); }

@@ -1,31 +1,140 @@
 #include "proto-json/exports/jsonl_export.h"
 
+#include <algorithm>
+#include <deque>
+#include <memory>
+
+#include "core/base/parallel.h"
 #include "core/format/stack_series.h"
 #include "proto-json/answers/record_json.h"
 
 namespace memprofd {
+namespace {
+
+// Consecutive sites of one record, which are numbered through both of its lists.
+struct Stretch {
+  Guid guid{};
+  std::shared_ptr<const RecordEntries> entries;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+// Cuts the records into shares that take about equally long to render.
+class StretchCutter {
+ public:
+  explicit StretchCutter(const Profile& profile) : reader_(profile.reader()), records_(profile.RecordsByGuid()) {}
+
+  bool is_done() const { return records_.empty() && rest_.begin == rest_.end; }
+
+  std::deque<Stretch> NextShare() {
+    // A call site has a frame or two, and an allocation dozens. A share is about a megabyte.
+    constexpr std::size_t kAllocWeight = 16;
+    constexpr std::size_t kShareWeight = 384 * kAllocWeight;
+    std::deque<Stretch> share;
+    for (std::size_t weight = 0; weight < kShareWeight && !is_done(); ++weight) {
+      if (rest_.begin == rest_.end) OpenNextRecord();
+      Stretch& stretch = share.emplace_back(rest_);
+      for (; rest_.begin < rest_.end && weight < kShareWeight; ++rest_.begin) {
+        weight += rest_.begin < rest_.entries->allocs.size() ? kAllocWeight : 1;
+      }
+      stretch.end = rest_.begin;
+    }
+    return share;
+  }
+
+ private:
+  void OpenNextRecord() {
+    const auto entries = std::make_shared<const RecordEntries>(reader_.ReadEntries(records_.front()));
+    rest_ = {records_.front().guid, entries, 0, entries->allocs.size() + entries->calls.size()};
+    records_ = records_.subspan(1);
+  }
+
+  const IndexedReader& reader_;
+  std::span<const RecordRef> records_;
+  Stretch rest_;
+};
+
+// Renders one share at a time. Stacks can be deep, so it can pause at any site.
+class ShareRenderer {
+ public:
+  ShareRenderer(const Envelope& envelope, const IndexedReader& reader, const Thresholds& thresholds)
+      : json_(envelope), sites_(envelope, reader, {thresholds}), stacks_(reader) {}
+
+  void Take(std::deque<Stretch> share) { share_ = std::move(share); }
+
+  void RenderUpTo(std::size_t bytes) {
+    while (!share_.empty() && json_.size() < bytes) {
+      if (Render(share_.front(), bytes)) share_.pop_front();
+    }
+  }
+
+  // Renders the rest too. What does not fill a piece waits in `held`, so that early damage is an error and no answer.
+  void Drain(const Sink& sink, std::string& held) {
+    do {
+      RenderUpTo(kSinkBytes);
+      std::string_view text = json_.view();
+      if (!held.empty()) {
+        const std::string_view start = text.substr(0, kSinkBytes - held.size());
+        text.remove_prefix(start.size());
+        FlushTo(sink, held.append(start));
+      }
+      for (; text.size() >= kSinkBytes; text.remove_prefix(kSinkBytes)) sink(text.substr(0, kSinkBytes));
+      held.append(text);
+      json_.clear();
+    } while (!share_.empty());
+  }
+
+ private:
+  // Whether it got to the stretch's end.
+  bool Render(Stretch& stretch, std::size_t bytes) {
+    const std::span<const AllocEntry> allocs = stretch.entries->allocs;
+    const std::span<const CallEntry> calls = stretch.entries->calls;
+    std::size_t& site = stretch.begin;
+    json_.Resume(site != 0 && site != allocs.size());
+    if (site == 0) BeginRecord(json_, stretch.guid, *stretch.entries);
+    if (site < allocs.size() || site == 0) {
+      const auto some = allocs.subspan(site, std::min(stretch.end, allocs.size()) - site);
+      for (std::size_t i = 0; i < some.size() && (i == 0 || json_.size() < bytes); ++i, ++site) {
+        const std::span<const Frame> stack = stacks_.Read(some, i);
+        sites_.Write(json_, some[i], stack, stacks_.LastId());
+      }
+      if (site < allocs.size()) return site == stretch.end;
+      json_.EndArray().Key("call_sites").BeginArray();
+    }
+    const auto some = calls.subspan(site - allocs.size(), stretch.end - site);
+    for (std::size_t i = 0; i < some.size() && (i == 0 || json_.size() < bytes); ++i, ++site) {
+      sites_.Write(json_, some[i], stacks_.Read(some, i));
+    }
+    if (site == allocs.size() + calls.size()) json_.EndArray().Member("next", std::nullopt).EndObject().EndLine();
+    return site == stretch.end;
+  }
+
+  AnswerWriter json_;
+  SiteWriter sites_;
+  StackSeries stacks_;
+  std::deque<Stretch> share_;
+};
+
+}  // namespace
 
 void ExportJsonLines(const Envelope& envelope, const Profile& profile, const Thresholds& thresholds, const Sink& sink) {
-  const IndexedReader& reader = profile.reader();
-  AnswerWriter json(envelope);
-  SiteWriter sites(envelope, reader, {thresholds});
-  StackSeries stacks(reader);
-  for (const RecordRef& record : profile.RecordsByGuid()) {
-    const RecordEntries entries = reader.ReadEntries(record);
-    BeginRecord(json, record.guid, entries);
-    stacks.ForEach(entries.allocs, [&](const AllocEntry& entry, std::span<const Frame> stack) {
-      sites.Write(json, entry, stack, stacks.LastId());
-      FlushTo(sink, json);
-    });
-    json.EndArray().Key("call_sites").BeginArray();
-    stacks.ForEach(entries.calls, [&](const CallEntry& entry, std::span<const Frame> stack) {
-      sites.Write(json, entry, stack);
-      FlushTo(sink, json);
-    });
-    json.EndArray().Member("next", std::nullopt).EndObject().EndLine();
-    FlushTo(sink, json);
+  constexpr std::size_t kBytesPerStack = 128;
+  constexpr std::size_t kMostRenderers = 2;  // Each keeps the text of the frames that it has met.
+  constexpr std::size_t kMostBytesAhead = 2 << 20;
+  const std::size_t count = std::min(PartsFor(profile.reader().file().size() / kBytesPerStack), kMostRenderers);
+  std::deque<ShareRenderer> renderers;
+  while (renderers.size() < count) renderers.emplace_back(envelope, profile.reader(), thresholds);
+
+  std::string held;
+  for (StretchCutter cutter(profile); !cutter.is_done();) {
+    for (ShareRenderer& renderer : renderers) renderer.Take(cutter.NextShare());
+    if (count > 1) {
+      RunInParts(count, count,
+                 [&](std::size_t part, std::size_t, std::size_t) { renderers[part].RenderUpTo(kMostBytesAhead); });
+    }
+    for (ShareRenderer& renderer : renderers) renderer.Drain(sink, held);
   }
-  FlushTo(sink, json, 1);
+  FlushTo(sink, held, 1);
 }
 
 }  // namespace memprofd
