@@ -36,8 +36,9 @@ constexpr std::string_view NameOf(Unit unit) {
 }
 
 struct MetricTraits {
-  std::string_view name;   // In JSON, `sort=` and `metric=`.
-  std::string_view title;  // For people.
+  std::string_view name;    // In JSON, `sort=` and `metric=`.
+  std::string_view title;   // For people.
+  std::string_view column;  // In a table on a terminal.
   Unit unit;
   std::string_view gauge;  // In /metrics.
   std::string_view help;
@@ -50,6 +51,7 @@ struct MetricTraits {
 inline constexpr std::array kMetrics = {
     MetricTraits{"alloc_count",
                  "Allocations",
+                 "allocs",
                  Unit::kCount,
                  "memprofd_profile_allocations",
                  "Allocations.",
@@ -57,6 +59,7 @@ inline constexpr std::array kMetrics = {
                  [](const Observation& seen, AllocType, const Thresholds&) { return seen.alloc_count(); }},
     MetricTraits{"total_size",
                  "Bytes",
+                 "bytes",
                  Unit::kBytes,
                  "memprofd_profile_allocated_bytes",
                  "Bytes allocated.",
@@ -64,6 +67,7 @@ inline constexpr std::array kMetrics = {
                  [](const Observation& seen, AllocType, const Thresholds&) { return seen.total_size(); }},
     MetricTraits{"cold_size",
                  "Cold bytes",
+                 "cold",
                  Unit::kBytes,
                  "memprofd_profile_cold_bytes",
                  "Cold bytes allocated.",

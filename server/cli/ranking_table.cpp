@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "core/model/metric.h"
 #include "proto-json/answers/units.h"
 #include "server/cli/logging.h"
 
@@ -13,13 +14,13 @@ namespace memprofd {
 namespace {
 
 using TableRow = std::vector<std::string>;
-using Unit = std::string (*)(std::uint64_t);
+using Wording = std::string (*)(std::uint64_t);
 
-std::string Cell(const nlohmann::json& figure, Unit unit) {
+std::string Cell(const nlohmann::json& figure, Wording unit) {
   return figure.is_null() ? "-" : unit(figure.get<std::uint64_t>());
 }
 
-std::string ChangeCell(const nlohmann::json& figure, Unit unit) {
+std::string ChangeCell(const nlohmann::json& figure, Wording unit) {
   if (figure.is_null()) return "-";
   const auto change = figure.get<std::int64_t>();
   const auto bits = static_cast<std::uint64_t>(change);
@@ -45,21 +46,40 @@ std::string PlaceCell(const nlohmann::json& row) {
   return offset < 0 ? name + "  line unknown" : fmt::format("{} {:+}", name, offset);
 }
 
+// The size has columns of its own. Each other metric gets one after them.
+template <typename CellOf>
+TableRow WithOtherMetrics(TableRow cells, CellOf cell_of) {
+  for (const Metric metric : kAllMetrics) {
+    if (metric == Metric::kTotalSize) continue;
+    cells.push_back(cell_of(TraitsOf(metric), TraitsOf(metric).unit == Unit::kBytes ? HumanBytes : HumanCount));
+  }
+  return cells;
+}
+
+TableRow Headings(bool is_diff) {
+  TableRow cells = WithOtherMetrics(is_diff ? TableRow{"base", "new", "change"} : TableRow{"self", "total", "share"},
+                                    [](const MetricTraits& metric, Wording) { return std::string(metric.column); });
+  if (!is_diff) cells.emplace_back("contexts");
+  return cells;
+}
+
 TableRow TopCells(const nlohmann::json& self, const nlohmann::json& total, const nlohmann::json& answer) {
   const nlohmann::json& ranked = answer["scope"] == "self" ? self : total;
-  const std::string metric = answer["sort"];
-  return {Cell(self["total_size"], HumanBytes),
-          Cell(total["total_size"], HumanBytes),
-          ShareCell(ranked[metric], answer["totals"][metric]),
-          Cell(ranked["alloc_count"], HumanCount),
-          Cell(ranked["cold_size"], HumanBytes),
-          Cell(ranked["contexts"], HumanCount)};
+  const std::string sort = answer["sort"];
+  TableRow cells = WithOtherMetrics(
+      {Cell(self["total_size"], HumanBytes), Cell(total["total_size"], HumanBytes),
+       ShareCell(ranked[sort], answer["totals"][sort])},
+      [&](const MetricTraits& metric, Wording unit) { return Cell(ranked[std::string(metric.name)], unit); });
+  cells.push_back(Cell(ranked["contexts"], HumanCount));
+  return cells;
 }
 
 TableRow DiffCells(const nlohmann::json& row) {
-  return {Cell(row["base"]["total_size"], HumanBytes), Cell(row["new"]["total_size"], HumanBytes),
-          ChangeCell(row["delta"]["total_size"], HumanBytes), ChangeCell(row["delta"]["alloc_count"], HumanCount),
-          ChangeCell(row["delta"]["cold_size"], HumanBytes)};
+  const nlohmann::json& delta = row["delta"];
+  return WithOtherMetrics(
+      {Cell(row["base"]["total_size"], HumanBytes), Cell(row["new"]["total_size"], HumanBytes),
+       ChangeCell(delta["total_size"], HumanBytes)},
+      [&](const MetricTraits& metric, Wording unit) { return ChangeCell(delta[std::string(metric.name)], unit); });
 }
 
 // Figures align right; the last column is text.
@@ -88,9 +108,7 @@ std::string RankingTable(std::string_view answer_json) {
   const auto add_sum = [&](const nlohmann::json& sum, std::string label) {
     add(is_diff ? DiffCells(sum) : TopCells(sum, sum, answer), std::move(label));
   };
-  add(is_diff ? TableRow{"base", "new", "change", "allocs", "cold"}
-              : TableRow{"self", "total", "share", "allocs", "cold", "contexts"},
-      answer["by"]);
+  add(Headings(is_diff), answer["by"]);
   for (const nlohmann::json& row : answer["rows"]) {
     add(is_diff ? DiffCells(row) : TopCells(row["self"], row["total"], answer), PlaceCell(row));
   }

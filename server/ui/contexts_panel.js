@@ -2,7 +2,7 @@
 import { contextCard, isAskedAbout } from "./context_card.js";
 import { field, pager, segments } from "./controls.js";
 import { html } from "./dom.js";
-import { METRIC_NAMES } from "./format.js";
+import { titleOf } from "./format.js";
 import { nothingFound, Panel } from "./panel.js";
 import { distance, lineOf } from "./places.js";
 import { chosenMetric, lensOf, link, metricsOf } from "./state.js";
@@ -38,7 +38,7 @@ export function contextsPanel() {
     const sort = chosenMetric(scene, "sort");
     sorting.update(
       sort,
-      metricsOf(scene).map((metric) => [metric, METRIC_NAMES[metric]]),
+      metricsOf(scene).map((metric) => [metric, titleOf(metric)]),
     );
     byId.update(context);
     byId.element.hidden = state.view !== "contexts";

@@ -3,7 +3,7 @@ import { segments } from "./controls.js";
 import { facts, fill, html, refill } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { layOut, pathTo, search, sizeOf } from "./flame_layout.js";
-import { amount, bytes, count, counted, growth, METRIC_NAMES, share, signed } from "./format.js";
+import { amount, bytes, count, counted, growth, share, signed, titleOf } from "./format.js";
 import { message, nothingFound, Panel } from "./panel.js";
 import { inBase, shortened } from "./places.js";
 import { chosenMetric, currentState, lensOf, link, metricsOf, navigate, toView } from "./state.js";
@@ -35,7 +35,7 @@ function figuresOf({ value, self, pruned, totals, base }, root, metric) {
     ];
   }
   return [
-    [METRIC_NAMES[metric], `${amount(metric, value)} (${share(value, root.value)})`],
+    [titleOf(metric), `${amount(metric, value)} (${share(value, root.value)})`],
     ["Self", amount(metric, self - pruned)],
     [
       "Cold",
@@ -100,7 +100,7 @@ export class FlamePanel {
     const metric = chosenMetric(scene, "metric");
     this.#metric.update(
       metric,
-      metricsOf(scene).map((value) => [value, METRIC_NAMES[value]]),
+      metricsOf(scene).map((value) => [value, titleOf(value)]),
     );
     this.#direction.update(state.invert && "true", [
       ["", "Top down", "From main to the allocations"],

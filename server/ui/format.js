@@ -1,5 +1,5 @@
 // Figures as people read them. Bytes and shares are rounded as the daemon's command line rounds them.
-/** @import {Metric, Totals} from "./types.js" */
+/** @import {Metric, MetricTraits, Totals} from "./types.js" */
 
 /** @typedef {number | null | undefined} Figure Absent when the profile's schema lacks it. */
 
@@ -8,8 +8,23 @@ const BYTE_UNITS = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 const whole = new Intl.NumberFormat("en-US");
 const threeDigits = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 
-/** @type {Record<Metric, string>} */
-export const METRIC_NAMES = { total_size: "Bytes", cold_size: "Cold bytes", alloc_count: "Allocations" };
+/** @type {Map<Metric, MetricTraits>} */
+const metrics = new Map();
+
+/** The page has no list of its own. @param {MetricTraits[]} listed */
+export function learnMetrics(listed) {
+  for (const traits of listed) metrics.set(traits.name, traits);
+}
+
+/** @param {Metric} metric */
+export function titleOf(metric) {
+  return metrics.get(metric)?.title ?? metric;
+}
+
+/** @param {Metric} metric */
+export function isInBytes(metric) {
+  return metrics.get(metric)?.unit === "bytes";
+}
 
 /** @param {Figure} value */
 export function bytes(value) {
@@ -59,7 +74,7 @@ export function share(part, total) {
 
 /** @param {keyof Totals} key @param {Figure} value */
 export function amount(key, value) {
-  return key.endsWith("_size") ? bytes(value) : count(value);
+  return isInBytes(key) ? bytes(value) : count(value);
 }
 
 /** @param {keyof Totals} key @param {Figure} delta */

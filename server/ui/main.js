@@ -7,6 +7,7 @@ import { fill, html } from "./dom.js";
 import { exportMenu } from "./export_menu.js";
 import { filterBar } from "./filter_bar.js";
 import { finder } from "./finder.js";
+import { learnMetrics } from "./format.js";
 import { overview } from "./overview.js";
 import { errorMessage, message, Panel } from "./panel.js";
 import { startShortcuts } from "./shortcuts.js";
@@ -69,6 +70,7 @@ async function loadSummary(profile, key) {
       signal,
       onBusy: (problem) => showOnly(message(title, problem.message)),
     });
+    learnMetrics(summary.metrics);
     known = { key, summary };
     loading.key = "";
     draw();

@@ -2,7 +2,7 @@
 import { html } from "./dom.js";
 
 /** @import {Attributes, Child} from "./dom.js" */
-/** @import {Metric, Scene} from "./types.js" */
+/** @import {Scene} from "./types.js" */
 
 /** What narrows or reclassifies the contexts. These go to the daemon under the same names. */
 const LENS_KEYS = /** @type {const} */ ([
@@ -69,11 +69,12 @@ export function hasLens(state) {
   return LENS_KEYS.some((key) => state[key]);
 }
 
-/** The metrics that the profile's schema can give. @param {Scene} scene @returns {Metric[]} */
+/** The metrics that the profile's schema can give, those in bytes first. @param {Scene} scene */
 export function metricsOf({ summary }) {
-  return /** @type {Metric[]} */ (["total_size", "cold_size", "alloc_count"]).filter(
-    (key) => summary.totals[key] !== null,
-  );
+  return summary.metrics
+    .filter(({ available }) => available)
+    .sort((a, b) => Number(b.unit === "bytes") - Number(a.unit === "bytes"))
+    .map(({ name }) => name);
 }
 
 /** The one that the state asks for, if the profile has it. @param {Scene} scene @param {"metric" | "sort"} key */

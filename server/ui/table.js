@@ -1,6 +1,6 @@
 // Tables of places and their totals. The daemon sorts them, so a click on a heading is a new request.
 import { html } from "./dom.js";
-import { amount, count, fraction, METRIC_NAMES, share } from "./format.js";
+import { amount, count, fraction, isInBytes, share, titleOf } from "./format.js";
 import { chosenMetric, metricsOf, navigate } from "./state.js";
 
 /** @import {Child} from "./dom.js" */
@@ -72,8 +72,9 @@ export function bar(...parts) {
 /** @param {Metric} metric @param {Totals} totals @param {Totals} whole */
 function shareBar(metric, totals, whole) {
   const width = fraction(totals[metric], whole[metric]);
-  const cold = metric === "alloc_count" ? 0 : fraction(totals.cold_size, whole[metric]);
-  return bar(["cold", cold], [metric === "alloc_count" || totals.cold_size === null ? "plain" : "warm", width - cold]);
+  const hasColdPart = ["total_size", "cold_size"].includes(metric) && totals.cold_size !== null;
+  const cold = hasColdPart ? fraction(totals.cold_size, whole[metric]) : 0;
+  return bar(["cold", cold], [hasColdPart ? "warm" : "plain", width - cold]);
 }
 
 /**
@@ -88,9 +89,9 @@ export function totalsColumns(scene, totalsOf, whole) {
   const sort = sortOf(scene) ?? metricsOf(scene).at(0);
   /** @type {Column<Row>[]} */
   const columns = metricsOf(scene).map((metric) => ({
-    title: METRIC_NAMES[metric],
+    title: titleOf(metric),
     metric,
-    kind: metric === "alloc_count" && sort !== metric ? "minor" : undefined,
+    kind: !isInBytes(metric) && sort !== metric ? "minor" : undefined,
     cell(row) {
       const value = totalsOf(row)[metric];
       const kind = metric === "cold_size" ? "cold-text" : undefined;

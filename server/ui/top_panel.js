@@ -1,7 +1,7 @@
 // The largest lines, functions or files, or those that changed most.
 import { pager, segments } from "./controls.js";
 import { html } from "./dom.js";
-import { amount, counted, fraction, growth, METRIC_NAMES, signed, trend } from "./format.js";
+import { amount, counted, fraction, growth, isInBytes, signed, titleOf, trend } from "./format.js";
 import { nothingFound, Panel } from "./panel.js";
 import { inBase, placeLinks } from "./places.js";
 import { chosenMetric, lensOf, metricsOf } from "./state.js";
@@ -33,9 +33,9 @@ function diffTable(scene, diff, title, sort) {
   /** @typedef {Column<Diff["rows"][number]>} DiffColumn */
   /** @type {DiffColumn[]} */
   const deltas = metricsOf(scene).map((metric) => ({
-    title: `Δ ${METRIC_NAMES[metric].toLowerCase()}`,
+    title: `Δ ${titleOf(metric).toLowerCase()}`,
     metric,
-    kind: metric === "alloc_count" && sort !== metric ? "minor" : undefined,
+    kind: !isInBytes(metric) && sort !== metric ? "minor" : undefined,
     cell: ({ delta }) => [html("span", { class: trend(delta[metric]) }, signed(metric, delta[metric]))],
   }));
   /** @type {DiffColumn[]} */

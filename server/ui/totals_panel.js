@@ -1,44 +1,40 @@
 // The totals at the head of the page, under the filters and against the base.
 import { html } from "./dom.js";
-import { amount, bytes, growth, share, signed, trend } from "./format.js";
+import { amount, bytes, growth, share, signed, titleOf, trend } from "./format.js";
 import { Panel } from "./panel.js";
 import { hasLens, lensOf, metricsOf } from "./state.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Change, Diff, Part, Scene, Summary, Totals} from "./types.js" */
 
-/** @type {[keyof Totals, string][]} */
-const TILES = [
-  ["total_size", "Allocated"],
-  ["cold_size", "Cold"],
-  ["alloc_count", "Allocations"],
-  ["contexts", "Contexts"],
-];
+/** Where a tile says it differently from a column. @type {Record<string, string>} */
+const LABELS = { total_size: "Allocated", cold_size: "Cold", contexts: "Contexts" };
 
-/** @param {Totals} totals @param {(key: keyof Totals) => Child} noteOf */
-function tiles(totals, noteOf) {
-  return TILES.filter(([key]) => totals[key] !== null).map(([key, label]) =>
+/** @param {Scene} scene @param {Totals} totals @param {(key: keyof Totals) => Child} noteOf */
+function tiles(scene, totals, noteOf) {
+  return [...metricsOf(scene), "contexts"].map((key) =>
     html(
       "div",
       { class: `tile ${key}` },
-      html("span", { class: "muted" }, label),
+      html("span", { class: "muted" }, LABELS[key] ?? titleOf(key)),
       html("div", {}, html("strong", {}, amount(key, totals[key])), noteOf(key)),
     ),
   );
 }
 
-/** @param {Totals} totals @param {Totals} whole */
-function totalTiles(totals, whole) {
-  return tiles(totals, (key) => {
+/** @param {Scene} scene @param {Totals} totals */
+function totalTiles(scene, totals) {
+  const whole = scene.summary.totals;
+  return tiles(scene, totals, (key) => {
     if (key === "cold_size")
       return html("span", { class: "muted" }, `${share(totals.cold_size, totals.total_size)} of bytes`);
     return totals[key] !== whole[key] && html("span", { class: "muted" }, `of ${amount(key, whole[key])}`);
   });
 }
 
-/** @param {Change} change */
-function changeTiles({ base, new: now, delta }) {
-  return tiles(now, (key) =>
+/** @param {Scene} scene @param {Change} change */
+function changeTiles(scene, { base, new: now, delta }) {
+  return tiles(scene, now, (key) =>
     html(
       "span",
       { class: trend(delta[key]) },
@@ -60,12 +56,10 @@ export function totalsPanel() {
       .join(" · ");
     if (state.base && sort) {
       panel.load(scene, "diff", { ...lensOf(state), base: state.base, sort, limit: 1 }, (/** @type {Diff} */ diff) =>
-        changeTiles(diff.totals),
+        changeTiles(scene, diff.totals),
       );
     } else {
-      panel.load(scene, "summary", lensOf(state), (/** @type {Summary} */ { totals }) =>
-        totalTiles(totals, summary.totals),
-      );
+      panel.load(scene, "summary", lensOf(state), (/** @type {Summary} */ { totals }) => totalTiles(scene, totals));
     }
   }
   return { element: panel.element, update };

@@ -1,7 +1,8 @@
 // The parts of the daemon's answers that the page reads. A figure that the profile's schema lacks is null.
 
 /**
- * @typedef {"total_size" | "cold_size" | "alloc_count"} Metric
+ * @typedef {string} Metric One of those that the summary lists.
+ * @typedef {{name: Metric, title: string, unit: string, available: boolean}} MetricTraits
  * @typedef {Record<Metric, number | null> & {contexts: number, cold_contexts: number | null}} Totals
  * @typedef {{base: Totals, new: Totals, delta: Totals}} Change
  * @typedef {{cold_density: number, cold_lifetime: number, hot_density: number | null}} Thresholds
@@ -48,6 +49,7 @@
  * @property {string} profile
  * @property {{version: number, file_size: number}} format
  * @property {Totals} totals
+ * @property {MetricTraits[]} metrics
  * @property {Thresholds} thresholds
  * @property {Fit} [symbols]
  * @property {{version: number, dropped_size: number, unexplained_modules?: UnexplainedModule[]}} [raw]

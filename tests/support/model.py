@@ -7,7 +7,11 @@ from collections import defaultdict, namedtuple
 from profiles import FULL, HOT_COLD, MAX, Frame, Record, Symbol, hexed, inline_chain, records_of
 
 SYSTEM = ("/usr/include/", "/usr/lib/")
-FIGURES = ("contexts", "alloc_count", "total_size", "cold_contexts", "cold_size")
+# What one observation of a class adds to each metric.
+METRICS = {"total_size": lambda info, kind: info["total_size"],
+           "alloc_count": lambda info, kind: info["alloc_count"],
+           "cold_size": lambda info, kind: info["total_size"] if kind == "cold" else 0}
+FIGURES = ("contexts", "cold_contexts", *METRICS)
 # `visible` are the frames that are left after hiding, and `types` the class of each of the `observations`.
 Context = namedtuple("Context", "stack visible observations types type figures")
 
@@ -109,10 +113,8 @@ class Model:
             guids = {frame.guid for frame in stack}
             if lens.get("type", kind) != kind or guids & ignore or ("focus" in lens and not guids & focus):
                 continue
-            cold = [info for info, its_type in zip(observations, types) if its_type == "cold"]
-            figures = (1, saturated(info["alloc_count"] for info in observations),
-                       saturated(info["total_size"] for info in observations), int(kind == "cold"),
-                       saturated(info["total_size"] for info in cold))
+            figures = (1, int(kind == "cold"),
+                       *(saturated(map(measure, observations, types)) for measure in METRICS.values()))
             visible = tuple(frame for frame in stack if frame.guid not in hidden) or stack[:1]
             kept.append(Context(stack, visible, observations, types, kind, figures))
         return kept
