@@ -12,7 +12,7 @@ namespace {
 // Stacks that overlap in the radix array without sharing their roots can describe far more nodes than a file has
 // bytes. LLVM's files have less than one for every four.
 void CheckNodeCount(const IndexedReader& reader, std::uint64_t nodes) {
-  const std::uint64_t limit = std::max<std::uint64_t>(1 << 26, reader.file().size());
+  const std::uint64_t limit = std::max<std::uint64_t>(1 << 24, reader.file().size());
   if (nodes > limit) {
     Fail(ErrorCode::kTooLarge,
          "the call tree of this profile has more than {} nodes, the limit for a file of its size; single records can "
@@ -42,6 +42,7 @@ TreeSlice::TreeSlice(const FrameTable& frames, const ContextTable& contexts, Con
     last_depth = stack.size();
   }
   limbs_.back().first_node = static_cast<std::uint32_t>(frames_.size());
+  max_depth_ = path_buffer.size();
   frames_.shrink_to_fit();
   LinkLimbs();
 }

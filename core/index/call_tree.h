@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cassert>
 #include <cstdint>
 #include <span>
@@ -21,6 +22,17 @@ class TreeSlice {
   struct Ascent {
     std::uint16_t holder;  // The context that holds the last frame.
     std::uint16_t levels_left;
+  };
+
+  // A frame, and the contexts that go through it.
+  struct Node {
+    FrameIndex frame;
+    std::uint16_t begin;
+    std::uint16_t end;
+  };
+  struct NodeBuffer {
+    std::vector<Node> nodes;
+    std::vector<std::uint16_t> ends;
   };
 
   TreeSlice() = default;
@@ -55,17 +67,33 @@ class TreeSlice {
     return FrameAt(ascent.holder, ascent.levels_left);
   }
 
-  // Calls `visit(frame, begin, end)` with the contexts of each node whose frame `is_wanted`. `begin` never falls.
-  template <typename IsWanted, typename Visit>
-  void ForEachNode(IsWanted is_wanted, Visit visit) const {
-    const std::span<const FrameIndex> frames = frames_;
-    const Limb* const limbs = limbs_.data();
-    std::size_t context = 0;
-    for (std::size_t node = 0; node < frames.size(); ++node) {
-      if (!is_wanted(frames[node])) continue;
-      while (limbs[context + 1].first_node <= node) ++context;
-      visit(frames[node], context, EndOf(context, limbs[context].shared + node - limbs[context].first_node));
+  void PrefetchAbove(Ascent ascent) const {
+    const Limb& limb = limbs_[ascent.holder];
+    PrefetchLine(frames_.data() + limb.first_node + std::max<int>(ascent.levels_left - limb.shared - 1, 0));
+  }
+
+  // The nodes whose frame `is_wanted`, each before those below it, in `buffer`. A pass over such a list has no branch
+  // that depends on the tree's shape, so its cache misses overlap.
+  template <typename IsWanted>
+  std::span<const Node> ListNodes(NodeBuffer& buffer, IsWanted is_wanted) const {
+    constexpr std::size_t kUsualFill = 32;
+    Node* const last = Room(buffer.nodes, frames_.size()).data() + frames_.size();
+    // By level: the first context after the present one that shares no more than that.
+    std::uint16_t* const ends = Room(buffer.ends, max_depth_ + kUsualFill).data();
+    std::fill_n(ends, max_depth_, size());
+    Node* first = last;
+    const FrameIndex* frame = frames_.data() + frames_.size();
+    for (auto context = static_cast<std::uint16_t>(size()); context-- > 0;) {
+      const std::size_t shared = limbs_[context].shared;
+      for (std::size_t level = limbs_[context].depth; level-- > shared;) {
+        first[-1] = {*--frame, context, ends[level]};
+        first -= is_wanted(*frame) ? 1 : 0;
+      }
+      std::fill_n(ends + shared, kUsualFill, context);
+      const std::size_t depth_before = context > 0 ? limbs_[context - 1].depth : 0;
+      for (std::size_t level = shared + kUsualFill; level < depth_before; ++level) ends[level] = context;
     }
+    return {first, last};
   }
 
   std::uint64_t memory_bytes() const { return sizeof *this + BytesHeldBy(limbs_, frames_); }
@@ -86,6 +114,7 @@ class TreeSlice {
   void LinkLimbs();
 
   ContextIndex first_{};
+  std::size_t max_depth_ = 0;
   std::vector<Limb> limbs_;  // And one after the last, which shares nothing.
   std::vector<FrameIndex> frames_;
 };

@@ -72,12 +72,15 @@ std::uint64_t FunctionContexts::memory_bytes() const {
 FunctionContexts::Part FunctionContexts::BuildPart(const FunctionTable& functions, std::span<const TreeSlice> slices,
                                                    const std::stop_token& stop) {
   LargeVector<RunWriter> writers(functions.size());
+  TreeSlice::NodeBuffer buffer;
   for (const TreeSlice& slice : slices) {
     ThrowIfStopped(stop);
-    slice.ForEachNode([](FrameIndex) { return true; },
-                      [&](FrameIndex frame, std::size_t begin, std::size_t end) {
-                        writers[functions.Of(frame)].Add(slice.ContextAt(begin), slice.ContextAt(end));
-                      });
+    const std::span<const TreeSlice::Node> nodes = slice.ListNodes(buffer, [](FrameIndex) { return true; });
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      constexpr std::size_t kLookAhead = 16;
+      PrefetchLine(&writers[functions.Of(nodes[std::min(i + kLookAhead, nodes.size() - 1)].frame)]);
+      writers[functions.Of(nodes[i].frame)].Add(slice.ContextAt(nodes[i].begin), slice.ContextAt(nodes[i].end));
+    }
   }
 
   Part part;

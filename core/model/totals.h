@@ -10,14 +10,6 @@
 
 namespace memprofd {
 
-// Calls `visit(row)` for each row of kMetrics as a constant, so that a pass has the measures inlined.
-template <typename Visit>
-[[gnu::always_inline]] inline void ForEachMetricRow(Visit visit) {
-  [&]<std::size_t... kRows>(std::index_sequence<kRows...>) {
-    (visit(std::integral_constant<std::size_t, kRows>()), ...);
-  }(std::make_index_sequence<kMetrics.size()>());
-}
-
 // Sums over a set of contexts, each counted once. They saturate. A figure that the schema cannot give is 0.
 struct Totals {
   std::array<std::uint64_t, kMetrics.size()> values{};
@@ -25,7 +17,7 @@ struct Totals {
   std::uint32_t cold_contexts = 0;
 
   [[gnu::always_inline]] Totals& operator+=(const Totals& other) {
-    ForEachMetricRow([&](auto row) { values[row] = SaturatingAdd(values[row], other.values[row]); });
+    for (std::size_t row = 0; row < values.size(); ++row) values[row] = SaturatingAdd(values[row], other.values[row]);
     contexts += other.contexts;
     cold_contexts += other.cold_contexts;
     return *this;
@@ -72,11 +64,7 @@ class Classifier {
       const AllocType type = TypeOf(observation);
       cold += type == AllocType::kCold ? 1 : 0;
       hot += type == AllocType::kHot ? 1 : 0;
-      ForEachMetricRow([&](auto row) {
-        constexpr auto kMeasure = kMetrics[decltype(row)::value].measure;
-        context.totals.values[row] =
-            SaturatingAdd(context.totals.values[row], kMeasure(observation, type, thresholds_));
-      });
+      AddTo(context.totals, observation, type, std::make_index_sequence<kMetrics.size()>());
     }
     context.type = cold == observations.size()  ? AllocType::kCold
                    : cold > 0                   ? AllocType::kMixed
@@ -88,6 +76,15 @@ class Classifier {
   }
 
  private:
+  // With the rows as constants, their measures are inlined.
+  template <std::size_t... kRows>
+  [[gnu::always_inline]] void AddTo(Totals& totals, const Observation& observation, AllocType type,
+                                    std::index_sequence<kRows...> /*rows*/) const {
+    totals += {{kMeasure<kRows>(observation, type, thresholds_)...}};
+  }
+  template <std::size_t kRow>
+  static constexpr auto kMeasure = kMetrics[kRow].measure;
+
   bool can_classify_;
   Thresholds thresholds_;
 };

@@ -6,6 +6,7 @@
 #include <limits>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "core/query/flame_paths.h"
 
@@ -23,10 +24,11 @@ class FlameGrower {
   }
 
   std::vector<FlameNode> Grow() {
-    Admit(Root());
+    Branch root = Root();
+    Admit(root);
     while (!waiting_.empty()) {
       ThrowIfStopped(stop_);
-      const auto next = waiting_.extract(waiting_.begin());
+      auto next = waiting_.extract(waiting_.begin());
       children_[next.value().parent].push_back(nodes_.size());
       Admit(next.value());
     }
@@ -40,6 +42,8 @@ class FlameGrower {
   using Key = std::uint32_t;
   template <typename T>
   using BySide = std::array<T, 2>;  // The current profile, then the base.
+
+  static std::uint64_t SizeOf(const BySide<std::uint64_t>& values) { return SaturatingAdd(values[0], values[1]); }
 
   struct Side {
     Side(const Question& question, bool invert) : paths(question, invert), functions(question.profile.Functions()) {}
@@ -57,7 +61,7 @@ class FlameGrower {
     BySide<std::uint32_t> strand_count{};
     BySide<std::uint64_t> values{};
 
-    std::uint64_t size() const { return SaturatingAdd(values[0], values[1]); }
+    std::uint64_t size() const { return SizeOf(values); }
   };
 
   // A node that is not in the tree yet.
@@ -70,8 +74,8 @@ class FlameGrower {
 
     // Whether it comes first.
     bool operator<(const Branch& other) const {
-      const std::uint64_t size = SaturatingAdd(values[0], values[1]);
-      const std::uint64_t other_size = SaturatingAdd(other.values[0], other.values[1]);
+      const std::uint64_t size = SizeOf(values);
+      const std::uint64_t other_size = SizeOf(other.values);
       return std::tie(other_size, parent, guid) < std::tie(size, other.parent, other.guid);
     }
   };
@@ -120,7 +124,7 @@ class FlameGrower {
     }
   }
 
-  void Admit(const Branch& branch) {
+  void Admit(Branch& branch) {
     AddNode(branch);
     const std::size_t room = options_.max_nodes - nodes_.size();
     KeepLargestOffshoots(branch.level + 1 < FlameOptions::kMostLevels ? room : 0);
@@ -135,6 +139,7 @@ class FlameGrower {
   void AddNode(const Branch& branch) {
     FlameNode node{branch.guid, branch.level};
     offshoots_.clear();
+    for (auto& steps : steps_) steps.clear();
     Step(branch, [&](const Side& side, std::size_t number, FrameIndex frame, const Strand& strand) {
       const Totals totals = side.paths.TotalsOf(strand);
       FlameValues& values = ValuesOf(node, number);
@@ -151,6 +156,7 @@ class FlameGrower {
       Offshoot& offshoot = offshoots_[offshoot_of_key_[key]];
       offshoot.values[number] = SaturatingAdd(offshoot.values[number], totals[options_.metric]);
       ++offshoot.strand_count[number];
+      if (branch.guid) steps_[number].push_back({key, strand});
     });
     for (const Offshoot& offshoot : offshoots_) offshoot_of_key_[offshoot.key] = kNone;
     nodes_.push_back(node);
@@ -158,7 +164,13 @@ class FlameGrower {
   }
 
   void KeepLargestOffshoots(std::size_t room) {
-    std::erase_if(offshoots_, [](const Offshoot& offshoot) { return offshoot.size() == 0; });
+    // Of equal sizes, the child of the earlier parent comes first.
+    const std::uint64_t too_small = room > 0 && waiting_.size() >= room ? SizeOf(waiting_.rbegin()->values) : 0;
+    std::erase_if(offshoots_, [&](const Offshoot& offshoot) {
+      const bool is_out = offshoot.size() <= too_small;
+      if (is_out) Prune(nodes_.size() - 1, offshoot.values);
+      return is_out;
+    });
     if (offshoots_.size() <= room) return;
     const auto rest = offshoots_.begin() + static_cast<std::ptrdiff_t>(room);
     std::nth_element(offshoots_.begin(), rest, offshoots_.end(), [&](const Offshoot& a, const Offshoot& b) {
@@ -168,8 +180,8 @@ class FlameGrower {
     offshoots_.resize(room);
   }
 
-  // Takes the step again, which is cheaper than having kept the strands of every offshoot.
-  void QueueOffshoots(const Branch& parent) {
+  void QueueOffshoots(Branch& parent) {
+    if (parent.guid) parent.strands = {};
     std::vector<Branch> branches;
     branches.reserve(offshoots_.size());
     for (const Offshoot& offshoot : offshoots_) {
@@ -179,10 +191,18 @@ class FlameGrower {
         branches.back().strands[side].reserve(offshoot.strand_count[side]);
       }
     }
-    Step(parent, [&](const Side& side, std::size_t number, FrameIndex frame, const Strand& strand) {
-      const std::uint32_t branch = frame == kNoFrame ? kNone : offshoot_of_key_[side.KeyOf(frame)];
-      if (branch != kNone) branches[branch].strands[number].push_back(strand);
-    });
+    const auto deal = [&](std::size_t side, Key key, const Strand& strand) {
+      if (offshoot_of_key_[key] != kNone) branches[offshoot_of_key_[key]].strands[side].push_back(strand);
+    };
+    if (parent.guid) {
+      for (std::size_t side = 0; side < steps_.size(); ++side) {
+        for (const auto& [key, strand] : steps_[side]) deal(side, key, strand);
+      }
+    } else {
+      Step(parent, [&](const Side& side, std::size_t number, FrameIndex frame, const Strand& strand) {
+        if (frame != kNoFrame) deal(number, side.KeyOf(frame), strand);
+      });
+    }
     for (const Offshoot& offshoot : offshoots_) offshoot_of_key_[offshoot.key] = kNone;
     waiting_.insert(std::move_iterator(branches.begin()), std::move_iterator(branches.end()));
   }
@@ -203,6 +223,8 @@ class FlameGrower {
   std::deque<Side> sides_;
   std::vector<Guid> guids_;  // By key.
   std::vector<Offshoot> offshoots_;
+  // The strands of all offshoots. The first step would fill it with every context, so that one is taken twice instead.
+  BySide<std::deque<std::pair<Key, Strand>>> steps_;
   std::vector<std::uint32_t> offshoot_of_key_;  // All kNone between steps.
   std::set<Branch> waiting_;
   std::vector<FlameNode> nodes_;

@@ -32,17 +32,10 @@ class FlamePaths {
   // Calls `visit(frame, strand)` for what a step makes of the strands. The frame is kNoFrame where a path has ended.
   template <typename Visit>
   void Step(std::span<const Strand> strands, bool is_first, Visit visit) const {
+    if (from_leaves_ && !is_first) return Ascend(strands, visit);
     for (const Strand& strand : strands) {
       const TreeSlice& slice = tree_.SliceOf(strand.context);
-      if (!from_leaves_) {
-        Descend(slice, strand, is_first, visit);
-      } else if (is_first) {
-        EnterLeaves(slice, visit);
-      } else {
-        TreeSlice::Ascent ascent{strand.width_or_holder, strand.levels};
-        const FrameIndex frame = selection_.Ascend(slice, ascent);
-        visit(frame, Strand{strand.context, ascent.holder, ascent.levels_left});
-      }
+      from_leaves_ ? EnterLeaves(slice, visit) : Descend(slice, strand, is_first, visit);
     }
   }
 
@@ -83,6 +76,24 @@ class FlamePaths {
       const FrameIndex frame = selection_.Ascend(slice, ascent);
       visit(frame != kNoFrame ? frame : selection_.contexts().LeafOf(context),
             Strand{context, ascent.holder, ascent.levels_left});
+    }
+  }
+
+  // These contexts lie far apart, so each block's memory is asked for before it is needed.
+  template <typename Visit>
+  void Ascend(std::span<const Strand> strands, Visit& visit) const {
+    constexpr std::size_t kBlock = 64;
+    for (std::size_t first = 0; first < strands.size(); first += kBlock) {
+      const std::span<const Strand> block = strands.subspan(first, std::min(kBlock, strands.size() - first));
+      for (const Strand& strand : block) {
+        tree_.SliceOf(strand.context).PrefetchAbove({strand.width_or_holder, strand.levels});
+        PrefetchLine(selection_.contexts().ObservationsOf(strand.context).data());
+      }
+      for (const Strand& strand : block) {
+        TreeSlice::Ascent ascent{strand.width_or_holder, strand.levels};
+        const FrameIndex frame = selection_.Ascend(tree_.SliceOf(strand.context), ascent);
+        visit(frame, Strand{strand.context, ascent.holder, ascent.levels_left});
+      }
     }
   }
 

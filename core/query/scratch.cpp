@@ -34,7 +34,7 @@ std::uint64_t PassScratchBytes(const Profile& profile) {
 
 std::uint64_t FlameScratchBytes(const Profile& profile) {
   // A context's strand before and after a step, and its flag; a function's key, GUID and sums.
-  return MostContexts(profile) * 20 + MostFrames(profile) * 96;
+  return MostContexts(profile) * 24 + MostFrames(profile) * 96;
 }
 
 }  // namespace memprofd

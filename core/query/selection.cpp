@@ -1,7 +1,5 @@
 #include "core/query/selection.h"
 
-#include <variant>
-
 namespace memprofd {
 
 Selection::Selection(const Question& question)
@@ -31,24 +29,19 @@ void Selection::MarkFrames() {
 
 void Selection::DropByFrames() {
   is_dropped_.resize(contexts_.size(), question_.filter.focus.is_set() ? 1 : 0);
-  const auto set_under = [&](const TreeSlice& slice, std::uint8_t mark, std::uint8_t is_dropped) {
-    std::uint8_t* const flags = &is_dropped_[slice.ContextAt(0)];
-    std::size_t done = 0;
-    slice.ForEachNode([marks = marks_.data(), mark](FrameIndex frame) { return (marks[frame] & mark) != 0; },
-                      [&](FrameIndex, std::size_t begin, std::size_t end) {
-                        for (done = std::max(done, begin); done < end; ++done) flags[done] = is_dropped;
-                      });
+  const auto mark_slice = [&](TreeSlice::NodeBuffer& buffer, ContextIndex first, std::size_t) {
+    const auto set_under = [&](std::uint8_t mark, std::uint8_t is_dropped) {
+      std::uint8_t* const flags = &is_dropped_[first];
+      const auto is_marked = [marks = marks_.data(), mark](FrameIndex frame) { return (marks[frame] & mark) != 0; };
+      std::uint16_t done = 0;
+      for (const TreeSlice::Node node : tree_->SliceOf(first).ListNodes(buffer, is_marked)) {
+        for (done = std::max(done, node.begin); done < node.end; ++done) flags[done] = is_dropped;
+      }
+    };
+    if (question_.filter.focus.is_set()) set_under(ContextView::kFocused, 0);
+    if (question_.filter.ignore.is_set()) set_under(ContextView::kIgnored, 1);
   };
-  ForEachSlice([&](const TreeSlice& slice) {
-    if (question_.filter.focus.is_set()) set_under(slice, ContextView::kFocused, 0);
-    if (question_.filter.ignore.is_set()) set_under(slice, ContextView::kIgnored, 1);
-  });
-}
-
-void Selection::ForEachSlice(const std::function<void(const TreeSlice&)>& visit) const {
-  const CallTree& tree = Tree();
-  Tally([] { return std::monostate(); },
-        [&](std::monostate, ContextIndex first, std::size_t) { visit(tree.SliceOf(first)); });
+  Tally([] { return TreeSlice::NodeBuffer(); }, mark_slice);
 }
 
 }  // namespace memprofd

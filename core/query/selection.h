@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -70,9 +69,6 @@ class Selection {
     return tallies;
   }
 
-  // In the same way, without tallies.
-  void ForEachSlice(const std::function<void(const TreeSlice&)>& visit) const;
-
  private:
   void MarkFrames();
   void DropByFrames();
@@ -96,7 +92,10 @@ class RunTotals {
     slice_ = &slice;
     before_.resize(slice.size() / kStride + 1);
     Totals sum;
-    for (std::size_t i = 1; i < before_.size(); ++i) before_[i] = sum += AddUp((i - 1) * kStride, i * kStride);
+    for (std::size_t context = 0; context < slice.size(); ++context) {
+      sum += selection.TotalsOf(slice.ContextAt(context));
+      if ((context + 1) % kStride == 0) before_[(context + 1) / kStride] = sum;
+    }
     has_saturated_ = std::ranges::count(sum.values, UINT64_MAX) != 0;
   }
 
@@ -105,15 +104,24 @@ class RunTotals {
     const std::size_t last = end / kStride;
     if (has_saturated_ || (kStride > 1 && first >= last)) return AddUp(begin, end);
     Totals totals = before_[last];
-    ForEachMetricRow([&](auto row) { totals.values[row] -= before_[first].values[row]; });
+    for (const Metric metric : kAllMetrics) totals[metric] -= before_[first][metric];
     totals.contexts -= before_[first].contexts;
     totals.cold_contexts -= before_[first].cold_contexts;
     if constexpr (kStride > 1) (totals += AddUp(begin, first * kStride)) += AddUp(last * kStride, end);
     return totals;
   }
 
+  // One metric and the number of contexts.
+  [[gnu::always_inline]] std::pair<std::uint64_t, std::uint32_t> Of(std::size_t begin, std::size_t end,
+                                                                    Metric metric) const
+    requires(kStride == 1)
+  {
+    return {has_saturated_ ? AddUp(begin, end)[metric] : before_[end][metric] - before_[begin][metric],
+            before_[end].contexts - before_[begin].contexts};
+  }
+
  private:
-  Totals AddUp(std::size_t begin, std::size_t end) const {
+  [[gnu::noinline]] Totals AddUp(std::size_t begin, std::size_t end) const {
     Totals sum;
     for (std::size_t context = begin; context < end; ++context) sum += selection_->TotalsOf(slice_->ContextAt(context));
     return sum;

@@ -1,5 +1,6 @@
 #include "core/query/top.h"
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 
@@ -49,49 +50,50 @@ class Places {
   std::vector<std::uint32_t> of_frame_;
 };
 
-// The totals of the contexts of a node that a place has not counted yet, as it may have under recursion.
-[[gnu::always_inline]] inline Totals TakeUncounted(const RunTotals<1>& runs, const TreeSlice& slice, std::size_t begin,
-                                                   std::size_t end, ContextIndex& counted_until) {
-  if (counted_until > slice.ContextAt(begin)) return {};
-  counted_until = slice.ContextAt(end);
-  return runs.Of(begin, end);
+// Where the contexts of a node begin that its place has not counted. Under recursion it has counted them all.
+std::size_t TakeUncounted(ContextIndex first_of_slice, TreeSlice::Node node, std::uint32_t& counted_until) {
+  const std::uint32_t end = first_of_slice + node.end;
+  const std::uint32_t begin = std::clamp(counted_until, first_of_slice + node.begin, end);
+  counted_until = std::max(counted_until, end);
+  return begin - first_of_slice;
 }
 
 // One metric at one place.
 struct Score {
   std::uint64_t value;
   std::uint32_t contexts;
-  ContextIndex counted_until;
+  std::uint32_t counted_until;
 };
 
 struct ScoreTally {
   LargeVector<Score> scores;
   RunTotals<1> runs;
+  TreeSlice::NodeBuffer buffer;
 };
 
 std::vector<ScoreTally> ScorePlaces(const Selection& selection, const Places& places, const Ranking& ranking) {
   const std::span<const std::uint32_t> place_of = places.of_frame();
-  const auto add = [metric = ranking.metric](Score& score, const Totals& totals) {
-    score.value = SaturatingAdd(score.value, totals[metric]);
-    score.contexts += totals.contexts;
+  const auto add = [](Score& score, std::pair<std::uint64_t, std::uint32_t> value_and_contexts) {
+    score.value = SaturatingAdd(score.value, value_and_contexts.first);
+    score.contexts += value_and_contexts.second;
   };
   const CallTree& tree = selection.Tree();
-  const auto add_slice = [&](ScoreTally& tally, ContextIndex first, std::size_t last) {
+  const auto add_slice = [&, metric = ranking.metric](ScoreTally& tally, ContextIndex first, std::size_t) {
     Score* const scores = tally.scores.data();
-    for (ContextIndex context = first; context < last; ++context) {
-      const FrameIndex frame = selection.FirstVisibleOf(context);
-      // The nodes below leave out a leaf that shows only because all frames are hidden.
-      if (frame == kNoFrame || (ranking.scope == Scope::kTotal && !selection.IsHidden(frame))) continue;
-      add(scores[place_of[frame]], selection.TotalsOf(context));
-    }
-    if (ranking.scope == Scope::kSelf) return;
     const TreeSlice& slice = tree.SliceOf(first);
     tally.runs.Reset(selection, slice);
-    slice.ForEachNode([&](FrameIndex frame) { return !selection.IsHidden(frame); },
-                      [&](FrameIndex frame, std::size_t begin, std::size_t end) {
-                        Score& score = scores[place_of[frame]];
-                        add(score, TakeUncounted(tally.runs, slice, begin, end, score.counted_until));
-                      });
+    for (std::size_t context = 0; context < slice.size(); ++context) {
+      const FrameIndex frame = selection.FirstVisibleOf(slice.ContextAt(context));
+      // The nodes below leave out a leaf that shows only because all frames are hidden.
+      if (frame == kNoFrame || (ranking.scope == Scope::kTotal && !selection.IsHidden(frame))) continue;
+      add(scores[place_of[frame]], tally.runs.Of(context, context + 1, metric));
+    }
+    if (ranking.scope == Scope::kSelf) return;
+    for (const TreeSlice::Node node :
+         slice.ListNodes(tally.buffer, [&](FrameIndex at) { return !selection.IsHidden(at); })) {
+      Score& score = scores[place_of[node.frame]];
+      add(score, tally.runs.Of(TakeUncounted(first, node, score.counted_until), node.end, metric));
+    }
   };
   return selection.Tally([&] { return ScoreTally{LargeVector<Score>(places.size())}; }, add_slice);
 }
@@ -117,13 +119,14 @@ Page<std::uint32_t> ChoosePlaces(const Selection& selection, const Places& place
 struct RowTally {
   struct Row {
     SelfAndTotal totals;
-    ContextIndex counted_until{};
+    std::uint32_t counted_until = 0;
   };
 
   LargeVector<Row> rows;
   Totals totals;
   Totals unattributed;
   RunTotals<1> runs;
+  TreeSlice::NodeBuffer buffer;
 };
 
 // A row for each of the chosen places, in their order.
@@ -132,9 +135,12 @@ Breakdown FillRows(const Selection& selection, const Places& places, std::span<c
   std::vector<std::uint32_t> row_of_place(places.size(), kNoRow);
   for (std::uint32_t row = 0; row < chosen.size(); ++row) row_of_place[chosen[row]] = row;
   const std::span<const std::uint32_t> place_of = places.of_frame();
-  std::vector<std::uint8_t> has_row(place_of.size());  // By frame, and so small enough for the processor's cache.
+  // By frame, and small enough for the processor's cache.
+  std::vector<std::uint8_t> has_row(place_of.size());
+  std::vector<std::uint8_t> shows_row(place_of.size());
   for (FrameIndex frame{}; frame < place_of.size(); ++frame) {
     has_row[frame] = row_of_place[place_of[frame]] != kNoRow ? 1 : 0;
+    shows_row[frame] = selection.IsHidden(frame) ? 0 : has_row[frame];
   }
 
   const CallTree& tree = selection.Tree();
@@ -150,11 +156,11 @@ Breakdown FillRows(const Selection& selection, const Places& places, std::span<c
       (frame == kNoFrame ? tally.unattributed : row_of(frame).totals.self) += own;
       if (frame != kNoFrame && selection.IsHidden(frame)) row_of(frame).totals.total += own;
     }
-    slice.ForEachNode([&, has = has_row.data()](FrameIndex at) { return has[at] != 0 && !selection.IsHidden(at); },
-                      [&](FrameIndex frame, std::size_t begin, std::size_t end) {
-                        RowTally::Row& row = row_of(frame);
-                        row.totals.total += TakeUncounted(tally.runs, slice, begin, end, row.counted_until);
-                      });
+    for (const TreeSlice::Node node :
+         slice.ListNodes(tally.buffer, [at = shows_row.data()](FrameIndex frame) { return at[frame] != 0; })) {
+      RowTally::Row& row = row_of(node.frame);
+      row.totals.total += tally.runs.Of(TakeUncounted(first, node, row.counted_until), node.end);
+    }
   };
   const std::vector<RowTally> tallies =
       selection.Tally([&] { return RowTally{LargeVector<RowTally::Row>(chosen.size())}; }, add_slice);

@@ -11,6 +11,9 @@ namespace memprofd {
 // frames, so each is rendered once and then copied.
 class StackWriter {
  public:
+  // Without a table, the rendered frames are forgotten at this size, so that an export's memory has a bound.
+  static constexpr std::size_t kMaxRenderedBytes = 16 << 20;
+
   StackWriter(const Envelope& envelope, bool as_table) : rendered_(envelope), as_table_(as_table) {}
 
   void StackMember(AnswerWriter& json, std::string_view key, std::span<const Frame> stack);
@@ -18,9 +21,6 @@ class StackWriter {
   void TableMember(JsonWriter& json) const;
 
  private:
-  // Without a table, the rendered frames are forgotten at this size, so that an export's memory has a bound.
-  static constexpr std::size_t kMaxRenderedBytes = 16 << 20;
-
   struct Rendered {
     std::uint32_t index;
     std::uint32_t length;

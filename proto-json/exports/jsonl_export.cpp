@@ -115,13 +115,24 @@ class ShareRenderer {
   std::deque<Stretch> share_;
 };
 
-}  // namespace
+constexpr std::size_t kMostBytesAhead = 2 << 20;
 
-void ExportJsonLines(const Envelope& envelope, const Profile& profile, const Thresholds& thresholds, const Sink& sink) {
+std::size_t RendererCount(const Profile& profile) {
   constexpr std::size_t kBytesPerStack = 128;
   constexpr std::size_t kMostRenderers = 2;  // Each keeps the text of the frames that it has met.
-  constexpr std::size_t kMostBytesAhead = 2 << 20;
-  const std::size_t count = std::min(PartsFor(profile.reader().file().size() / kBytesPerStack), kMostRenderers);
+  return std::min(PartsFor(profile.reader().file().size() / kBytesPerStack), kMostRenderers);
+}
+
+}  // namespace
+
+std::uint64_t JsonLinesScratchBytes(const Profile& profile) {
+  const std::size_t count = RendererCount(profile);
+  const std::size_t frames = std::min(profile.reader().file().size(), StackWriter::kMaxRenderedBytes);
+  return count * (frames + 2 * (count > 1 ? kMostBytesAhead : kSinkBytes));
+}
+
+void ExportJsonLines(const Envelope& envelope, const Profile& profile, const Thresholds& thresholds, const Sink& sink) {
+  const std::size_t count = RendererCount(profile);
   std::deque<ShareRenderer> renderers;
   while (renderers.size() < count) renderers.emplace_back(envelope, profile.reader(), thresholds);
 

@@ -15,11 +15,11 @@ Question AskWithContexts(Call& call) {
 }
 
 // These exports hold a piece of their text, and the entries of the record that they are at.
-const Profile& OpenForRecords(Call& call) {
+const Profile& OpenForRecords(Call& call, std::uint64_t scratch_bytes = 0) {
   const Profile& profile = call.Open().profile();
   std::uint64_t largest = 0;
   for (const RecordRef& record : profile.RecordsByGuid(call.stop())) largest = std::max(largest, record.length);
-  call.Reserve(largest + 2 * kSinkBytes);
+  call.Reserve(largest + scratch_bytes + 2 * kSinkBytes);
   return profile;
 }
 
@@ -43,8 +43,9 @@ Answer AnswerFolded(Call& call) {
 
 Answer AnswerJsonLines(Call& call) {
   const Envelope envelope = call.EnvelopeOf(call.Open());
+  const std::uint64_t scratch = JsonLinesScratchBytes(call.Open().profile());
   return {.type = "application/x-ndjson",
-          .stream = [&call, &profile = OpenForRecords(call), envelope](const Sink& sink) {
+          .stream = [&call, &profile = OpenForRecords(call, scratch), envelope](const Sink& sink) {
             ExportJsonLines(envelope, profile, call.thresholds(), sink);
           }};
 }

@@ -38,9 +38,9 @@ def verdict(target: str, is_met: bool) -> str:
     return target if is_met else f"{target}: **missed**"
 
 
-def faster(measure: str, ours: float, peer: float, least: float) -> Row:
+def faster(measure: str, ours: float, peer: float, least: float | None) -> Row:
     return Row(measure, duration(ours), duration(peer), f"{peer / ours:.1f}× as fast",
-               verdict(f"{least:g}×", peer / ours >= least))
+               verdict(f"{least:g}×", peer / ours >= least) if least else "")
 
 
 def within(measure: str, ours: float, peer: float, most: float, unit: Callable[[float], str] = duration) -> Row:

@@ -72,8 +72,8 @@ def first_questions(profile: Path, contexts: int, rounds: int) -> Iterator[Row]:
     for key in ("contexts", "cold_contexts"):
         require_same(key, answers["/top?scope=total"]["totals"][key], answers["/summary"]["stored"][key])
     require_same("contexts", answers["/summary"]["totals"]["contexts"], contexts)
-    yield faster("Start to first `/summary`, against one pass of libLLVM", summary, theirs, 20)
-    yield faster("Start to first `/top?scope=total`, the same", top, theirs, 8)
+    yield faster("Start to first `/summary`, against one pass of libLLVM", summary, theirs, 25)
+    yield faster("Start to first `/top?scope=total`, the same", top, theirs, 12)
 
 
 def frames_printed(command: Sequence[object], pattern: re.Pattern[bytes]) -> Counter[tuple[object, ...]]:
@@ -95,7 +95,7 @@ def exporting(label: str, profile: Path, rounds: int) -> Row:
     show = ["llvm-profdata-22", "show", "--memory", profile]
     require_same("the frames printed", frames_printed(export, JSON_FRAME), frames_printed(show, YAML_FRAME))
     ours, theirs = in_turns(rounds, lambda: seconds(export), lambda: seconds(show))
-    return faster(f"`get /export/jsonl` against `llvm-profdata show --memory`, {label}", ours, theirs, 10)
+    return faster(f"`get /export/jsonl` against `llvm-profdata show --memory`, {label}", ours, theirs, 15)
 
 
 def largest_record(profile: Path, rounds: int) -> Row:

@@ -10,49 +10,73 @@ from typing import Iterator
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import harness  # noqa: E402
+import questions  # noqa: E402
 import reading  # noqa: E402
 import scaling  # noqa: E402
 import serving  # noqa: E402
 import toolchain  # noqa: E402
 from common import Row  # noqa: E402
 
-PARTS = ("decoding", "answers", "serving", "scaling", "huge")
-SMALL, LARGE, HUGE = 100_000, 1_000_000, 5_000_000
+PARTS = ("decoding", "answers", "questions", "recorded", "pprof", "serving", "scaling", "huge")
+SMALL, LARGE, HUGE = 100_000, 1_000_000, 10_000_000
 
 
-def rows(parts: list[str], rounds: int) -> Iterator[Row]:
-    small, large = toolchain.large_profile(SMALL), toolchain.large_profile(LARGE)
-    real = toolchain.record_googletest()
+def decoding(rounds: int) -> Iterator[Row]:
+    for version, least in ((4, 4), (3, 4), (2, 3)):
+        yield reading.decoding(f"V{version}", toolchain.large_profile(LARGE, version), least, rounds)
+    yield reading.decoding("V4, 100,000 contexts", toolchain.large_profile(SMALL), 3, rounds)
+    yield reading.decoding("V3, GoogleTest", toolchain.record_googletest().profile, 3, rounds)
+
+
+def recorded(profile: Path | None, release: Path, rounds: int) -> Iterator[Row]:
+    profile = profile or toolchain.record([harness.FIXTURES / "sources" / "regexes.cpp"],
+                                          options="fast_unwind_on_malloc=0:malloc_context_size=255").profile
+    label = f"{harness.get('/summary', profile)['totals']['contexts']:,} recorded contexts"
+    yield reading.decoding(label, profile, 3, rounds)
+    yield from questions.against_release(label, profile, release, None, rounds)
+
+
+def rows(arguments: argparse.Namespace) -> Iterator[Row]:
+    """Each part makes only the profiles and installs only the peers that it needs."""
+    parts, rounds, profile = arguments.parts, arguments.rounds, toolchain.large_profile
     if "decoding" in parts:
-        for version, least in ((4, 4), (3, 4), (2, 3)):
-            yield reading.decoding(f"V{version}", toolchain.large_profile(LARGE, version), least, rounds)
-        yield reading.decoding("V4, 100,000 contexts", small, 4, rounds)
-        yield reading.decoding("V3, GoogleTest", real.profile, 4, rounds)
+        yield from decoding(rounds)
     if "answers" in parts:
-        yield from reading.first_questions(large, LARGE, rounds)
-        yield reading.exporting("100,000 contexts", small, rounds)
-        yield reading.largest_record(large, rounds)
+        harness.install("llvm-22")
+        yield from reading.first_questions(profile(LARGE), LARGE, rounds)
+        yield reading.exporting("100,000 contexts", profile(SMALL), rounds)
+        yield reading.largest_record(profile(LARGE), rounds)
+    if "questions" in parts:
+        release = arguments.release or questions.build_release()
+        yield from questions.against_release("a million contexts", profile(LARGE), release, (5, 3), rounds)
+        yield from (questions.flame_scratch(profile(LARGE), target) for target in ("/flame", "/flame?invert=true"))
+    if "recorded" in parts:
+        yield from recorded(arguments.recorded, arguments.release or questions.build_release(), rounds)
+    if "pprof" in parts:
+        yield questions.against_pprof(profile(LARGE))
     if "serving" in parts:
-        yield from serving.server_cpu(real, rounds)
-        yield serving.latency_beside_flames(large)
+        harness.install("nginx-light", "wrk")
+        yield from serving.server_cpu(toolchain.record_googletest(), rounds)
+        yield serving.latency_beside_flames(profile(LARGE))
     if "scaling" in parts:
-        yield from scaling.later_questions({SMALL: small, LARGE: large}, rounds)
-        yield from scaling.ten_times_the_contexts(small, large, rounds)
-        yield scaling.memory_of_records(large, LARGE)
+        yield from scaling.later_questions({SMALL: profile(SMALL), LARGE: profile(LARGE)}, rounds)
+        yield from scaling.ten_times_the_contexts(profile(SMALL), profile(LARGE), rounds)
+        yield scaling.memory_of_records(profile(LARGE), LARGE)
     if "huge" in parts:
-        yield scaling.huge_profile(toolchain.large_profile(HUGE), HUGE)
+        yield from scaling.huge_profile(profile(HUGE), profile(LARGE))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rounds", type=int, default=3, help="how often each side takes its turn")
+    parser.add_argument("--release", type=Path, help="memprofd 0.1.0, if it is built already")
+    parser.add_argument("--recorded", type=Path, help='a profile of your own for the part "recorded"')
     arguments = parser.parse_args()
-    harness.install("nginx-light", "wrk", "llvm-22")
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["unknown processor"]
     print(f"{processor[0]}, {os.cpu_count()} cores; median of {arguments.rounds} rounds\n")
     print("| Measure | memprofd | Peer | Result | Target |\n|---|--:|--:|--:|---|")
-    for row in rows(arguments.parts, arguments.rounds):
+    for row in rows(arguments):
         print(f"| {' | '.join(row)} |", flush=True)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Iterator
 
 import harness
-from common import Row, duration, guid_of, in_turns, mebibytes, median_get, require_same, timed_get, verdict, within
+from common import Row, guid_of, in_turns, mebibytes, median_get, require_same, timed_get, verdict, within
 from reading import first_answer
 
 FUNCTIONS_PER_FILE = 5
@@ -63,7 +63,7 @@ def ten_times_the_contexts(small: Path, large: Path, rounds: int) -> Iterator[Ro
 
     def measure(profile: Path) -> tuple[float, int, int]:
         with harness.Daemon(profile) as daemon:
-            timed_get(daemon.connect(), "/summary")
+            timed_get(daemon.connect(), "/top")
             return timed_get(daemon.connect(), "/function/fn_100")[0], index_bytes(daemon), profile.stat().st_size
 
     def first_answers(turns: int, in_large: str, in_small: str) -> list[float]:
@@ -76,8 +76,8 @@ def ten_times_the_contexts(small: Path, large: Path, rounds: int) -> Iterator[Ro
     ours, peer = in_turns(rounds, lambda: measure(large)[0], lambda: measure(small)[0])
     yield within("Ten times the contexts: building the index by function", ours, peer, 12)
     _, large_index, large_file = measure(large)
-    yield within("Ten times the contexts: memory of both indexes", large_index, measure(small)[1], 12, mebibytes)
-    yield within("Both indexes against the V4 file", large_index, large_file, 1, mebibytes)
+    yield within("Ten times the contexts: memory of the indexes", large_index, measure(small)[1], 12, mebibytes)
+    yield within("The indexes against the V4 file", large_index, large_file, 1, mebibytes)
 
 
 def memory_of_records(profile: Path, contexts: int) -> Row:
@@ -93,13 +93,23 @@ def memory_of_records(profile: Path, contexts: int) -> Row:
                verdict("≤ +32 MiB", peak <= CACHE_BYTES + (32 << 20)))
 
 
-def huge_profile(profile: Path, contexts: int) -> Row:
-    with harness.Daemon(profile) as daemon:
-        times = []
-        for target in ("/summary", "/top?scope=total", "/flame", "/function/fn_0", "/record/fn_0"):
+def huge_profile(huge: Path, large: Path) -> Iterator[Row]:
+    """Every route that reads a profile without names, in turn from the start, with default settings."""
+    def measure(profile: Path) -> tuple[float, int]:
+        with harness.Daemon(profile) as daemon:
             start = time.perf_counter()
-            daemon.get(target)
-            times.append(f"`{target.split('?')[0].removesuffix('/fn_0')}` {duration(time.perf_counter() - start)}")
-        require_same("contexts", daemon.get("/summary")["totals"]["contexts"], contexts)
-        return Row(f"{contexts:,} contexts ({mebibytes(profile.stat().st_size)}), first requests in turn",
-                   f"{', '.join(times)}; indexes {mebibytes(index_bytes(daemon))}")
+            context = daemon.get("/contexts?limit=1")["contexts"][0]["id"]
+            for target in ("/summary", "/distribution", "/top?scope=total", "/flame", "/flame?invert=true",
+                           f"/diff?base={profile.stem}", "/function/fn_0", "/record/fn_0", "/records",
+                           f"/context/{context}"):
+                daemon.get(target)
+            for form in ("pprof", "folded", "jsonl", "yaml"):
+                connection = daemon.connect()
+                connection.request("GET", f"/export/{form}")
+                require_same(f"the start of /export/{form}", len(connection.getresponse().read(1 << 20)), 1 << 20)
+                connection.close()
+            return time.perf_counter() - start, index_bytes(daemon)
+
+    (ours, indexes), (peer, _) = measure(huge), measure(large)
+    yield within("Ten million contexts against one million: each route once, from the start", ours, peer, 12)
+    yield within("Ten million contexts: all indexes against the file", indexes, huge.stat().st_size, 1, mebibytes)

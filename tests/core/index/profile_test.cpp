@@ -23,7 +23,7 @@ SizeByStack RandomStacks(std::size_t count) {
   SizeByStack sizes = {{{}, 1}};
   while (sizes.size() < count) {
     const Stack& known = stacks[random() % stacks.size()];
-    Stack stack(random() % 5);
+    Stack stack(random() % (random() % 200 == 0 ? 50 : 5));
     for (Frame& frame : stack) {
       frame = {Guid{1 + random() % 12}, static_cast<std::uint32_t>(random() % 3),
                static_cast<std::uint32_t>(random() % 2)};
@@ -93,13 +93,14 @@ TEST_P(IndexesOfVersion, TreeGivesEachStackFromItsLeafAndFromItsNodes) {
       TreeSlice::Ascent ascent = slice.BelowLeafOf(context);
       for (FrameIndex at = slice.Ascend(ascent); at != kNoFrame; at = slice.Ascend(ascent)) stack.push_back(frames[at]);
     }
-    const auto cover = [&](FrameIndex frame, std::size_t begin, std::size_t end) {
+    TreeSlice::NodeBuffer buffer;
+    for (const auto [frame, begin, end] : slice.ListNodes(buffer, [](FrameIndex) { return true; })) {
       for (std::size_t context = begin; context < end; ++context) {
         Stack& stack = covered[slice.ContextAt(context)];
+        EXPECT_TRUE(context != begin || slice.EndOf(context, stack.size()) == end);
         stack.insert(stack.begin(), frames[frame]);
       }
-    };
-    slice.ForEachNode([](FrameIndex) { return true; }, cover);
+    }
   }
   EXPECT_TRUE(ascended == stacks_);
   EXPECT_TRUE(covered == stacks_);
