@@ -109,7 +109,9 @@ FileKind Identify(std::string_view file) {
 Error Refusal(FileKind kind) { return {ErrorCode::kUnsupported, std::string(Advice(kind))}; }
 
 void RequireProfileStart(std::string_view start) {
-  if (const FileKind kind = Identify(start); kind != FileKind::kIndexed && kind != FileKind::kRaw) throw Refusal(kind);
+  const FileKind kind = Identify(start);
+  // A dump may yet follow the log.
+  if (kind != FileKind::kIndexed && kind != FileKind::kRaw && kind != FileKind::kRuntimeLog) throw Refusal(kind);
 }
 
 }  // namespace memprofd

@@ -1,5 +1,7 @@
 #include "core/query/context_view.h"
 
+#include <algorithm>
+
 namespace memprofd {
 
 ContextView::ContextView(const Question& question)
@@ -9,7 +11,9 @@ ContextView::ContextView(const Question& question)
       contexts_(question.profile.Contexts(question.stop)),
       classifier_(question.profile.schema(), question.thresholds),
       selects_by_frame_(question.filter.focus.is_set() || question.filter.ignore.is_set()),
-      hides_system_(question.names != nullptr && question.names->has_system_files() && !question.filter.show_system),
+      hides_system_(
+          question.names != nullptr && !question.filter.show_system &&
+          (question.names->has_system_files() || std::ranges::any_of(question.counterparts, &Counterpart::is_system))),
       has_marks_(selects_by_frame_ || hides_system_ || question.filter.hide.is_set()),
       marks_(has_marks_ ? functions_.size() : 0),
       cursor_(frames_) {}
@@ -23,10 +27,14 @@ std::uint8_t ContextView::Match(FunctionIndex function) const {
   const Filter& filter = question_.filter;
   const Guid guid = functions_.guids()[function];
   const FunctionSymbol* symbol = names != nullptr ? names->SymbolOf(function) : nullptr;
+  const Counterpart other = question_.counterparts.empty() ? Counterpart() : question_.counterparts[function];
+  const auto matches = [&](const FunctionPattern& pattern) {
+    return pattern.Matches(guid, symbol) || (other.symbol != nullptr && pattern.Matches(*other.guid, other.symbol));
+  };
   const bool is_hidden =
-      (hides_system_ && names->files()[names->FileOf(function)].is_system) || filter.hide.Matches(guid, symbol);
-  return kKnown | (filter.focus.Matches(guid, symbol) ? kFocused : 0) |
-         (filter.ignore.Matches(guid, symbol) ? kIgnored : 0) | (is_hidden ? kHidden : 0);
+      (hides_system_ && (other.is_system || names->files()[names->FileOf(function)].is_system)) || matches(filter.hide);
+  return kKnown | (matches(filter.focus) ? kFocused : 0) | (matches(filter.ignore) ? kIgnored : 0) |
+         (is_hidden ? kHidden : 0);
 }
 
 bool ContextView::ReadVisible(ContextIndex index, Depth depth, std::span<const FrameIndex>& stack) {

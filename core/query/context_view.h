@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <stop_token>
@@ -13,6 +14,14 @@
 
 namespace memprofd {
 
+// What a function is on the other side of a comparison.
+struct Counterpart {
+  std::optional<Guid> guid;  // Nothing if its own has gone to another function there.
+  const FunctionSymbol* symbol = nullptr;
+  bool is_system = false;
+  bool is_unsure = false;
+};
+
 // What every question about a whole profile starts from.
 struct Question {
   const Profile& profile;
@@ -20,6 +29,7 @@ struct Question {
   Thresholds thresholds;
   Filter filter;
   std::stop_token stop;
+  std::vector<Counterpart> counterparts;  // By function, in a comparison; see PairFunctions.
 
   const SymbolTable* symbols() const { return names != nullptr ? &names->symbols() : nullptr; }
 };

@@ -1,23 +1,65 @@
 #include "core/query/diff.h"
 
 #include <algorithm>
+#include <tuple>
+
+#include "core/query/diff_lines.h"
 
 namespace memprofd {
+namespace {
+
+// The row of one side's place, without figures.
+DiffRow LocateOnBothSides(const Question& question, std::size_t side, const Place& place, GroupBy by,
+                          const LineMatcher& lines) {
+  DiffRow row{place, place};
+  if (by == GroupBy::kFile) return row;
+  const FunctionIndex function = *question.profile.Functions().Find(place.guid);
+  const Counterpart& other = question.counterparts[function];
+  LineMatch line = lines.Find(side, place);
+  // The offset of a call without a line is the way back to line 0, so it moves with the function.
+  const FunctionSymbol* own = question.names != nullptr ? question.names->SymbolOf(function) : nullptr;
+  if (own != nullptr && own->line() && *own->line() + place.line_offset == 0 && other.symbol != nullptr &&
+      other.symbol->line()) {
+    line.line_offset = 0 - *other.symbol->line();
+  }
+  (side == 0 ? row.current : row.base) =
+      other.guid && line.line_offset ? std::optional(Place{*other.guid, *line.line_offset}) : std::nullopt;
+  row.is_unsure = other.is_unsure || line.is_unsure;
+  return row;
+}
+
+struct PlaceHash {
+  std::size_t operator()(const Place& place) const {
+    return Mix(Mix(Mix(HashSeed(), Bits(place.guid)), place.line_offset), std::hash<std::string_view>()(place.file));
+  }
+};
+
+// By the current place, or the base's for what is gone.
+auto OrderOfPlaces(const DiffRow& row) {
+  return std::tuple(row.current ? *row.current : *row.base, !row.current, row.base);
+}
+
+}  // namespace
 
 Diff CompareProfiles(const Question& base, const Question& current, const Ranking& ranking, PageRange range) {
   const Breakdown before = BreakDown(base, ranking);
   const Breakdown after = BreakDown(current, ranking);
-  std::vector<DiffRow> sides;
-  sides.reserve(before.rows.size() + after.rows.size());
-  for (const PlaceRow& row : before.rows) sides.push_back({row.place, {.base = row.totals[ranking.scope]}});
-  for (const PlaceRow& row : after.rows) sides.push_back({row.place, {.current = row.totals[ranking.scope]}});
-  std::ranges::sort(sides, {}, &DiffRow::place);
-
+  const LineMatcher lines =
+      ranking.by == GroupBy::kLine ? LineMatcher(base, current, before.rows, after.rows) : LineMatcher();
   std::vector<DiffRow> rows;
-  for (const DiffRow& side : sides) {
-    if (rows.empty() || rows.back().place != side.place) rows.push_back({side.place});
-    rows.back().change.base += side.change.base;
-    rows.back().change.current += side.change.current;
+  rows.reserve(std::max(before.rows.size(), after.rows.size()));
+  boost::unordered_flat_map<Place, std::size_t, PlaceHash> by_current_place;
+  for (const PlaceRow& side : before.rows) {
+    DiffRow& row = rows.emplace_back(LocateOnBothSides(base, 0, side.place, ranking.by, lines));
+    row.change.base = side.totals[ranking.scope];
+    if (row.current) by_current_place.emplace(*row.current, rows.size() - 1);
+  }
+  for (const PlaceRow& side : after.rows) {
+    const auto known = by_current_place.find(side.place);
+    DiffRow& row = known != by_current_place.end()
+                       ? rows[known->second]
+                       : rows.emplace_back(LocateOnBothSides(current, 1, side.place, ranking.by, lines));
+    row.change.current = side.totals[ranking.scope];
   }
   const auto distance = [&](const DiffRow& row) {
     const std::uint64_t from = row.change.base[ranking.metric];
@@ -27,7 +69,7 @@ Diff CompareProfiles(const Question& base, const Question& current, const Rankin
   return {{before.totals, after.totals},
           {before.unattributed, after.unattributed},
           SortedPage(std::move(rows), range, [&](const DiffRow& a, const DiffRow& b) {
-            return distance(a) != distance(b) ? distance(a) > distance(b) : a.place < b.place;
+            return distance(a) != distance(b) ? distance(a) > distance(b) : OrderOfPlaces(a) < OrderOfPlaces(b);
           })};
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "core/query/top.h"
 
 namespace memprofd {
@@ -10,7 +13,10 @@ struct Change {
 };
 
 struct DiffRow {
-  Place place;
+  // The place on each side, whether or not it has contexts there. Nothing where that side's code lacks it.
+  std::optional<Place> base;
+  std::optional<Place> current;
+  bool is_unsure = false;  // Whether the two are the same place, or the one has no other.
   Change change;
 };
 
@@ -20,6 +26,7 @@ struct Diff {
   Page<DiffRow> page;  // Largest absolute change first, with the places that only one side has.
 };
 
+// The questions have been through PairFunctions.
 Diff CompareProfiles(const Question& base, const Question& current, const Ranking& ranking, PageRange range);
 
 // `current - base`, clamped to 64 signed bits.

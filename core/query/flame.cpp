@@ -84,7 +84,8 @@ class FlameGrower {
     Side& side = sides_.emplace_back(question, options_.invert);
     side.key_of_function.reserve(side.functions.size());
     for (const Guid guid : side.functions.guids()) {
-      const auto shared = sides_.size() == 1 ? std::nullopt : sides_.front().functions.Find(guid);
+      const auto there = sides_.size() == 1 ? std::nullopt : question.counterparts[side.key_of_function.size()].guid;
+      const auto shared = there ? sides_.front().functions.Find(*there) : std::nullopt;
       side.key_of_function.push_back(shared ? Key{*shared} : static_cast<Key>(guids_.size()));
       if (!shared) guids_.push_back(guid);
     }
@@ -226,7 +227,7 @@ class FlameGrower {
   // The strands of all offshoots. The first step would fill it with every context, so that one is taken twice instead.
   BySide<std::deque<std::pair<Key, Strand>>> steps_;
   std::vector<std::uint32_t> offshoot_of_key_;  // All kNone between steps.
-  std::set<Branch> waiting_;
+  std::multiset<Branch> waiting_;               // A renumbered lambda may leave its GUID to a sibling.
   std::vector<FlameNode> nodes_;
   std::vector<std::vector<std::size_t>> children_;
 };

@@ -35,7 +35,7 @@ struct FlameNode {
 };
 
 // The `max_nodes` largest nodes of the call tree by function, in depth-first order with larger siblings first.
-// With a base, a node's size is the sum of both sides.
+// With a base, which has been through PairFunctions, a node's size is the sum of both sides.
 std::vector<FlameNode> BuildFlame(const Question& current, const Question* base, const FlameOptions& options);
 
 }  // namespace memprofd

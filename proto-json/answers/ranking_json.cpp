@@ -27,6 +27,17 @@ void WriteChangeMembers(AnswerWriter& json, const Schema& base_schema, const Cha
   json.EndObject();
 }
 
+void WriteBasePlaceMembers(AnswerWriter& json, const Envelope& base, const DiffRow& row, GroupBy by) {
+  const Place place = row.base.value_or(Place());
+  json.MemberIf(row.base.has_value(), "base_guid", place.guid);
+  if (by == GroupBy::kLine) {
+    const FunctionSymbol* symbol = row.base && base.symbols != nullptr ? base.symbols->Find(place.guid) : nullptr;
+    json.MemberIf(row.base.has_value(), "base_line_offset", place.line_offset);
+    json.Member("base_line", symbol != nullptr ? symbol->LineAt(place.line_offset) : std::nullopt);
+  }
+  json.Member("removed", !row.current).Member("unsure", row.is_unsure);
+}
+
 }  // namespace
 
 std::string TopJson(const Envelope& envelope, const Ranking& ranking, const RankedPlaces& top) {
@@ -51,10 +62,12 @@ std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranki
     json.EndObject();
   }
   json.PageMembers("rows", diff.page, [&](const DiffRow& row) {
-    const bool is_named_by_base = json.SymbolOf(row.place.guid) == nullptr && base.symbols != nullptr;
+    const bool is_named_by_base =
+        !row.current || (row.base && json.SymbolOf(row.current->guid) == nullptr && base.symbols != nullptr);
     AnswerWriter place(is_named_by_base ? base : envelope);
-    place.PlaceMembers(row.place, ranking.by);
+    place.PlaceMembers(is_named_by_base ? *row.base : *row.current, ranking.by);
     json.Raw(place.view());
+    if (ranking.by != GroupBy::kFile) WriteBasePlaceMembers(json, base, row, ranking.by);
     WriteChangeMembers(json, base.schema, row.change);
   });
   return json.EndObject().Finish();

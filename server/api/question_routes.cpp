@@ -1,3 +1,4 @@
+#include "core/query/diff_functions.h"
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/flame_json.h"
 #include "proto-json/answers/ranking_json.h"
@@ -31,11 +32,6 @@ Question AskRanked(Call& call, const Generation& generation, const Ranking& rank
   RequireMetric(generation, ranking.metric);
   if (ranking.by == GroupBy::kFile) call.RequireNames(generation, "by=file");
   return call.Ask(generation);
-}
-
-// If only one side could hide system frames, the same bytes would land on different rows.
-void HideAlike(Question& base, Question& current) {
-  if (base.names == nullptr || current.names == nullptr) base.filter.show_system = current.filter.show_system = true;
 }
 
 std::string RequiredText(const Target& target, std::string_view name, std::string_view example) {
@@ -127,7 +123,7 @@ Answer AnswerDiff(Call& call) {
   const Generation& base = call.OpenBase();
   Question after = AskRanked(call, generation, ranking);
   Question before = AskRanked(call, base, ranking);
-  HideAlike(before, after);
+  PairFunctions(before, after);
   return {DiffJson(call.EnvelopeOf(generation, range), call.EnvelopeOf(base), ranking,
                    CompareProfiles(before, after, ranking, range))};
 }
@@ -174,7 +170,7 @@ Answer AnswerFlame(Call& call) {
   const Envelope envelope = call.EnvelopeOf(generation);
   if (base == nullptr) return {FlameJson(envelope, nullptr, BuildFlame(question, nullptr, options), options, format)};
   Question before = AskRanked(call, *base, {.metric = options.metric});
-  HideAlike(before, question);
+  PairFunctions(before, question);
   const Envelope base_envelope = call.EnvelopeOf(*base);
   return {FlameJson(envelope, &base_envelope, BuildFlame(question, &before, options), options, format)};
 }

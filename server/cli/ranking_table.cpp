@@ -63,6 +63,11 @@ TableRow Headings(bool is_diff) {
   return cells;
 }
 
+std::string DiffNote(const nlohmann::json& row) {
+  return std::string(row.value("removed", false) ? "  (removed)" : "") +
+         (row.value("unsure", false) ? "  (unsure match)" : "");
+}
+
 TableRow TopCells(const nlohmann::json& self, const nlohmann::json& total, const nlohmann::json& answer) {
   const nlohmann::json& ranked = answer["scope"] == "self" ? self : total;
   const std::string sort = answer["sort"];
@@ -110,7 +115,7 @@ std::string RankingTable(std::string_view answer_json) {
   };
   add(Headings(is_diff), answer["by"]);
   for (const nlohmann::json& row : answer["rows"]) {
-    add(is_diff ? DiffCells(row) : TopCells(row["self"], row["total"], answer), PlaceCell(row));
+    add(is_diff ? DiffCells(row) : TopCells(row["self"], row["total"], answer), PlaceCell(row) + DiffNote(row));
   }
   const nlohmann::json& stackless = answer["unattributed"];
   if (is_diff ? stackless["base"]["contexts"] != 0 || stackless["new"]["contexts"] != 0 : stackless["contexts"] != 0) {

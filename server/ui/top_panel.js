@@ -27,6 +27,20 @@ function topTable(scene, top, title, scope) {
   return table(scene, columns, top.rows);
 }
 
+/** @param {Scene} scene @param {Diff["rows"][number]} row */
+function comparedPlace(scene, row) {
+  const hasMoved = row.base_line && row.line && row.base_line_offset !== row.line_offset;
+  const notes = [
+    row.removed && html("span", { class: "badge", title: "The new code has no such line." }, "removed"),
+    row.unsure && html("span", { class: "badge mixed", title: "The two sides could be matched otherwise." }, "unsure"),
+  ];
+  if (row.new.contexts > 0) {
+    return [...placeLinks(row), Boolean(hasMoved) && html("span", { class: "badge" }, `was ${row.base_line}`), ...notes];
+  }
+  const old = { guid: row.base_guid ?? row.guid, line_offset: row.base_line_offset ?? undefined, line: row.base_line };
+  return [...placeLinks({ ...row, ...old }, inBase(scene.state.base)), ...notes];
+}
+
 /** @param {Scene} scene @param {Diff} diff @param {string} title @param {Metric} sort */
 function diffTable(scene, diff, title, sort) {
   const largest = Math.max(...diff.rows.map((row) => Math.abs(row.delta[sort] ?? 0)));
@@ -40,7 +54,7 @@ function diffTable(scene, diff, title, sort) {
   }));
   /** @type {DiffColumn[]} */
   const columns = [
-    { title, kind: "place", cell: (row) => placeLinks(row, row.new.contexts === 0 ? inBase(scene.state.base) : {}) },
+    { title, kind: "place", cell: (row) => comparedPlace(scene, row) },
     {
       title: "Change",
       kind: "bar",

@@ -27,7 +27,9 @@
  * @typedef {Place & {totals: Totals}} Neighbour
  * @typedef {Place & {column: number, inline: boolean}} Frame
  * @typedef {Page & {totals: Totals, unattributed: Totals, rows: PlaceRow[]}} Top
- * @typedef {Page & {totals: Change, rows: (Place & Change)[]}} Diff
+ * @typedef {{base_guid?: string | null, base_line_offset?: number | null, base_line?: number | null}} BasePlace
+ * @typedef {BasePlace & {removed?: boolean, unsure?: boolean}} Match
+ * @typedef {Page & {totals: Change, rows: (Place & Change & Match)[]}} Diff
  * @typedef {{file: string, line_count: number, function_count: number, lines: PlaceRow[], functions: PlaceRow[]}} Source
  */
 

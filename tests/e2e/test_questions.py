@@ -49,9 +49,10 @@ class Case:
         return ["function", "line"] + (["file"] if all(one.symbols for one in models) else [])
 
     def compared(self, lens):
-        """System frames are hidden on both sides or on neither."""
+        """System frames are hidden on both sides or on neither, and patterns see the names of either side."""
         lens = lens if self.new.symbols and self.old.symbols else {**lens, "system": "show"}
-        return self.old.contexts(lens), self.new.contexts(lens)
+        symbols = self.new.symbols or self.old.symbols
+        return [Model(side.records, symbols).contexts(lens) for side in (self.old, self.new)]
 
 
 @pytest.fixture(scope="module", params=range(15))

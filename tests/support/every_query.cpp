@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/index/decoded_record.h"
+#include "core/query/diff_functions.h"
 #include "core/query/inspection.h"
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/data_access_json.h"
@@ -108,10 +109,13 @@ class QueryRunner {
     for (const PlaceRow& row : breakdown.rows) sum += row.totals.self;
     RequirePromise(sum == summary.totals, "self totals add up to the summary");
     RequireJson(TopJson(envelope_, ranking, RankPlaces(question, {ranking.by, Scope::kTotal}, envelope_.range)));
-    const Question base{profile_, question.names};
-    RequireJson(DiffJson(envelope_, envelope_, {}, CompareProfiles(base, question, {}, envelope_.range)));
+    Question base{profile_, question.names};
+    Question current = question;
+    PairFunctions(base, current);
+    const Ranking by_line{GroupBy::kLine};
+    RequireJson(DiffJson(envelope_, envelope_, by_line, CompareProfiles(base, current, by_line, envelope_.range)));
     const FlameOptions options{.max_nodes = 6, .invert = has_names};
-    RequireJson(FlameJson(envelope_, &envelope_, BuildFlame(question, &base, options), options,
+    RequireJson(FlameJson(envelope_, &envelope_, BuildFlame(current, &base, options), options,
                           has_names ? FlameFormat::kRows : FlameFormat::kTree));
     AskContexts(question, {});
     for (const Guid guid : envelope_.range.Of(profile_.Functions().guids())) {

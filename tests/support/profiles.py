@@ -19,7 +19,7 @@ MAX = 2**64 - 1
 Frame = namedtuple("Frame", "guid line_offset column inline", defaults=(0, 0, False))
 # `allocs` are pairs of a stack and its counters, `calls` pairs of a stack and callees. A stack is a tuple of frames.
 Record = namedtuple("Record", "allocs calls", defaults=((), ()))
-Symbol = namedtuple("Symbol", "name file line positions", defaults=("", 0, ()))
+Symbol = namedtuple("Symbol", "name file line positions calls", defaults=("", 0, (), ()))
 
 
 def guid_of(name):
@@ -51,7 +51,8 @@ def write_symbols(path, symbols):
     """`symbols` maps GUIDs to Symbols."""
     functions = [{"guid": hexed(guid), "symbol": symbol.name, "name": f"{symbol.name}()", "short_name": symbol.name,
                   "definitions": [{"file": symbol.file, "line": symbol.line}] if symbol.file else [],
-                  "positions": [number for position in symbol.positions for number in position]}
+                  "positions": [number for position in symbol.positions for number in position],
+                  "calls": [[offset, column, "direct", hexed(callee)] for offset, column, callee in symbol.calls]}
                  for guid, symbol in symbols.items()]
     path.write_text(json.dumps({"format": "memprofd-symbols", "version": 1, "functions": functions}))
     return path
