@@ -27,7 +27,8 @@ std::uint8_t ContextView::Match(FunctionIndex function) const {
   const Filter& filter = question_.filter;
   const Guid guid = functions_.guids()[function];
   const FunctionSymbol* symbol = names != nullptr ? names->SymbolOf(function) : nullptr;
-  const Counterpart other = question_.counterparts.empty() ? Counterpart() : question_.counterparts[function];
+  static const Counterpart none;
+  const Counterpart& other = question_.counterparts.empty() ? none : question_.counterparts[function];
   const auto matches = [&](const FunctionPattern& pattern) {
     return pattern.Matches(guid, symbol) || (other.symbol != nullptr && pattern.Matches(*other.guid, other.symbol));
   };

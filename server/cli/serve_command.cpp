@@ -12,7 +12,6 @@
 
 #include "core/file/descriptor.h"
 #include "server/api/api.h"
-#include "server/api/example_target.h"
 #include "server/catalog/catalog.h"
 #include "server/cli/logging.h"
 #include "server/cli/server_options.h"
@@ -38,6 +37,17 @@ std::string TokenHeader(const std::string& token, const std::string& token_file)
   const bool is_ascii = std::ranges::all_of(token, [](unsigned char byte) { return byte < 0x80; });
   return fmt::format("-H \"Authorization: Bearer $(tr {} < {})\" ", is_ascii ? "-cd ' -~'" : R"(-d '\r\n')",
                      ShellQuoted(token_file));
+}
+
+// A target that has an answer for the default profile.
+std::string ExampleTarget(const Catalog& catalog) {
+  const std::shared_ptr<const Generation> generation = catalog.Peek("");
+  if (generation == nullptr) return "/profiles";
+  try {
+    return generation->profile().reader().FindRecord(GuidOf("main")) ? "/record/main" : "/summary";
+  } catch (const Error&) {
+    return "/profiles";
+  }
 }
 
 std::string CurlLine(const std::string& url, const std::string& header) {
