@@ -217,6 +217,18 @@ void AddMerge(CommandLine& line) {
       ->option_text("full|hot-cold");
 }
 
+void AddFlags(CommandLine& line) {
+  const auto options = std::make_shared<FlagsOptions>();
+  CLI::App& command = line.Add("flags", "Print the compiler flags for a step", {}, [options](const Settings&) {
+    RunFlags(*options);
+    return 0;
+  });
+  command.add_option("STEP", options->step, "record: to build a program that can be profiled")
+      ->required()
+      ->check(CLI::IsMember({"record"}))
+      ->option_text(" ");
+}
+
 void AddLsp(CommandLine& line) {
   const auto options = std::make_shared<LspOptions>();
   CLI::App& command =
@@ -246,6 +258,7 @@ int RunCommandLine(std::vector<std::string> arguments) {
     AddCheck(line);
     AddSymbols(line);
     AddMerge(line);
+    AddFlags(line);
     AddLsp(line);
     const int status = line.Run(std::move(arguments));
     if (std::fflush(stdout) != 0) throw Error::System("write to", "standard output", errno);

@@ -35,6 +35,13 @@ struct MergeOptions {
 // `memprofd merge`. Names on standard error whatever the output does not hold. On failure the output is untouched.
 void RunMerge(const MergeOptions& options, const Settings& settings);
 
+struct FlagsOptions {
+  std::string step;  // "record".
+};
+
+// `memprofd flags`: prints clang's flags for one step, on one line.
+void RunFlags(const FlagsOptions& options);
+
 struct LspOptions {
   std::string server;
   std::string token_file;
