@@ -6,6 +6,7 @@
 #include "config/values.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/query/filter.h"
 
 namespace memprofd::config {
 namespace {
@@ -92,6 +93,17 @@ void EachButEmpty(Settings& settings, Values values) {
   std::erase(settings.*kField, "");
 }
 
+void AssignHide(Settings& settings, Values values) {
+  EachButEmpty<&Settings::hide>(settings, values);
+  for (const std::string& expression : settings.hide) {
+    try {
+      const FunctionPattern checked(expression);
+    } catch (const Error& error) {
+      throw error.About(fmt::format("'{}'", expression));
+    }
+  }
+}
+
 using enum Group;
 using enum Shape;
 
@@ -119,6 +131,10 @@ constexpr auto kSettings = std::to_array<Setting>({
      One<&Settings::cold_lifetime_s, ParseNumber>},
     {"hot_density", kAnalysis, kValue, "X", "Hot needs more accesses per byte and second than this (off)",
      One<&Settings::hot_density, ParseNumberOrOff>},
+    {"temporary_lifetime", kAnalysis, kValue, "SECONDS", "Temporaries have a shorter mean lifetime than this (0.001)",
+     One<&Settings::temporary_lifetime_s, ParseNumber>},
+    {"hide", kAnalysis, kValues, "RE", "Functions whose bytes go to their callers, such as allocation wrappers",
+     AssignHide},
     {"cache_size", kAnalysis, kValue, "SIZE", "Memory for decoded records and answers; 0 is off (256MiB)",
      One<&Settings::cache_bytes, ParseSize>},
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/model/alloc_type.h"
+
 namespace memprofd {
 
 enum class LogLevel { kDebug, kInfo, kWarning, kError, kOff };
@@ -27,6 +29,8 @@ struct Settings {
   double cold_density = 0.05;
   double cold_lifetime_s = 200;
   std::optional<double> hot_density;
+  double temporary_lifetime_s = 0.001;
+  std::vector<std::string> hide;  // Expressions, to which a request adds.
 
   // Memory and files.
   std::uint64_t cache_bytes = 256ULL << 20;
@@ -57,6 +61,8 @@ struct Settings {
   std::optional<LogLevel> log_level;  // The daemon then logs from info up, other commands from warning.
   LogFormat log_format = LogFormat::kText;
   bool access_log = false;
+
+  Thresholds thresholds() const { return {cold_density, cold_lifetime_s, hot_density, temporary_lifetime_s}; }
 
   bool operator==(const Settings&) const = default;
 };

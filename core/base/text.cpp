@@ -69,4 +69,10 @@ std::size_t EditDistance(std::string_view typed, std::string_view word, std::siz
   return rows[typed.size() % 3][word.size()];
 }
 
+std::string ShellQuoted(std::string_view word) {
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + '\'';
+}
+
 }  // namespace memprofd

@@ -38,4 +38,7 @@ inline constexpr std::size_t kMaxComparedChars = 64;
 // The result is some number above `limit` if it takes more, or if the word has more than kMaxComparedChars.
 std::size_t EditDistance(std::string_view typed, std::string_view word, std::size_t limit = kMaxComparedChars);
 
+// One word for a POSIX shell.
+std::string ShellQuoted(std::string_view word);
+
 }  // namespace memprofd

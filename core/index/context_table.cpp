@@ -7,6 +7,7 @@
 
 #include "core/base/parallel.h"
 #include "core/index/stack_cursor.h"
+#include "core/model/held.h"
 
 namespace memprofd {
 
@@ -168,13 +169,32 @@ class ContextTable::Builder {
     ThrowIfStopped(stop_);
     table_.observations_ = LargeVector<Observation>(total);
     table_.info_offsets_ = LargeVector<std::uint64_t>(total);
+    std::vector<TimeSpan> spans(owned_.size());
     RunInParts(owned_.size(), std::min(owned_.size(), PartsFor(total)),
                [&](std::size_t, std::size_t begin, std::size_t end) {
-                 for (const Entries& part : std::span(owned_).subspan(begin, end - begin)) ReadObservations(part);
+                 for (std::size_t part = begin; part < end; ++part) spans[part] = ReadObservations(owned_[part]);
                });
+    if (!reader_.schema().Has(Field::kAllocTimestamp) || !reader_.schema().Has(Field::kDeallocTimestamp)) return;
+    const std::uint64_t first = std::ranges::min(spans, {}, &TimeSpan::first).first;
+    const std::uint64_t last = std::ranges::max(spans, {}, &TimeSpan::last).last;
+    table_.duration_ms_ = last - (first <= last ? first : 0);
   }
 
-  void ReadObservations(const Entries& entries) const {
+  struct TimeSpan {
+    std::uint64_t first = UINT64_MAX;
+    std::uint64_t last = 0;
+
+    // The timestamps are those of the last block to end, and the longest-lived one may have begun earlier. The clock
+    // starts up to a second before the program, and a block from before the runtime has timestamp 0.
+    void Add(std::uint64_t begin, std::uint64_t end, std::uint64_t longest_life) {
+      if (begin != 0) first = std::min({first, begin, end - std::min(end, longest_life)});
+      last = std::max(last, end);
+    }
+  };
+
+  TimeSpan ReadObservations(const Entries& entries) const {
+    const bool has_bounds = CanBoundHeld(reader_.schema());
+    TimeSpan span;
     constexpr std::size_t kLookAhead = 16;
     Observation* const observations = table_.observations_.data();
     for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -186,12 +206,15 @@ class ContextTable::Builder {
       const Entry entry = entries[i];
       if (entry.place == kCopy) continue;
       const auto field = [&](Field which) { return reader_.ReadField(entry.info_offset, which); };
-      Observation& observation = observations[entry.place];
-      std::ranges::transform(kKeptFields, observation.kept.begin(), field);
-      observation.temperature = Temperature::Of(observation.alloc_count(), field(Field::kTotalLifetime),
-                                                field(Field::kTotalLifetimeAccessDensity));
+      const auto blocks = SizesAndLifetimes::From(field);
+      observations[entry.place] = {
+          blocks.total_size, EstimateHeld(blocks, has_bounds).estimate, field(Field::kTotalAccessCount),
+          static_cast<std::uint32_t>(blocks.count),
+          Temperature::Of(blocks.count, blocks.total_lifetime, field(Field::kTotalLifetimeAccessDensity))};
       table_.info_offsets_[entry.place] = entry.info_offset;
+      span.Add(field(Field::kAllocTimestamp), field(Field::kDeallocTimestamp), blocks.max_lifetime);
     }
+    return span;
   }
 
   RecordScan& scan_;

@@ -2,6 +2,7 @@
 
 #include <cassert>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stop_token>
 
@@ -23,6 +24,8 @@ class ContextTable {
   std::size_t size() const { return stacks_.positions.size(); }
   std::size_t observation_count() const { return observations_.size(); }
   const RecordCounts& counts() const { return counts_; }
+  // From the first allocation that the timestamps show to the last end of a block. Nothing without timestamps.
+  std::optional<std::uint32_t> duration_ms() const { return duration_ms_; }
 
   StackPosition PositionOf(ContextIndex context) const { return stacks_.positions[context]; }
   FrameIndex LeafOf(ContextIndex context) const { return stacks_.leaves[context]; }
@@ -45,6 +48,7 @@ class ContextTable {
   }
 
   RecordCounts counts_;
+  std::optional<std::uint32_t> duration_ms_;
   DistinctStacks stacks_;
   LargeVector<std::uint32_t> first_observation_;  // One more than there are contexts.
   LargeVector<Observation> observations_;

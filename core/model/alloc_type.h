@@ -36,9 +36,13 @@ struct Thresholds {
   double cold_density = 0.05;
   double cold_lifetime_s = 200;
   std::optional<double> hot_density;
+  double temporary_lifetime_s = 0.001;  // Ours alone: one step of the runtime's clock.
 
   bool IsSparse(Temperature mean) const { return mean.access_density < static_cast<float>(cold_density); }
   bool IsLongLived(Temperature mean) const { return mean.lifetime_ms >= static_cast<float>(cold_lifetime_s * 1000); }
+  bool IsTemporary(Temperature mean) const {
+    return mean.lifetime_ms < static_cast<float>(temporary_lifetime_s * 1000);
+  }
 
   AllocType Classify(Temperature mean) const {
     if (IsSparse(mean) && IsLongLived(mean)) return AllocType::kCold;

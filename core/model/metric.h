@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -11,27 +10,21 @@
 
 namespace memprofd {
 
-// The fields that metrics read, and that the index therefore keeps in memory.
-inline constexpr std::array kKeptFields = {Field::kAllocCount, Field::kTotalSize};
-
-// One real measurement of a context. Fields that the schema lacks are 0.
+// One real measurement of a context, as the index keeps it for the metrics. What the schema cannot give is 0.
+#pragma pack(push, 4)
 struct Observation {
-  std::array<std::uint64_t, kKeptFields.size()> kept;
+  std::uint64_t total_size;
+  std::uint64_t byte_seconds;
+  std::uint64_t access_count;
+  std::uint32_t alloc_count;
   Temperature temperature;
-
-  template <Field kField>
-  std::uint64_t Get() const {
-    constexpr auto kAt = std::ranges::find(kKeptFields, kField) - kKeptFields.begin();
-    return std::get<kAt>(kept);
-  }
-  std::uint64_t alloc_count() const { return Get<Field::kAllocCount>(); }
-  std::uint64_t total_size() const { return Get<Field::kTotalSize>(); }
 };
+#pragma pack(pop)
 
-enum class Unit : std::uint8_t { kCount, kBytes };
+enum class Unit : std::uint8_t { kCount, kBytes, kByteSeconds };
 
 constexpr std::string_view NameOf(Unit unit) {
-  constexpr std::array<std::string_view, 2> kNames = {"count", "bytes"};
+  constexpr std::array<std::string_view, 3> kNames = {"count", "bytes", "byte_seconds"};
   return kNames[static_cast<std::size_t>(unit)];
 }
 
@@ -40,6 +33,7 @@ struct MetricTraits {
   std::string_view title;   // For people.
   std::string_view column;  // In a table on a terminal.
   Unit unit;
+  bool is_primary;         // Tables show the others only when they are sorted by them.
   std::string_view gauge;  // In /metrics.
   std::string_view help;
   std::array<std::optional<Field>, 4> needs;
@@ -48,37 +42,51 @@ struct MetricTraits {
 };
 
 // What rows and flame graphs are measured in. Parameters, answers and /metrics loop over this table.
+// clang-format off
 inline constexpr std::array kMetrics = {
-    MetricTraits{"alloc_count",
-                 "Allocations",
-                 "allocs",
-                 Unit::kCount,
-                 "memprofd_profile_allocations",
-                 "Allocations.",
-                 {Field::kAllocCount},
-                 [](const Observation& seen, AllocType, const Thresholds&) { return seen.alloc_count(); }},
-    MetricTraits{"total_size",
-                 "Bytes",
-                 "bytes",
-                 Unit::kBytes,
-                 "memprofd_profile_allocated_bytes",
-                 "Bytes allocated.",
-                 {Field::kTotalSize},
-                 [](const Observation& seen, AllocType, const Thresholds&) { return seen.total_size(); }},
-    MetricTraits{"cold_size",
-                 "Cold bytes",
-                 "cold",
-                 Unit::kBytes,
-                 "memprofd_profile_cold_bytes",
-                 "Cold bytes allocated.",
+    MetricTraits{"alloc_count", "Allocations", "allocs", Unit::kCount, true,
+                 "memprofd_profile_allocations", "Allocations.", {Field::kAllocCount},
+                 [](const Observation& seen, AllocType, const Thresholds&) { return std::uint64_t{seen.alloc_count}; }},
+    MetricTraits{"total_size", "Bytes", "bytes", Unit::kBytes, true,
+                 "memprofd_profile_allocated_bytes", "Bytes allocated.", {Field::kTotalSize},
+                 [](const Observation& seen, AllocType, const Thresholds&) { return seen.total_size; }},
+    MetricTraits{"cold_size", "Cold bytes", "cold", Unit::kBytes, true,
+                 "memprofd_profile_cold_bytes", "Cold bytes allocated.",
                  {Field::kTotalSize, Field::kAllocCount, Field::kTotalLifetime, Field::kTotalLifetimeAccessDensity},
                  [](const Observation& seen, AllocType type, const Thresholds&) {
-                   return seen.total_size() * (type == AllocType::kCold ? 1 : 0);
+                   return seen.total_size * (type == AllocType::kCold ? 1 : 0);
+                 }},
+    MetricTraits{"byte_seconds", "Held (estimate)", "held~", Unit::kByteSeconds, true,
+                 "memprofd_profile_held_byte_seconds", "Size times lifetime, added up. An estimate.",
+                 {Field::kTotalSize, Field::kAllocCount, Field::kTotalLifetime},
+                 [](const Observation& seen, AllocType, const Thresholds&) { return seen.byte_seconds; }},
+    MetricTraits{"temporary_count", "Temporaries", "temporary", Unit::kCount, false,
+                 "memprofd_profile_temporary_allocations", "Allocations with a mean lifetime under temporary_lifetime.",
+                 {Field::kAllocCount, Field::kTotalLifetime},
+                 [](const Observation& seen, AllocType, const Thresholds& thresholds) {
+                   return std::uint64_t{seen.alloc_count} * (thresholds.IsTemporary(seen.temperature) ? 1 : 0);
+                 }},
+    MetricTraits{"access_count", "Accesses", "accesses", Unit::kCount, false,
+                 "memprofd_profile_accesses", "Accesses by instrumented code.", {Field::kTotalAccessCount},
+                 [](const Observation& seen, AllocType, const Thresholds&) { return seen.access_count; }},
+    MetricTraits{"untouched_size", "Untouched", "untouched", Unit::kBytes, false,
+                 "memprofd_profile_untouched_bytes", "Bytes that instrumented code never touched.",
+                 {Field::kTotalSize, Field::kTotalAccessCount},
+                 [](const Observation& seen, AllocType, const Thresholds&) {
+                   return seen.total_size * (seen.access_count == 0 ? 1 : 0);
                  }},
 };
+// clang-format on
 
 // A row of kMetrics. Only those that other code singles out need a name here.
-enum class Metric : std::uint8_t { kAllocCount, kTotalSize, kColdSize };
+enum class Metric : std::uint8_t {
+  kAllocCount,
+  kTotalSize,
+  kColdSize,
+  kByteSeconds,
+  kTemporaryCount,
+  kUntouchedSize = 6,
+};
 
 inline constexpr auto kAllMetrics = [] {
   std::array<Metric, kMetrics.size()> all{};
@@ -90,7 +98,9 @@ constexpr const MetricTraits& TraitsOf(Metric metric) { return kMetrics[static_c
 constexpr std::string_view NameOf(Metric metric) { return TraitsOf(metric).name; }
 
 static_assert(NameOf(Metric::kAllocCount) == "alloc_count" && NameOf(Metric::kTotalSize) == "total_size" &&
-              NameOf(Metric::kColdSize) == "cold_size");
+              NameOf(Metric::kColdSize) == "cold_size" && NameOf(Metric::kByteSeconds) == "byte_seconds" &&
+              NameOf(Metric::kTemporaryCount) == "temporary_count" &&
+              NameOf(Metric::kUntouchedSize) == "untouched_size");
 
 // The first field that the metric needs and the schema lacks.
 inline std::optional<Field> MissingField(const Schema& schema, Metric metric) {

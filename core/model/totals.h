@@ -57,31 +57,35 @@ class Classifier {
   }
 
   [[gnu::always_inline]] MeasuredContext Measure(std::span<const Observation> observations) const {
-    MeasuredContext context;
-    std::size_t cold = 0;
-    std::size_t hot = 0;
-    for (const Observation& observation : observations) {
-      const AllocType type = TypeOf(observation);
-      cold += type == AllocType::kCold ? 1 : 0;
-      hot += type == AllocType::kHot ? 1 : 0;
-      AddTo(context.totals, observation, type, std::make_index_sequence<kMetrics.size()>());
-    }
-    context.type = cold == observations.size()  ? AllocType::kCold
-                   : cold > 0                   ? AllocType::kMixed
-                   : hot == observations.size() ? AllocType::kHot
-                                                : AllocType::kNotCold;
-    context.totals.contexts = 1;
-    context.totals.cold_contexts = cold == observations.size() ? 1 : 0;
-    return context;
+    return observations.size() == 1 ? MeasureOne(observations[0], kRows) : MeasureSeveral(observations);
   }
 
  private:
+  static constexpr auto kRows = std::make_index_sequence<kMetrics.size()>();
+
   // With the rows as constants, their measures are inlined.
-  template <std::size_t... kRows>
-  [[gnu::always_inline]] void AddTo(Totals& totals, const Observation& observation, AllocType type,
-                                    std::index_sequence<kRows...> /*rows*/) const {
-    totals += {{kMeasure<kRows>(observation, type, thresholds_)...}};
+  template <std::size_t... kRow>
+  [[gnu::always_inline]] MeasuredContext MeasureOne(const Observation& observation,
+                                                    std::index_sequence<kRow...> /*rows*/) const {
+    const AllocType type = TypeOf(observation);
+    return {type, {{kMeasure<kRow>(observation, type, thresholds_)...}, 1, type == AllocType::kCold ? 1U : 0U}};
   }
+
+  [[gnu::noinline]] MeasuredContext MeasureSeveral(std::span<const Observation> observations) const {
+    Totals sum;
+    std::size_t hot = 0;
+    for (const Observation& observation : observations) {
+      const MeasuredContext one = MeasureOne(observation, kRows);
+      sum += one.totals;
+      hot += one.type == AllocType::kHot ? 1 : 0;
+    }
+    const AllocType type = sum.cold_contexts == observations.size() ? AllocType::kCold
+                           : sum.cold_contexts > 0                  ? AllocType::kMixed
+                           : hot == observations.size()             ? AllocType::kHot
+                                                                    : AllocType::kNotCold;
+    return {type, {sum.values, 1, type == AllocType::kCold ? 1U : 0U}};
+  }
+
   template <std::size_t kRow>
   static constexpr auto kMeasure = kMetrics[kRow].measure;
 

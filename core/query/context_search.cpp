@@ -40,11 +40,13 @@ SearchedPlace Search(ContextView& view, const InFile& wanted) {
   return place;
 }
 
-FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor& cursor) {
+FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor& cursor, std::set<Guid>& hidden) {
   const Question& question = view.question();
   FoundContext found{index, view.Classify(index).type};
   for (const std::uint64_t offset : view.contexts().InfoOffsetsOf(index)) {
     const MemInfo info = question.profile.reader().ReadInfo(offset);
+    found.held += EstimateHeld(SizesAndLifetimes::From([&](Field field) { return info[field]; }),
+                               CanBoundHeld(question.profile.schema()));
     if (found.observations++ == 0) {
       found.info = info;
     } else {
@@ -56,25 +58,38 @@ FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor&
     found.is_dense |= !question.thresholds.IsSparse(observation.temperature);
   }
   const std::span<const FrameIndex> stack = cursor.Read(view.contexts().PositionOf(index));
-  const auto shown =
-      std::ranges::find_if(stack, [&](FrameIndex at) { return !view.IsHidden(view.functions().Of(at)); });
-  if (!stack.empty()) found.first_visible = shown == stack.end() ? 0 : shown - stack.begin();
+  if (!stack.empty()) found.first_visible = 0;
+  for (std::size_t depth = stack.size(); depth-- > 0;) {
+    if (view.IsHidden(view.functions().Of(stack[depth]))) {
+      hidden.insert(view.frames().frames()[stack[depth]].guid);
+    } else {
+      found.first_visible = depth;
+    }
+  }
   return found;
 }
 
 }  // namespace
 
-FoundContexts FindContexts(const Question& question, const ContextScope& scope, Metric metric, PageRange range) {
+FoundContexts FindContexts(const Question& question, const ContextScope& scope, Metric metric, PageRange range,
+                           Scope reach) {
   ContextView view(question);
   SearchedPlace place;
   if (const auto* function = std::get_if<InFunction>(&scope)) place = Search(view, *function);
   if (const auto* file = std::get_if<InFile>(&scope)) place = Search(view, *file);
 
+  std::ranges::sort(place.functions);
+  const auto is_there = [&](FrameIndex frame) {
+    return place.holds ? place.holds(frame) : std::ranges::binary_search(place.functions, view.functions().Of(frame));
+  };
+
   FoundContexts found;
   std::vector<std::pair<std::uint64_t, ContextIndex>> matches;
   const auto collect = [&](const auto& indexes) {
-    view.ForEach(indexes, place.holds ? Depth::kWhole : Depth::kLeaf, [&](const SeenContext& context) {
-      if (place.holds && std::ranges::none_of(context.stack, std::ref(place.holds))) return;
+    const bool needs_stack = place.holds && reach == Scope::kTotal;
+    view.ForEach(indexes, needs_stack ? Depth::kWhole : Depth::kLeaf, [&](const SeenContext& context) {
+      if (needs_stack && std::ranges::none_of(context.stack, std::ref(place.holds))) return;
+      if (reach == Scope::kSelf && !place.functions.empty() && !is_there(context.stack[0])) return;
       found.totals += context.totals;
       matches.emplace_back(~context.totals[metric], context.index);
     });
@@ -90,7 +105,8 @@ FoundContexts FindContexts(const Question& question, const ContextScope& scope, 
   const auto page = SortedPage(std::move(matches), range, std::less());
   found.page.count = page.count;
   StackCursor cursor(view.frames());
-  for (const auto& [key, index] : page.rows) found.page.rows.push_back(DescribeContext(view, index, cursor));
+  for (const auto& [key, index] : page.rows)
+    found.page.rows.push_back(DescribeContext(view, index, cursor, found.hidden));
   return found;
 }
 

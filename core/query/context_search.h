@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <variant>
 
+#include "core/model/held.h"
 #include "core/query/context_view.h"
 #include "core/query/paging.h"
 
@@ -26,6 +28,7 @@ struct FoundContext {
   AllocType type = AllocType::kNotCold;
   std::optional<std::size_t> first_visible;  // An index into the stored stack.
   MemInfo info;                              // Of all observations.
+  Held held;
   std::size_t observations = 0;
   // Why it is not cold: which threshold some observation misses.
   bool is_short_lived = false;
@@ -35,8 +38,11 @@ struct FoundContext {
 struct FoundContexts {
   Totals totals;
   Page<FoundContext> page;  // Largest first, ties in file order.
+  std::set<Guid> hidden;    // Of the functions in their stacks.
 };
 
-FoundContexts FindContexts(const Question& question, const ContextScope& scope, Metric metric, PageRange range);
+// With Scope::kSelf, a place counts only as the first visible frame.
+FoundContexts FindContexts(const Question& question, const ContextScope& scope, Metric metric, PageRange range,
+                           Scope reach = Scope::kTotal);
 
 }  // namespace memprofd

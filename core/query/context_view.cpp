@@ -14,7 +14,7 @@ ContextView::ContextView(const Question& question)
       hides_system_(
           question.names != nullptr && !question.filter.show_system &&
           (question.names->has_system_files() || std::ranges::any_of(question.counterparts, &Counterpart::is_system))),
-      has_marks_(selects_by_frame_ || hides_system_ || question.filter.hide.is_set()),
+      has_marks_(selects_by_frame_ || hides_system_ || !question.filter.hide.empty()),
       marks_(has_marks_ ? functions_.size() : 0),
       cursor_(frames_) {}
 
@@ -32,8 +32,8 @@ std::uint8_t ContextView::Match(FunctionIndex function) const {
   const auto matches = [&](const FunctionPattern& pattern) {
     return pattern.Matches(guid, symbol) || (other.symbol != nullptr && pattern.Matches(*other.guid, other.symbol));
   };
-  const bool is_hidden =
-      (hides_system_ && (other.is_system || names->files()[names->FileOf(function)].is_system)) || matches(filter.hide);
+  const bool is_hidden = (hides_system_ && (other.is_system || names->files()[names->FileOf(function)].is_system)) ||
+                         std::ranges::any_of(filter.hide, matches);
   return kKnown | (matches(filter.focus) ? kFocused : 0) | (matches(filter.ignore) ? kIgnored : 0) |
          (is_hidden ? kHidden : 0);
 }

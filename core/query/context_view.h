@@ -81,6 +81,7 @@ class ContextView {
       ThrowIfStopped(question_.stop);
       SeenContext seen = Classify(index);
       if (question_.filter.type && seen.type != *question_.filter.type) continue;
+      if (question_.filter.has_bounds() && !question_.filter.IsWithinBounds(contexts_.ObservationsOf(index))) continue;
       if (ReadVisible(index, depth, seen.stack)) visit(seen);
     }
   }

@@ -20,6 +20,16 @@ FunctionPattern::FunctionPattern(std::string_view expression) {
   }
 }
 
+std::string FunctionPattern::Quoted(std::string_view text) {
+  // RE2::QuoteMeta would also put a backslash before each colon, and people read these.
+  static const RE2 special(R"([][\\^$.|?*+(){}])");
+  std::string quoted(text);
+  RE2::GlobalReplace(&quoted, special, R"(\\\0)");
+  return quoted;
+}
+
+std::string_view FunctionPattern::expression() const { return compiled_->pattern(); }
+
 bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
   if (!is_set()) return false;
   const auto is_in = [&](const std::string& text) {
@@ -42,6 +52,29 @@ bool FunctionPattern::IsAboutNames() const {
   std::string words = compiled_->pattern();
   RE2::GlobalReplace(&words, syntax, "");
   return !RE2::FullMatch(words, like_a_guid);
+}
+
+bool Filter::IsWithinBounds(std::span<const Observation> observations) const {
+  double count = 0;
+  double bytes = 0;
+  double lifetimes_ms = 0;
+  double densities = 0;
+  for (const Observation& observation : observations) {
+    if (observation.alloc_count == 0) continue;
+    const double weight = observation.alloc_count;
+    count += weight;
+    bytes += static_cast<double>(observation.total_size);
+    lifetimes_ms += observation.temperature.lifetime_ms * weight;
+    densities += observation.temperature.access_density * weight;
+  }
+  // In the precision that answers give them in, so that a bound copied from one includes its context.
+  const auto holds = []<typename T>(const MeanBounds& bounds, T mean) {
+    return (!bounds.least || mean >= static_cast<T>(*bounds.least)) &&
+           (!bounds.most || mean <= static_cast<T>(*bounds.most));
+  };
+  return count > 0 && holds(size, bytes / count) &&
+         holds(lifetime_s, static_cast<float>(lifetimes_ms / count) / 1000) &&
+         holds(density, static_cast<float>(densities / count));
 }
 
 }  // namespace memprofd

@@ -3,9 +3,12 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "core/model/alloc_type.h"
+#include "core/model/metric.h"
 #include "core/symbols/symbol_table.h"
 
 namespace re2 {
@@ -23,7 +26,12 @@ class FunctionPattern {
   // An empty expression leaves it unset. A bad one is kBadRequest.
   explicit FunctionPattern(std::string_view expression);
 
+  // An expression that matches this text.
+  static std::string Quoted(std::string_view text);
+
   bool is_set() const { return compiled_ != nullptr; }
+  // Of one that is set.
+  std::string_view expression() const;
   // Searches the GUID in hex and, if there is a symbol, its name, its short name and its files. Names count with and
   // without their anonymous namespaces, and the expression as plain text too.
   bool Matches(Guid guid, const FunctionSymbol* symbol) const;
@@ -34,14 +42,29 @@ class FunctionPattern {
   std::shared_ptr<const re2::RE2> compiled_;
 };
 
+// Keeps the contexts whose mean over all their allocations lies within these, both included.
+struct MeanBounds {
+  std::optional<double> least;
+  std::optional<double> most;
+
+  bool is_set() const { return least || most; }
+};
+
 // Which contexts a question covers, and which of their frames it sees. As in pprof, `focus` and `ignore` look at
 // hidden frames too.
 struct Filter {
   std::optional<AllocType> type;
-  FunctionPattern focus;   // Keeps the contexts with a matching frame.
-  FunctionPattern ignore;  // Drops them.
-  FunctionPattern hide;    // Removes the frames, but never a context's last.
+  FunctionPattern focus;              // Keeps the contexts with a matching frame.
+  FunctionPattern ignore;             // Drops them.
+  std::vector<FunctionPattern> hide;  // Removes the frames that any of them matches, but never a context's last.
   bool show_system = false;
+  MeanBounds lifetime_s;
+  MeanBounds size;
+  MeanBounds density;
+
+  bool has_bounds() const { return lifetime_s.is_set() || size.is_set() || density.is_set(); }
+  // A context without allocations has no mean, and is within no bounds.
+  bool IsWithinBounds(std::span<const Observation> observations) const;
 };
 
 }  // namespace memprofd

@@ -1,17 +1,14 @@
 #include "core/query/flame_paths.h"
 
-#include <variant>
-
 namespace memprofd {
 
 FlamePaths::FlamePaths(const Question& question, bool from_leaves)
     : selection_(question), tree_(selection_.Tree()), from_leaves_(from_leaves) {
   if (from_leaves) return;
   runs_.resize(tree_.slices().size());
-  selection_.Tally([] { return std::monostate(); },
-                   [&](std::monostate, ContextIndex first, std::size_t) {
-                     runs_[CallTree::SliceNumberOf(first)].Reset(selection_, tree_.SliceOf(first));
-                   });
+  selection_.ForEachSlice([&](ContextIndex first, std::size_t) {
+    runs_[CallTree::SliceNumberOf(first)].Reset(selection_, tree_.SliceOf(first));
+  });
 }
 
 std::vector<Strand> FlamePaths::Start() const {

@@ -7,10 +7,12 @@ Selection::Selection(const Question& question)
       contexts_(question.profile.Contexts(question.stop)),
       classifier_(question.profile.schema(), question.thresholds),
       type_(question.filter.type) {
-  if (!ContextView(question).has_marks()) return;
-  tree_ = &Tree();
-  MarkFrames();
+  if (ContextView(question).has_marks()) {
+    tree_ = &Tree();
+    MarkFrames();
+  }
   if (question.filter.focus.is_set() || question.filter.ignore.is_set()) DropByFrames();
+  if (question.filter.has_bounds()) DropByMeans();
 }
 
 void Selection::MarkFrames() {
@@ -42,6 +44,15 @@ void Selection::DropByFrames() {
     if (question_.filter.ignore.is_set()) set_under(ContextView::kIgnored, 1);
   };
   Tally([] { return TreeSlice::NodeBuffer(); }, mark_slice);
+}
+
+void Selection::DropByMeans() {
+  is_dropped_.resize(contexts_.size());
+  ForEachSlice([&](ContextIndex first, std::size_t end) {
+    for (ContextIndex context = first; context < end; ++context) {
+      if (!question_.filter.IsWithinBounds(contexts_.ObservationsOf(context))) is_dropped_[context] = 1;
+    }
+  });
 }
 
 }  // namespace memprofd

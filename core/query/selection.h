@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "core/base/parallel.h"
@@ -22,7 +23,7 @@ class Selection {
   const Classifier& classifier() const { return classifier_; }
   const CallTree& Tree() const { return question_.profile.Tree(question_.stop); }
 
-  // By `focus` or `ignore`.
+  // By `focus`, `ignore` or the bounds on means.
   bool IsDropped(ContextIndex context) const { return !is_dropped_.empty() && is_dropped_[context] != 0; }
 
   // All 0 if the filter drops it.
@@ -69,9 +70,32 @@ class Selection {
     return tallies;
   }
 
+  template <typename Visit>
+  void ForEachSlice(Visit visit) const {
+    Tally([] { return std::monostate(); },
+          [&](std::monostate, ContextIndex first, std::size_t end) { visit(first, end); });
+  }
+
+  // The totals of each of `count` places, by `place_of(first visible frame)`, and last those without a frame.
+  template <typename PlaceOf>
+  LargeVector<Totals> SelfTotals(std::size_t count, PlaceOf place_of) const {
+    const auto add = [&](LargeVector<Totals>& sums, ContextIndex first, std::size_t end) {
+      for (ContextIndex context = first; context < end; ++context) {
+        const FrameIndex frame = FirstVisibleOf(context);
+        sums[frame == kNoFrame ? count : std::size_t{place_of(frame)}] += TotalsOf(context);
+      }
+    };
+    auto parts = Tally([&] { return LargeVector<Totals>(count + 1); }, add);
+    for (const LargeVector<Totals>& part : std::span(parts).subspan(1)) {
+      for (std::size_t place = 0; place <= count; ++place) parts[0][place] += part[place];
+    }
+    return std::move(parts[0]);
+  }
+
  private:
   void MarkFrames();
   void DropByFrames();
+  void DropByMeans();
 
   const Question& question_;
   const ContextTable& contexts_;

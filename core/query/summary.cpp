@@ -17,7 +17,7 @@ constexpr double kGridStart = 1e-3;
 
 Bucket BucketOf(const Selection& selection, const Observation& observation) {
   const bool is_cold = selection.classifier().TypeOf(observation) == AllocType::kCold;
-  return {1, observation.alloc_count(), observation.total_size(), is_cold ? observation.total_size() : 0};
+  return {1, observation.alloc_count, observation.total_size, is_cold ? observation.total_size : 0};
 }
 
 template <typename Bounds, typename IsBelow>
@@ -170,7 +170,7 @@ std::vector<DistributionCell> Distribute(const Question& question) {
     for (ContextIndex context = begin; context < end; ++context) {
       if (selection.TotalsOf(context).contexts == 0) continue;
       for (const Observation& observation : selection.contexts().ObservationsOf(context)) {
-        if (observation.alloc_count() == 0) continue;
+        if (observation.alloc_count == 0) continue;
         const Temperature mean = observation.temperature;
         grid[lifetime_cell(mean.lifetime_ms) * kCells + density_cell(mean.access_density)] +=
             BucketOf(selection, observation);

@@ -28,7 +28,8 @@ void AnswerWriter::SelfAndTotalMembers(const SelfAndTotal& totals, bool is_line)
 
 void AnswerWriter::ThresholdsMember(const Thresholds& thresholds) {
   Key("thresholds").BeginObject().Member("cold_density", thresholds.cold_density);
-  Member("cold_lifetime", thresholds.cold_lifetime_s).Member("hot_density", thresholds.hot_density).EndObject();
+  Member("cold_lifetime", thresholds.cold_lifetime_s).Member("hot_density", thresholds.hot_density);
+  Member("temporary_lifetime", thresholds.temporary_lifetime_s).EndObject();
 }
 
 void AnswerWriter::InfoMember(const MemInfo& info, bool is_merged) {

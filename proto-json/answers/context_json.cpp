@@ -20,12 +20,22 @@ void WriteWhy(AnswerWriter& json, const Thresholds& thresholds, const FoundConte
   json.EndArray().EndObject();
 }
 
+void WriteHeld(AnswerWriter& json, const Held& held) {
+  const Schema& schema = json.envelope().schema;
+  if (!CanMeasure(schema, Metric::kByteSeconds)) {
+    json.Member("held", std::nullopt);
+    return;
+  }
+  json.Key("held").BeginObject().MemberIf(CanBoundHeld(schema), "low", held.low).Member("estimate", held.estimate);
+  json.MemberIf(CanBoundHeld(schema), "high", held.high).EndObject();
+}
+
 }  // namespace
 
 std::string ContextsJson(const Envelope& envelope, const Question& question, const FoundContexts& found,
                          bool frame_table) {
   AnswerWriter json(envelope);
-  StackWriter stacks(envelope, frame_table);
+  StackWriter stacks(envelope, frame_table, &found.hidden);
   StackCursor cursor(question.profile.Frames());
   Stack stack;
   json.BeginAnswer().TotalsMember("totals", found.totals);
@@ -35,6 +45,7 @@ std::string ContextsJson(const Envelope& envelope, const Question& question, con
     json.TypeMember(context.type);
     json.Member("observations", context.observations);
     json.InfoMember(context.info, context.observations > 1);
+    WriteHeld(json, context.held);
     WriteWhy(json, question.thresholds, context);
     json.Member("first_visible", context.first_visible);
     if (question.names != nullptr && !stack.empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "core/base/hash.h"
@@ -14,7 +15,9 @@ class StackWriter {
   // Without a table, the rendered frames are forgotten at this size, so that an export's memory has a bound.
   static constexpr std::size_t kMaxRenderedBytes = 16 << 20;
 
-  StackWriter(const Envelope& envelope, bool as_table) : rendered_(envelope), as_table_(as_table) {}
+  // Given the `hidden` functions, each frame says whether it is one.
+  StackWriter(const Envelope& envelope, bool as_table, const std::set<Guid>* hidden = nullptr)
+      : rendered_(envelope), as_table_(as_table), hidden_(hidden) {}
 
   void StackMember(AnswerWriter& json, std::string_view key, std::span<const Frame> stack);
   // The `frames` table, if that form was asked for. It comes after the last stack.
@@ -32,6 +35,7 @@ class StackWriter {
   AnswerWriter rendered_;  // With commas between the frames.
   HashMap<Frame, Rendered> by_frame_;
   const bool as_table_;
+  const std::set<Guid>* const hidden_;
 };
 
 }  // namespace memprofd

@@ -39,6 +39,14 @@ void WriteRaw(JsonWriter& json, const RawSummary& raw) {
   json.EndObject();
 }
 
+void WriteDuration(AnswerWriter& json, std::optional<std::uint32_t> duration_ms, const Totals& totals) {
+  const double seconds = duration_ms.value_or(0) / 1000.0;
+  const bool has_mean = seconds > 0 && CanMeasure(json.envelope().schema, Metric::kByteSeconds);
+  const double mean = has_mean ? static_cast<double>(totals[Metric::kByteSeconds]) / seconds : 0;
+  json.MemberIf(duration_ms.has_value(), "duration", seconds);
+  json.MemberIf(has_mean, "mean_live_size", mean < 0x1p64 ? static_cast<std::uint64_t>(mean) : UINT64_MAX);
+}
+
 void WriteBucketMembers(AnswerWriter& json, const Bucket& bucket) {
   json.Member("observations", bucket.observations).Member("alloc_count", bucket.alloc_count);
   json.Member("total_size", bucket.total_size);
@@ -89,7 +97,12 @@ std::string SummaryJson(const Envelope& envelope, const Question& question, cons
   json.ListMember("metrics", kAllMetrics, [&](Metric metric) {
     json.Member("name", NameOf(metric)).Member("title", TraitsOf(metric).title);
     json.Member("unit", NameOf(TraitsOf(metric).unit)).Member("available", CanMeasure(envelope.schema, metric));
+    json.Member("primary", TraitsOf(metric).is_primary);
   });
+  WriteDuration(json, contexts.duration_ms(), summary.totals);
+  json.Key("hide").BeginArray();
+  for (const FunctionPattern& pattern : question.filter.hide) json.Value(pattern.expression());
+  json.EndArray();
   json.ThresholdsMember(question.thresholds);
   WriteStored(json, layout.summary);
   if (question.names != nullptr) {

@@ -20,6 +20,10 @@ std::string HumanCount(std::uint64_t count) {
   return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", HumanCount(count / 1000), count % 1000);
 }
 
+std::string HumanAmount(std::uint64_t value, Unit unit) {
+  return unit == Unit::kCount ? HumanCount(value) : HumanBytes(value) + (unit == Unit::kByteSeconds ? "·s" : "");
+}
+
 std::string Counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", HumanCount(count), noun, count == 1 ? "" : "s");
 }

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/model/metric.h"
+
 // Figures as people read them.
 namespace memprofd {
 
@@ -11,6 +13,8 @@ namespace memprofd {
 std::string HumanBytes(std::uint64_t bytes);
 // "3,100".
 std::string HumanCount(std::uint64_t count);
+// "12.4 MiB·s" for byte-seconds.
+std::string HumanAmount(std::uint64_t value, Unit unit);
 // "1 context", "3,100 contexts".
 std::string Counted(std::uint64_t count, std::string_view noun);
 // "80%". It is "0%" or "100%" only when that is exact.

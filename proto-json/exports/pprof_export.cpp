@@ -12,7 +12,18 @@ namespace {
 
 // The field numbers of profile.proto.
 namespace pprof {
-enum Profile { kSampleType = 1, kSample, kMapping, kLocation, kFunction, kString, kPeriodType = 11, kPeriod };
+enum Profile {
+  kSampleType = 1,
+  kSample,
+  kMapping,
+  kLocation,
+  kFunction,
+  kString,
+  kPeriodType = 11,
+  kPeriod,
+  kComment,
+  kDefaultSampleType
+};
 enum ValueType { kType = 1, kUnit };
 enum Sample { kLocationIds = 1, kValues, kLabel };
 enum Label { kKey = 1, kText };
@@ -21,6 +32,13 @@ enum Location { kLocationId = 1, kOfMapping, kLine = 4 };
 enum Line { kOfFunction = 1, kLineNumber, kColumn };
 enum Function { kFunctionId = 1, kName, kSystemName, kFile, kStartLine };
 }  // namespace pprof
+
+// Viewers know these two from Go's heap profiles.
+std::string_view SampleTypeOf(Metric metric) {
+  return metric == Metric::kAllocCount  ? "alloc_objects"
+         : metric == Metric::kTotalSize ? "alloc_space"
+                                        : NameOf(metric);
+}
 
 // Repeated fields may come in any order, so each string, function and location is written when it is first needed.
 // Their ids count from 1 in that order, as Parca and speedscope require.
@@ -63,8 +81,15 @@ class PprofExporter {
 
   void WriteHeader(std::string_view profile_name) {
     AddString("");
-    AddValueType(pprof::kSampleType, "alloc_objects", "count");
-    AddValueType(pprof::kSampleType, "alloc_space", "bytes");
+    // All exports have the same types, or pprof could not compare them.
+    for (const Metric metric : kAllMetrics) {
+      AddValueType(pprof::kSampleType, SampleTypeOf(metric), NameOf(TraitsOf(metric).unit));
+      if (CanMeasure(view_.question().profile.schema(), metric)) continue;
+      profile_.add_int64(pprof::kComment,
+                         AddString(fmt::format("{} is 0 because the profile's schema cannot give it", NameOf(metric))));
+    }
+    profile_.add_int64(pprof::kComment, AddString("byte_seconds is an estimate"));
+    profile_.add_int64(pprof::kDefaultSampleType, AddString(SampleTypeOf(Metric::kTotalSize)));
     AddValueType(pprof::kPeriodType, "space", "bytes");
     profile_.add_int64(pprof::kPeriod, 1);
     hotness_key_ = AddString("hotness");
@@ -118,8 +143,11 @@ class PprofExporter {
   void WriteSample(const SeenContext& context) {
     stack_ids_.clear();
     for (const FrameIndex frame : context.stack) stack_ids_.push_back(LocationId(frame));
-    const std::array values = {Clamped(context.totals[Metric::kAllocCount]),
-                               Clamped(context.totals[Metric::kTotalSize])};
+    std::array<std::int64_t, kMetrics.size()> values{};
+    for (const Metric metric : kAllMetrics) {
+      if (CanMeasure(view_.question().profile.schema(), metric))
+        values[static_cast<std::size_t>(metric)] = Clamped(context.totals[metric]);
+    }
     protozero::pbf_writer sample(profile_, pprof::kSample);
     sample.add_packed_uint64(pprof::kLocationIds, stack_ids_.begin(), stack_ids_.end());
     sample.add_packed_int64(pprof::kValues, values.begin(), values.end());

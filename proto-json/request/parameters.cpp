@@ -38,6 +38,14 @@ FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
   }
 }
 
+MeanBounds ParseBounds(const Target& target, const std::string& mean) {
+  const MeanBounds bounds{target.Number("min_" + mean), target.Number("max_" + mean)};
+  if (bounds.most && bounds.least > bounds.most) {
+    Fail(ErrorCode::kBadRequest, "min_{0} is above max_{0}, so nothing can pass; swap them", mean);
+  }
+  return bounds;
+}
+
 template <typename T, typename... More>
 std::optional<T> ParseNamed(const Target& target, std::string_view parameter, T first, More... more) {
   return target.Choice<T>(parameter, {{NameOf(first), first}, {NameOf(more), more}...});
@@ -70,17 +78,30 @@ PageRange ParsePageRange(const Target& target, std::uint64_t default_limit) {
 
 Thresholds ParseThresholds(const Target& target, Thresholds defaults) {
   Thresholds thresholds{target.Number("cold_density").value_or(defaults.cold_density),
-                        target.Number("cold_lifetime").value_or(defaults.cold_lifetime_s), defaults.hot_density};
+                        target.Number("cold_lifetime").value_or(defaults.cold_lifetime_s), defaults.hot_density,
+                        target.Number("temporary_lifetime").value_or(defaults.temporary_lifetime_s)};
   if (const auto hot = target.Text("hot_density")) {
     thresholds.hot_density = hot == "off" ? std::nullopt : target.Number("hot_density");
   }
   return thresholds;
 }
 
-Filter ParseFilter(const Target& target) {
-  return {ParseNamed(target, "type", AllocType::kCold, AllocType::kNotCold, AllocType::kHot, AllocType::kMixed),
-          ParsePattern(target, "focus"), ParsePattern(target, "ignore"), ParsePattern(target, "hide"),
-          target.Choice<bool>("system", {{"hide", false}, {"show", true}}).value_or(false)};
+Filter ParseFilter(const Target& target, std::span<const FunctionPattern> lasting_hide) {
+  Filter filter{
+      .type = ParseNamed(target, "type", AllocType::kCold, AllocType::kNotCold, AllocType::kHot, AllocType::kMixed),
+      .focus = ParsePattern(target, "focus"),
+      .ignore = ParsePattern(target, "ignore"),
+      .show_system = target.Choice<bool>("system", {{"hide", false}, {"show", true}}).value_or(false),
+      .lifetime_s = ParseBounds(target, "lifetime"),
+      .size = ParseBounds(target, "size"),
+      .density = ParseBounds(target, "density")};
+  if (!filter.show_system) filter.hide.assign(lasting_hide.begin(), lasting_hide.end());
+  if (const FunctionPattern own = ParsePattern(target, "hide"); own.is_set()) filter.hide.push_back(own);
+  return filter;
+}
+
+std::optional<Scope> ParseScope(const Target& target) {
+  return ParseNamed(target, "scope", Scope::kSelf, Scope::kTotal);
 }
 
 std::optional<Metric> ParseMetric(const Target& target, std::string_view parameter) {
@@ -89,8 +110,7 @@ std::optional<Metric> ParseMetric(const Target& target, std::string_view paramet
 
 Ranking ParseRanking(const Target& target) {
   return {ParseNamed(target, "by", GroupBy::kFunction, GroupBy::kLine, GroupBy::kFile).value_or(GroupBy::kFunction),
-          ParseNamed(target, "scope", Scope::kSelf, Scope::kTotal).value_or(Scope::kSelf),
-          ParseMetric(target, "sort").value_or(Metric::kTotalSize)};
+          ParseScope(target).value_or(Scope::kSelf), ParseMetric(target, "sort").value_or(Metric::kTotalSize)};
 }
 
 FlameOptions ParseFlameOptions(const Target& target) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -28,7 +29,9 @@ ContextId ParseContextId(std::string_view text);
 
 PageRange ParsePageRange(const Target& target, std::uint64_t default_limit = kDefaultPageLimit);
 Thresholds ParseThresholds(const Target& target, Thresholds defaults);
-Filter ParseFilter(const Target& target);
+// The request's `hide` adds to the lasting one, and `system=show` lifts that.
+Filter ParseFilter(const Target& target, std::span<const FunctionPattern> lasting_hide = {});
+std::optional<Scope> ParseScope(const Target& target);
 std::optional<Metric> ParseMetric(const Target& target, std::string_view parameter);
 Ranking ParseRanking(const Target& target);
 FlameOptions ParseFlameOptions(const Target& target);

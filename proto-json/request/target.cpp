@@ -131,6 +131,13 @@ std::optional<std::size_t> Target::IndexOfChoice(std::string_view name,
   return found - words.begin();
 }
 
+Target Target::Elsewhere(std::string path, std::initializer_list<std::string_view> dropped) const {
+  Target moved = *this;
+  moved.path_ = std::move(path);
+  std::erase_if(moved.parameters_, [&](const auto& pair) { return std::ranges::count(dropped, pair.first) != 0; });
+  return moved;
+}
+
 std::string Target::With(std::vector<std::pair<std::string, std::string>> replacements) const {
   std::string text = PercentEncode(path_);
   char separator = '?';

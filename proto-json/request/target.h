@@ -39,6 +39,8 @@ class Target {
 
   // The same target, escaped, with these parameters set.
   std::string With(std::vector<std::pair<std::string, std::string>> replacements) const;
+  // Another path with the same parameters, but for those that are `dropped`.
+  Target Elsewhere(std::string path, std::initializer_list<std::string_view> dropped) const;
 
  private:
   std::optional<std::size_t> IndexOfChoice(std::string_view name, const std::vector<std::string_view>& words) const;

@@ -13,9 +13,8 @@ Call::Call(const Services& services, const Route& route, std::string_view target
   argument_ = std::string_view(target_.path()).substr(std::min(route.pattern.find('{'), target_.path().size()));
   if (route.parameters == kAnyParameters) return;
   target_.RequireOnly(route.parameters);
-  const Settings& settings = services.settings;
-  thresholds_ = ParseThresholds(target_, {settings.cold_density, settings.cold_lifetime_s, settings.hot_density});
-  filter_ = ParseFilter(target_);
+  thresholds_ = ParseThresholds(target_, services.settings.thresholds());
+  if (route.parameters.find(" hide ") != std::string::npos) filter_ = ParseFilter(target_, services.hide);
 }
 
 const Generation& Call::Use(std::string_view name, std::string_view revision_parameter) {
@@ -62,6 +61,11 @@ MemoryBudget::Reservation Call::TakeReservation(std::uint64_t bytes) {
 
 Question Call::Ask(const Generation& generation, Scratch scratch) {
   if (filter_.type) RequireClasses(generation, "type");
+  if (filter_.size.is_set()) RequireFields(generation, {Field::kAllocCount, Field::kTotalSize}, "a bound on the size");
+  if (filter_.lifetime_s.is_set())
+    RequireFields(generation, {Field::kAllocCount, Field::kTotalLifetime}, "a bound on the lifetime");
+  if (filter_.density.is_set())
+    RequireFields(generation, {Field::kAllocCount, Field::kTotalLifetimeAccessDensity}, "a bound on the density");
   if (!reservation_) {
     std::uint64_t bytes = 0;
     for (const UsedProfile& used : used_) {
@@ -88,9 +92,10 @@ Envelope Call::EnvelopeOf(const Generation& generation, PageRange range) const {
 std::vector<std::string> Call::Warnings() const {
   std::vector<std::string> warnings;
   const auto has_names = [this](const UsedProfile& used) { return NamesOf(*used.generation) != nullptr; };
-  for (const auto& [parameter, pattern] :
-       {std::pair("focus", &filter_.focus), std::pair("ignore", &filter_.ignore), std::pair("hide", &filter_.hide)}) {
-    if (!pattern->IsAboutNames() || std::ranges::any_of(used_, has_names)) continue;
+  for (const auto& [parameter, is_about_names] :
+       {std::pair("focus", filter_.focus.IsAboutNames()), std::pair("ignore", filter_.ignore.IsAboutNames()),
+        std::pair("hide", std::ranges::any_of(filter_.hide, &FunctionPattern::IsAboutNames))}) {
+    if (!is_about_names || std::ranges::any_of(used_, has_names)) continue;
     warnings.push_back(fmt::format(
         "{} cannot match a name or a file, because profile '{}' has only GUIDs; give memprofd the profiled program "
         "with --binary, or --symbols",
@@ -124,7 +129,9 @@ std::uint64_t PageBytesFor(std::uint64_t stored_bytes) {
 void RequireFields(const Generation& generation, std::initializer_list<Field> fields, std::string_view needed_for) {
   for (const Field field : fields) {
     if (generation.profile().schema().Has(field)) continue;
-    Fail(ErrorCode::kBadRequest, "{} needs the field {}, which profile '{}' lacks; /summary lists those that it has",
+    Fail(ErrorCode::kBadRequest,
+         "{} needs the field {}, which profile '{}' lacks; /summary lists those that it has, and 'memprofd record' "
+         "keeps all",
          needed_for, TraitsOf(field).name, generation.name());
   }
 }

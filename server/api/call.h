@@ -32,6 +32,7 @@ struct Services {
   Catalog& catalog;
   LruCache& cache;
   CommandHooks hooks;
+  std::vector<FunctionPattern> hide{settings.hide.begin(), settings.hide.end()};
 };
 
 // A profile that an answer was made from, and the name that it was asked for by.

@@ -1,5 +1,6 @@
 #include "core/query/diff_functions.h"
 #include "proto-json/answers/context_json.h"
+#include "proto-json/answers/findings_json.h"
 #include "proto-json/answers/flame_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/summary_json.h"
@@ -46,6 +47,7 @@ struct ContextsQuery {
   std::string file;
   std::optional<std::uint32_t> line;
   std::optional<ContextId> id;
+  Scope reach = Scope::kTotal;
   std::optional<Metric> sort;
   bool frame_table = false;
   PageRange range;
@@ -54,6 +56,7 @@ struct ContextsQuery {
 ContextsQuery ParseContextsQuery(const Target& target) {
   ContextsQuery query{.line_offset = target.Integer("line_offset", 0, UINT32_MAX),
                       .line = target.Integer("line", 1, UINT32_MAX),
+                      .reach = ParseScope(target).value_or(Scope::kTotal),
                       .sort = ParseMetric(target, "sort"),
                       .frame_table = ParseFrameTable(target),
                       .range = ParsePageRange(target)};
@@ -76,7 +79,7 @@ Answer AnswerContextsQuery(Call& call, const ContextsQuery& query) {
   const Generation& generation = call.Open();
   const Metric order = OrderOf(generation, query.sort);
   const Question question = call.Ask(generation);
-  const FoundContexts found = FindContexts(question, ScopeOf(call, generation, query), order, query.range);
+  const FoundContexts found = FindContexts(question, ScopeOf(call, generation, query), order, query.range, query.reach);
   if (query.id && found.page.count == 0 && question.profile.ContextsWithId(*query.id, call.stop()).empty()) {
     Fail(ErrorCode::kNotFound, "profile '{}' has no context with id {}; /contexts lists those that it has",
          generation.name(), Hex(Bits(*query.id)));
@@ -113,6 +116,23 @@ Answer AnswerTop(Call& call) {
   const Generation& generation = call.Open();
   const Question question = AskRanked(call, generation, ranking);
   return {TopJson(call.EnvelopeOf(generation, range), ranking, RankPlaces(question, ranking, range))};
+}
+
+Answer AnswerFindings(Call& call) {
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  // With the request's own filters and thresholds, so that the contexts add up to the finding's totals.
+  const auto link_to_contexts = [&](const Finding& finding) {
+    return call.target()
+        .Elsewhere("/contexts", {"limit", "offset", "revision"})
+        .With({{"profile", generation.name()},
+               {"function", Hex(finding.place.guid)},
+               {"line_offset", std::to_string(finding.place.line_offset)},
+               {"scope", "self"},
+               {"sort", std::string(NameOf(finding.metric))}});
+  };
+  const Findings findings = FindWhatToChange(call.Ask(generation));
+  return {FindingsJson(call.EnvelopeOf(generation, range), call.thresholds(), findings, link_to_contexts)};
 }
 
 Answer AnswerDiff(Call& call) {

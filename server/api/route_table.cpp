@@ -9,7 +9,8 @@ std::vector<Route> MakeRoutes() {
   const std::string profile = "profile revision ";
   const std::string page = "limit offset ";
   const std::string thresholds = "cold_density cold_lifetime hot_density ";
-  const std::string question = profile + thresholds + "type focus ignore hide system ";
+  const std::string question = profile + thresholds + "temporary_lifetime type focus ignore hide system " +
+                               "min_lifetime max_lifetime min_size max_size min_density max_density ";
   const std::string base = "base base_revision ";
   return {
       {"/record/{function}", profile + page + thresholds + "sort frames", Route::kLookup, AnswerRecord},
@@ -17,11 +18,12 @@ std::vector<Route> MakeRoutes() {
       {"/data-access", profile + page, Route::kLookup, AnswerDataAccess},
       {"/summary", question, Route::kScan, AnswerSummary},
       {"/distribution", question, Route::kScan, AnswerDistribution},
-      {"/symbols", profile + page + thresholds, Route::kScan, AnswerSymbols},
+      {"/symbols", profile + page + thresholds + "temporary_lifetime", Route::kScan, AnswerSymbols},
       {"/top", question + page + "by scope sort", Route::kScan, AnswerTop},
+      {"/findings", question + page, Route::kScan, AnswerFindings},
       {"/diff", question + page + base + "by scope sort", Route::kScan, AnswerDiff},
       {"/function/{function}", question + page + "sort", Route::kScan, AnswerFunction},
-      {"/contexts", question + page + "function line_offset file line sort frames", Route::kScan, AnswerContexts},
+      {"/contexts", question + page + "function line_offset file line scope sort frames", Route::kScan, AnswerContexts},
       {"/context/{id}", question + page + "frames", Route::kScan, AnswerContext},
       {"/source", question + page + "file", Route::kScan, AnswerSource},
       {"/flame", question + base + "format metric max_nodes invert zoom", Route::kScan, AnswerFlame},

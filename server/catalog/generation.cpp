@@ -46,7 +46,7 @@ void Generation::OpenProfileFile(std::chrono::milliseconds patience, const std::
                                                             .check_start = RequireProfileStart,
                                                             .stop = stop});
   stamps_.front() = file_->stamp();
-  const Thresholds standing{settings_.cold_density, settings_.cold_lifetime_s, settings_.hot_density};
+  const Thresholds standing = settings_.thresholds();
   if (Identify(file_->bytes()) != FileKind::kRaw) {
     ReadIntact(*file_, [&] { profile_.emplace(file_->bytes(), standing); });
     return;

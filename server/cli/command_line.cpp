@@ -13,6 +13,7 @@
 #include "config/setting_table.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "proto-json/openapi.h"
 #include "server/cli/commands.h"
 #include "server/cli/logging.h"
 
@@ -23,13 +24,14 @@ using config::Group;
 
 constexpr int kFailureStatus = 1;
 constexpr int kUsageStatus = 2;
+constexpr std::string_view kTableRows = "20";
 
 constexpr std::string_view kHelpFooter =
     R"(Without a command, memprofd serves. 'memprofd COMMAND --help' lists a command's flags.
 
 Examples:
   memprofd app.memprofdata --binary ./app     then open http://127.0.0.1:8080
-  memprofd get '/top?limit=5' app.memprofdata --binary ./app)";
+  memprofd top app.memprofdata --by line --sort byte_seconds)";
 
 std::string GroupHeading(Group group) {
   constexpr std::array kHeadings{"Input", "Analysis", "Server", "Logs"};
@@ -120,12 +122,25 @@ class CommandLine {
     while (word != arguments.end() && word->starts_with('-') && *word != "--") {
       word += TakesValue(*word) && word + 1 != arguments.end() ? 2 : 1;
     }
-    if (word != arguments.end() && runners_.contains(*word)) {
+    if (word != arguments.end() && runners_.contains(*word) && !IsLoneFile(*word, arguments)) {
       std::rotate(arguments.begin(), word, word + 1);
       return;
     }
     if (word != arguments.end()) RefuseMisspeltCommand(*word);
     arguments.insert(arguments.begin(), "serve");
+  }
+
+  // A file or folder that is named like a table command is served, unless the rest fits the command.
+  static bool IsLoneFile(const std::string& word, const std::vector<std::string>& arguments) {
+    const auto is_server_flag = [](const std::string& argument) {
+      return std::ranges::any_of(config::AllSettings(), [&](const config::Setting& setting) {
+        return setting.group == Group::kServer && setting.flag() == argument.substr(0, argument.find('='));
+      });
+    };
+    std::error_code ignored;
+    return std::ranges::count(TableCommands(), word, &TableCommand::name) != 0 &&
+           std::filesystem::exists(word, ignored) &&
+           (arguments.size() == 1 || std::ranges::any_of(arguments, is_server_flag));
   }
 
   void RefuseMisspeltCommand(const std::string& word) const {
@@ -172,6 +187,32 @@ void AddGet(CommandLine& line) {
       ->required()
       ->option_text(" ");
   line.TakeProfiles(command);
+}
+
+// The flags are the route's own parameters, with the help that its OpenAPI document gives them.
+void AddTable(CommandLine& line, const TableCommand& table) {
+  const auto parameters = std::make_shared<TableParameters>();
+  CLI::App& command = line.Add(std::string(table.name), std::string(table.summary), {Group::kInput, Group::kAnalysis},
+                               [&table, parameters](const Settings& settings) {
+                                 RunTable(table.name, *parameters, settings);
+                                 return 0;
+                               });
+  line.TakeProfiles(command);
+  // Only the command that runs pays for reading the document.
+  command.preparse_callback([&command, &table, parameters](std::size_t) {
+    for (const auto& [name, help] : DocumentedParameters(fmt::format("/{}", table.name))) {
+      std::string flag = "--" + name;
+      std::ranges::replace(flag, '_', '-');
+      const bool is_implied =
+          name.ends_with("revision") || name == "base" || (name == "profile" && table.name == "diff");
+      if (is_implied || command.get_option_no_throw(flag) != nullptr) continue;
+      if (name == "limit") (*parameters)[name] = kTableRows;
+      command
+          .add_option(flag, (*parameters)[name], name == "limit" ? fmt::format("Rows to show ({})", kTableRows) : help)
+          ->option_text("X")
+          ->group("Question");
+    }
+  });
 }
 
 void AddCheck(CommandLine& line) {
@@ -254,6 +295,7 @@ int RunCommandLine(std::vector<std::string> arguments) {
   try {
     CommandLine line;
     AddServe(line);
+    for (const TableCommand& table : TableCommands()) AddTable(line, table);
     AddGet(line);
     AddCheck(line);
     AddSymbols(line);

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/settings.h"
 
-// What each command does once its arguments are parsed. Each has a file of its own.
+// What each command does once its arguments are parsed.
 namespace memprofd {
 
 // `memprofd serve`. Returns after SIGINT or SIGTERM.
@@ -16,6 +20,18 @@ void RunServe(const Settings& settings);
 // `memprofd get`: writes the body of one request to standard output, as a table where that is a terminal and the
 // answer is a ranking. A problem document goes there too, and its detail is thrown.
 void RunGet(const std::string& target, const Settings& settings);
+
+// A command that asks the route of its own name, and prints the answer for people.
+struct TableCommand {
+  std::string_view name;
+  std::string_view summary;
+  std::string (*render)(const nlohmann::json& answer);
+};
+std::span<const TableCommand> TableCommands();
+
+// The route's parameters by name; empty ones are left out. `diff` takes the two profiles of the settings.
+using TableParameters = std::map<std::string, std::string>;
+void RunTable(std::string_view command, TableParameters parameters, Settings settings);
 
 // `memprofd check`: reads a whole profile. It prints one line for a sound one; otherwise it logs each problem with
 // its offset, and throws.

@@ -3,11 +3,16 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
+#include <nlohmann/json.hpp>
 
+#include "config/values.h"
 #include "server/api/api.h"
-#include "server/cli/ranking_table.h"
+#include "server/cli/answer_tables.h"
 #include "server/cli/terminal_progress.h"
 
 namespace memprofd {
@@ -44,6 +49,37 @@ void LoadAllNames(const Catalog& catalog) {
   }
 }
 
+void LogWarning(const std::string& warning) { spdlog::warn("{}", warning); }
+
+void WarnOfMissingNames(const Catalog& catalog) {
+  for (const ProfileStatus& status : catalog.ListInUse()) {
+    if (status.generation == nullptr || status.generation->AwaitNames() != nullptr) continue;
+    spdlog::warn("profile '{}' has only GUIDs; give the profiled program with --binary for names", status.name);
+  }
+}
+
+// Two runs often have one file name, in two folders. They are then called "base" and "new".
+void NameBothSides(TableParameters& parameters, Settings& settings) {
+  if (settings.profiles.size() != 2) {
+    Fail(ErrorCode::kBadRequest, "diff takes two profiles, as in 'memprofd diff before.memprofdata after.memprofdata'");
+  }
+  std::array sides = {config::SplitAssignment(settings.profiles[0]), config::SplitAssignment(settings.profiles[1])};
+  for (config::Assignment& side : sides) {
+    std::error_code ignored;
+    if (std::filesystem::is_directory(side.path, ignored)) {
+      Fail(ErrorCode::kBadRequest, "{} is a directory; name one of its profiles", side.path);
+    }
+    if (side.name.empty()) side.name = ProfileName(side.path);
+  }
+  if (sides[0].name == sides[1].name) {
+    sides[0].name = "base";
+    sides[1].name = "new";
+    settings.profiles = {"base=" + sides[0].path, "new=" + sides[1].path};
+  }
+  parameters["base"] = sides[0].name;
+  parameters["profile"] = sides[1].name;
+}
+
 }  // namespace
 
 void RunGet(const std::string& target, const Settings& settings) {
@@ -52,7 +88,7 @@ void RunGet(const std::string& target, const Settings& settings) {
   RequireTargetThenProfile(target, route != nullptr, settings);
   Catalog catalog(settings, TerminalProgress());
   if (route != nullptr && (route->pattern == "/profiles" || route->pattern == "/readyz")) LoadAllNames(catalog);
-  Api api(catalog, settings, {.on_warning = [](const std::string& warning) { spdlog::warn("{}", warning); }});
+  Api api(catalog, settings, {.on_warning = LogWarning});
   const http::Response response = api.Ask(absolute);
   const std::string& body = response.content->bytes;
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;
@@ -67,7 +103,38 @@ void RunGet(const std::string& target, const Settings& settings) {
     response.stream(WriteOut);
   }
   RequireSymbolsLoaded(catalog);
-  WriteOut(is_terminal && (response.route == "/top" || response.route == "/diff") ? RankingTable(body) : body);
+  WriteOut(is_terminal && (response.route == "/top" || response.route == "/diff")
+               ? RankingTable(nlohmann::json::parse(body))
+               : body);
+}
+
+std::span<const TableCommand> TableCommands() {
+  static constexpr std::array kCommands = {
+      TableCommand{"summary", "Show a profile's totals", SummaryTable},
+      TableCommand{"top", "Show the functions, lines or files that weigh most", RankingTable},
+      TableCommand{"findings", "Show the few lines that are worth changing", FindingsTable},
+      TableCommand{"diff", "Show what changed from BASE to NEW", RankingTable},
+  };
+  return kCommands;
+}
+
+void RunTable(std::string_view command, TableParameters parameters, Settings settings) {
+  if (settings.profiles.empty()) {
+    Fail(ErrorCode::kBadRequest, "no profile is named; try 'memprofd {} app.memprofdata'", command);
+  }
+  if (command == "diff") NameBothSides(parameters, settings);
+  // `system=show` lifts the setting, but beside that flag the user means both.
+  if (parameters["system"] == "show") parameters["hide"] = fmt::format("{}", fmt::join(settings.hide, "|"));
+  std::erase_if(parameters, [](const auto& parameter) { return parameter.second.empty(); });
+  Catalog catalog(settings, TerminalProgress());
+  Api api(catalog, settings, {.on_warning = LogWarning});
+  const http::Response response =
+      api.Ask(Target(fmt::format("/{}", command)).With({parameters.begin(), parameters.end()}));
+  if (response.error) throw Error(*response.error);
+  RequireSymbolsLoaded(catalog);
+  if (command != "summary") WarnOfMissingNames(catalog);
+  WriteOut(std::ranges::find(TableCommands(), command, &TableCommand::name)
+               ->render(nlohmann::json::parse(response.content->bytes)));
 }
 
 }  // namespace memprofd

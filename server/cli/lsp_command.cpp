@@ -35,7 +35,7 @@ std::unique_ptr<lsp::Backend> ChooseBackend(const LspOptions& options, const Set
     }
     return lsp::LocalBackend(settings, std::move(on_reloaded));
   }
-  for (const char* name : {"PROFILE", "--binary", "--symbols", "--source-map"}) {
+  for (const char* name : {"PROFILE", "--binary", "--symbols", "--source-map", "--hide"}) {
     if (options.is_given(name)) Fail(ErrorCode::kBadRequest, "with --server, give {} to the daemon instead", name);
   }
   const std::string& token_file = options.token_file.empty() ? settings.token_file : options.token_file;

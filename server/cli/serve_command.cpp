@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "core/base/text.h"
 #include "core/file/descriptor.h"
 #include "server/api/api.h"
 #include "server/catalog/catalog.h"
@@ -24,12 +25,6 @@ namespace {
 
 // How long after the shutdown timeout the process ends even if some work has not noticed that it should.
 constexpr std::chrono::seconds kTimeToCancel{3};
-
-std::string ShellQuoted(std::string_view word) {
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + '\'';
-}
 
 // The shell reads the token, which keeps it out of the log. `tr` drops line ends and a byte-order mark, as we do.
 std::string TokenHeader(const std::string& token, const std::string& token_file) {

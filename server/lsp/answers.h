@@ -53,6 +53,7 @@ struct CallFrame {
   std::string name;
   std::string file;
   std::size_t line = 0;
+  bool is_hidden = false;
 };
 
 // One of the two measures that decide whether a context is cold.

@@ -71,8 +71,8 @@ ContextReport ContextOf(const Json& context) {
   const Json& stack = Dig(context, "call_stack");
   for (std::size_t i = CountIn(context, "first_visible").value_or(0); i < stack.size(); ++i) {
     const Json& frame = stack.at(i);
-    report.stack.push_back(
-        {NameIn(frame, "short_name"), TextOrEmpty(Dig(frame, "file")), CountIn(frame, "line").value_or(0)});
+    report.stack.push_back({NameIn(frame, "short_name"), TextOrEmpty(Dig(frame, "file")),
+                            CountIn(frame, "line").value_or(0), Dig(frame, "hidden") == true});
   }
   return report;
 }

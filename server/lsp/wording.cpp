@@ -80,7 +80,7 @@ class HoverWriter {
     if (frame != context.stack.begin()) text.append("\n  - allocated in ").append(Place(context.stack.front()));
     std::size_t shown = 0;
     while (++frame != end) {
-      if (IsSystemFile(frame->file, style_.system_prefixes)) continue;
+      if (frame->is_hidden || IsSystemFile(frame->file, style_.system_prefixes)) continue;
       if (++shown > kCallersPerContext) return text + fmt::format(", and {} more", end - frame);
       text.append("\n  - from ").append(Place(*frame));
     }

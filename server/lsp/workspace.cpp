@@ -90,9 +90,9 @@ std::shared_ptr<const ContextsAnswer> Workspace::AskContexts(const FileReport& r
   if (answer->is_done) return answer;
   ++context_questions_;
   const std::weak_ptr<ContextsAnswer> wanted = answer;
-  const auto finish = [this, wanted](std::optional<std::vector<ContextReport>> contexts) {
+  const auto finish = [this, wanted](const std::optional<std::vector<ContextReport>>& contexts) {
     --context_questions_;
-    if (const auto waiting = wanted.lock()) *waiting = {true, std::move(contexts)};
+    if (const auto waiting = wanted.lock()) *waiting = {true, contexts};
   };
   const auto ask = [this, wanted, profile = report.profile, file = report.file, line](const std::stop_token& stop) {
     return wanted.expired() ? std::vector<ContextReport>() : questions_.AskContexts(profile, file, line, stop);

@@ -1,6 +1,6 @@
 // The largest contexts: of the profile, through a function, a file or a line, or with one id.
 import { contextCard, isAskedAbout } from "./context_card.js";
-import { field, pager, segments } from "./controls.js";
+import { field, pager, picker } from "./controls.js";
 import { html } from "./dom.js";
 import { titleOf } from "./format.js";
 import { nothingFound, Panel } from "./panel.js";
@@ -22,7 +22,7 @@ function lineChip({ state }, page) {
 
 /** @returns {Part} */
 export function contextsPanel() {
-  const sorting = segments("sort", "Sort by");
+  const sorting = picker("sort", "Sort by");
   const byId = field("context", "Id", {
     class: "wide",
     placeholder: "decimal or 0x…",
@@ -37,7 +37,7 @@ export function contextsPanel() {
     const { context, offset, line, line_offset: lineOffset } = state;
     const sort = chosenMetric(scene, "sort");
     sorting.update(
-      sort,
+      sort ?? "",
       metricsOf(scene).map((metric) => [metric, titleOf(metric)]),
     );
     byId.update(context);

@@ -1,5 +1,5 @@
 // The flame graph with its controls, its trail of zoomed-in functions and its legend.
-import { segments } from "./controls.js";
+import { picker, segments } from "./controls.js";
 import { facts, fill, html, refill } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { layOut, pathTo, search, sizeOf } from "./flame_layout.js";
@@ -55,7 +55,7 @@ function legendOf({ base, totals }) {
 }
 
 export class FlamePanel {
-  #metric = segments("metric", "Measure");
+  #metric = picker("metric", "Measure");
   #direction = segments("invert", "Direction");
   #search = html("input", {
     type: "search",
@@ -99,7 +99,7 @@ export class FlamePanel {
     const { state } = scene;
     const metric = chosenMetric(scene, "metric");
     this.#metric.update(
-      metric,
+      metric ?? "",
       metricsOf(scene).map((value) => [value, titleOf(value)]),
     );
     this.#direction.update(state.invert && "true", [

@@ -74,6 +74,7 @@ export function share(part, total) {
 
 /** @param {keyof Totals} key @param {Figure} value */
 export function amount(key, value) {
+  if (metrics.get(key)?.unit === "byte_seconds" && typeof value === "number") return `${bytes(value)}·s`;
   return isInBytes(key) ? bytes(value) : count(value);
 }
 

@@ -69,12 +69,19 @@ export function hasLens(state) {
   return LENS_KEYS.some((key) => state[key]);
 }
 
-/** The metrics that the profile's schema can give, those in bytes first. @param {Scene} scene */
+/** The metrics that the profile's schema can give, the primary ones and those in bytes first. @param {Scene} scene */
 export function metricsOf({ summary }) {
   return summary.metrics
     .filter(({ available }) => available)
-    .sort((a, b) => Number(b.unit === "bytes") - Number(a.unit === "bytes"))
+    .sort((a, b) => Number(b.primary) - Number(a.primary) || Number(b.unit === "bytes") - Number(a.unit === "bytes"))
     .map(({ name }) => name);
+}
+
+/** Those that tables and totals show: the primary ones, and any that is chosen. @param {Scene} scene */
+export function shownMetrics(scene) {
+  const { summary, state } = scene;
+  const primary = summary.metrics.filter((metric) => metric.primary).map(({ name }) => name);
+  return metricsOf(scene).filter((metric) => [...primary, state.sort, state.metric].includes(metric));
 }
 
 /** The one that the state asks for, if the profile has it. @param {Scene} scene @param {"metric" | "sort"} key */

@@ -1,7 +1,7 @@
 // Tables of places and their totals. The daemon sorts them, so a click on a heading is a new request.
 import { html } from "./dom.js";
 import { amount, count, fraction, isInBytes, share, titleOf } from "./format.js";
-import { chosenMetric, metricsOf, navigate } from "./state.js";
+import { chosenMetric, shownMetrics, navigate } from "./state.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Metric, Scene, Totals} from "./types.js" */
@@ -86,9 +86,9 @@ function shareBar(metric, totals, whole) {
  * @returns {Column<Row>[]}
  */
 export function totalsColumns(scene, totalsOf, whole) {
-  const sort = sortOf(scene) ?? metricsOf(scene).at(0);
+  const sort = sortOf(scene) ?? shownMetrics(scene).at(0);
   /** @type {Column<Row>[]} */
-  const columns = metricsOf(scene).map((metric) => ({
+  const columns = shownMetrics(scene).map((metric) => ({
     title: titleOf(metric),
     metric,
     kind: !isInBytes(metric) && sort !== metric ? "minor" : undefined,

@@ -4,7 +4,7 @@ import { html } from "./dom.js";
 import { amount, counted, fraction, growth, isInBytes, signed, titleOf, trend } from "./format.js";
 import { nothingFound, Panel } from "./panel.js";
 import { inBase, placeLinks } from "./places.js";
-import { chosenMetric, lensOf, metricsOf } from "./state.js";
+import { chosenMetric, lensOf, shownMetrics } from "./state.js";
 import { bar, disagreementBadge, table, totalsColumns } from "./table.js";
 
 /** @import {Column} from "./table.js" */
@@ -46,7 +46,7 @@ function diffTable(scene, diff, title, sort) {
   const largest = Math.max(...diff.rows.map((row) => Math.abs(row.delta[sort] ?? 0)));
   /** @typedef {Column<Diff["rows"][number]>} DiffColumn */
   /** @type {DiffColumn[]} */
-  const deltas = metricsOf(scene).map((metric) => ({
+  const deltas = shownMetrics(scene).map((metric) => ({
     title: `Δ ${titleOf(metric).toLowerCase()}`,
     metric,
     kind: !isInBytes(metric) && sort !== metric ? "minor" : undefined,

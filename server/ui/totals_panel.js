@@ -2,7 +2,7 @@
 import { html } from "./dom.js";
 import { amount, bytes, growth, share, signed, titleOf, trend } from "./format.js";
 import { Panel } from "./panel.js";
-import { hasLens, lensOf, metricsOf } from "./state.js";
+import { hasLens, lensOf, shownMetrics } from "./state.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Change, Diff, Part, Scene, Summary, Totals} from "./types.js" */
@@ -12,7 +12,7 @@ const LABELS = { total_size: "Allocated", cold_size: "Cold", contexts: "Contexts
 
 /** @param {Scene} scene @param {Totals} totals @param {(key: keyof Totals) => Child} noteOf */
 function tiles(scene, totals, noteOf) {
-  return [...metricsOf(scene), "contexts"].map((key) =>
+  return [...shownMetrics(scene), "contexts"].map((key) =>
     html(
       "div",
       { class: `tile ${key}` },
@@ -49,7 +49,7 @@ export function totalsPanel() {
   /** @param {Scene} scene */
   function update(scene) {
     const { state, summary } = scene;
-    const [sort] = metricsOf(scene);
+    const [sort] = shownMetrics(scene);
     const kind = summary.raw ? `Raw dump V${summary.raw.version}` : `Indexed V${summary.format.version}`;
     panel.heading.textContent = [kind, bytes(summary.format.file_size), hasLens(state) && "filters or thresholds set"]
       .filter(Boolean)

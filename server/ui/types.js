@@ -2,7 +2,7 @@
 
 /**
  * @typedef {string} Metric One of those that the summary lists.
- * @typedef {{name: Metric, title: string, unit: string, available: boolean}} MetricTraits
+ * @typedef {{name: Metric, title: string, unit: string, available: boolean, primary: boolean}} MetricTraits
  * @typedef {Record<Metric, number | null> & {contexts: number, cold_contexts: number | null}} Totals
  * @typedef {{base: Totals, new: Totals, delta: Totals}} Change
  * @typedef {{cold_density: number, cold_lifetime: number, hot_density: number | null}} Thresholds

@@ -66,15 +66,13 @@ def test_rankings_are_tables_on_a_terminal(tmp_path):
                             ((), counters(5))])).write(tmp_path / "new")
     old = Image(records_of([((main,), counters(1536 << 10, 3))])).write(tmp_path / "old")
     top = on_terminal("/top?by=line", new)
-    assert [line.split()[:10] for line in top[:2]] == [
-        ["self", "total", "share", "allocs", "cold", "contexts", "line"],
-        ["3.0", "MiB", "3.0", "MiB", "75%", "1,500", "3.0", "MiB", "1", "grow\\x1b[2J\\xc2\\x9b"]]
-    assert top[1].endswith("b.cpp:6") and "\x1b" not in top[1]
-    assert top[2:] == ["1.0 MiB  4.0 MiB    25%       1      0 B         1  main  a.cpp:12",
-                       "    5 B      5 B    <1%       1      0 B         1  (no stack)",
-                       "4.0 MiB  4.0 MiB   100%   1,502  3.0 MiB         3  (all; 2 of 2 rows shown)"]
+    assert top[0].split() == ["self", "bytes", "total", "share", "allocs", "cold", "held~", "line"]
+    assert top[1].endswith("3.0 MiB  2.0 GiB·s  grow\\x1b[2J\\xc2\\x9b  b.cpp:6")
+    assert top[2:5] == ["   1.0 MiB  4.0 MiB    25%       1      0 B      0 B·s  main  a.cpp:12",
+                        "       5 B      5 B    <1%       1      0 B      0 B·s  (no stack)",
+                        "   4.0 MiB  4.0 MiB   100%   1,502  3.0 MiB  2.0 GiB·s  (all; 2 of 2 rows shown)"]
     diff = on_terminal("/diff?base=old", new, old)
-    assert diff[2] == "1.5 MiB  1.0 MiB  -512.0 KiB      -2         0  main  a.cpp:10"
+    assert diff[2] == "   1.5 MiB  1.0 MiB  -512.0 KiB      -2         0           0  main  a.cpp:10"
     assert on_terminal("/summary", new)[0].startswith('{"profile":"new"')
     for target in ("/record/2", "/export/folded", "/export/jsonl"):
         text = "".join(on_terminal(target, new))

@@ -81,7 +81,8 @@ def test_flags_win_over_variables_over_the_file(tmp_path):
     with Daemon("--hot-density", 3, env=environment(CONFIG=config, COLD_LIFETIME=2, HOT_DENSITY=2)) as daemon:
         summary = daemon.get("/summary")
     assert summary["profile"] == "beside"
-    assert summary["thresholds"] == {"cold_density": 1, "cold_lifetime": 2, "hot_density": 3}
+    assert summary["thresholds"] == {"cold_density": 1, "cold_lifetime": 2, "hot_density": 3,
+                                     "temporary_lifetime": 0.001}
 
 
 def test_flags_go_anywhere_and_do_not_swallow_profiles():

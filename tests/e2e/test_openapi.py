@@ -7,13 +7,14 @@ import jsonschema
 import pytest
 
 import harness
+from model import FIGURES
 from profiles import Frame, Image, Record, counters, hexed
 
 DOCUMENT = json.loads((harness.ROOT / "proto-json" / "openapi.json").read_text())
 ODD = ["tiny-llvm15-v0", "tiny-llvm19-v1-two-runs", "tiny-llvm22-v4-full", "yaml-callees-v4", "yaml-data-access-v4",
        "yaml-empty-stack-v3", "yaml-empty-v2", "yaml-extremes-v4", "yaml-schema-no-density-v3", "yaml-schema-none-v4",
        "yaml-schema-one-field-v2"]
-TARGETS = """/records?limit=4 /records?q=a&limit=4 /data-access /summary /distribution /symbols?limit=4
+TARGETS = """/records?limit=4 /records?q=a&limit=4 /data-access /summary /findings /distribution /symbols?limit=4
     /record/{guid}?limit=2 /record/{guid}?limit=2&frames=table /function/{guid}?limit=3 /context/{id}
     /top?limit=4 /top?by=line&scope=total&limit=9 /top?by=file&limit=4 /contexts?limit=2 /contexts?limit=2&frames=table
     /diff?base=example&limit=3 /diff?base=named&by=line&scope=total&limit=9 /diff?base=named&by=file&limit=3
@@ -81,7 +82,7 @@ def daemon(tmp_path_factory):
 
 
 def test_an_undocumented_member_fails():
-    totals = dict.fromkeys(["contexts", "alloc_count", "total_size", "cold_contexts", "cold_size"], 0)
+    totals = dict.fromkeys(FIGURES, 0)
     neighbours = {"$ref": "#/components/schemas/Neighbours"}
     validate(neighbours, [{"guid": hexed(1), "name": "f", "totals": totals}])
     with pytest.raises(jsonschema.ValidationError):

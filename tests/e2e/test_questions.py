@@ -12,8 +12,6 @@ import model
 from model import FIGURES, Model, self_and_total, totals
 from profiles import FULL, MAX, Frame, Image, Record, counters, hexed, records_of, write_symbols
 
-METRICS = tuple(model.METRICS)
-
 
 class Case:
     """A daemon with the profiles "new" and "old", and their models."""
@@ -22,9 +20,10 @@ class Case:
         self.random = random = Random(seed)
         self.guids = [random.getrandbits(64) for _ in range(functions)]
         symbols = model.random_symbols(random, self.guids)
-        self.models, paths = {}, []
+        self.models, paths, self.lacking = {}, [], {}
         for name, version, has_names in (("new", seed % 5, seed % 3 != 0), ("old", (seed + 2) % 5, seed % 4 != 0)):
             schema = model.random_schema(random) if contexts < 1000 else model.HOT_COLD
+            self.lacking[name] = () if "total_access_count" in schema else model.NEED_FULL_SCHEMA
             guids = self.guids if name == "new" else self.guids[2:] + [7]
             records = model.random_records(random, guids, contexts if name == "new" else 40, schema, seed % 2 == 1)
             image = Image(records, version, schema, foreign=seed % 7 in (1, 2, 3))
@@ -39,11 +38,28 @@ class Case:
         return [{}] + [model.random_lens(self.random, self.guids) for _ in range(count)]
 
     def get(self, path, lens, **parameters):
-        return self.daemon.get(f"{path}?{urlencode({**lens, **parameters})}")
+        return self.zero_for_null(self.daemon.get(f"{path}?{urlencode({**lens, **parameters})}"))
 
     def rows(self, path, key, lens, **parameters):
         limit = self.random.choice([4, 100]) if len(self.new.observations) < 1000 else 10_000
-        return self.daemon.rows(f"{path}?{urlencode({**lens, **parameters, 'limit': limit})}", key)
+        return self.zero_for_null(self.daemon.rows(f"{path}?{urlencode({**lens, **parameters, 'limit': limit})}", key))
+
+    def zero_for_null(self, value, sides=("new",)):
+        """Checks that a metric is null just where the schema lacks it. The model has 0 there."""
+        if isinstance(value, list):
+            return [self.zero_for_null(item, sides) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if "cold_contexts" in value and "byte_seconds" in value:
+            nulls = {name for name in value if value[name] is None}
+            assert nulls == {name for side in sides for name in self.lacking[side]}
+            return {**value, **dict.fromkeys(nulls, 0)}
+        return {key: self.zero_for_null(item, {"base": ("old",), "delta": ("old", "new")}.get(key, sides))
+                for key, item in value.items()}
+
+    def metric(self, *sides):
+        lacking = [name for side in ("new", *sides) for name in self.lacking[side]]
+        return self.random.choice([name for name in model.METRICS if name not in lacking])
 
     def groupings(self, *models):
         return ["function", "line"] + (["file"] if all(one.symbols for one in models) else [])
@@ -138,12 +154,12 @@ def test_summary(case):
 def test_top(case):
     for lens in case.lenses():
         for by in case.groupings(case.new):
-            check_top(case, lens, by, case.random.choice(["self", "total"]), case.random.choice(METRICS))
+            check_top(case, lens, by, case.random.choice(["self", "total"]), case.metric())
 
 
 def check_function(case, lens, guid):
     contexts = [context for context in case.new.contexts(lens, [guid]) if guid in (f.guid for f in context.stack)]
-    sort, path = case.random.choice(METRICS), f"/function/{hexed(guid)}"
+    sort, path = case.metric(), f"/function/{hexed(guid)}"
     answer = case.get(path, lens)
     assert answer["total"] == totals(contexts)
     assert answer["self"] == totals([context for context in contexts if context.visible[0].guid == guid])
@@ -167,15 +183,18 @@ def test_function(case):
             check_function(case, lens, guid)
 
 
-def assert_contexts(case, lens, rows, contexts):
-    expected = {json.dumps([case.new.frame_json(frame) for frame in context.stack], sort_keys=True): {
+def assert_contexts(case, lens, rows, contexts, named=()):
+    hidden = case.new.hidden(lens, named)
+    expected = {json.dumps([{**case.new.frame_json(frame), "hidden": frame.guid in hidden} for frame in context.stack],
+                           sort_keys=True): {
+        "estimate": totals([context])["byte_seconds"],
         "type": context.type, "observations": len(context.observations), "info": model.merged(context.observations),
         "first_visible": context.stack.index(context.visible[0]) if context.stack else None,
         "blocked_by": {reason for info in context.observations for reason in model.blocked_by(info, lens)}}
         for context in contexts}
-    rows = [{**row, "blocked_by": set(row["why"]["blocked_by"])} for row in rows]
+    rows = [{**row, "blocked_by": set(row["why"]["blocked_by"]), **row["held"]} for row in rows]
     assert by_key(rows, lambda row: json.dumps(row["call_stack"], sort_keys=True),
-                  "type", "observations", "info", "first_visible", "blocked_by") == expected
+                  "type", "observations", "info", "first_visible", "blocked_by", "estimate") == expected
     assert_descending(row["info"]["total_size"] for row in rows)
     for row in rows:
         if row["info"]["alloc_count"]:
@@ -196,7 +215,9 @@ def test_contexts(case):
                        ({"file": file, "line": line}, in_file, lambda f: f.guid in in_file and new.line_of(f) == line)]
         for parameters, named, is_there in scopes:
             contexts = [context for context in new.contexts(lens, named) if any(map(is_there, context.stack))]
-            assert_contexts(case, lens, case.rows("/contexts", "contexts", lens, **parameters), contexts)
+            assert_contexts(case, lens, case.rows("/contexts", "contexts", lens, **parameters), contexts, named)
+            own = [context for context in contexts if is_there(context.visible[0])]
+            assert case.get("/contexts", lens, **parameters, scope="self", limit=1)["totals"] == totals(own)
             assert case.get("/contexts", lens, **parameters, limit=1)["totals"] == totals(contexts)
         assert_contexts(case, lens, case.rows("/contexts", "contexts", lens), new.contexts(lens))
 
@@ -230,6 +251,7 @@ def test_source(case):
 def check_diff(case, lens, by, scope, sort):
     def change(base, new):
         delta = {name: max(-2**63, min(new[name] - base[name], 2**63 - 1)) for name in FIGURES}
+        delta.update(dict.fromkeys(case.lacking["old"] + case.lacking["new"], 0))
         return {"base": base, "new": new, "delta": delta}
 
     sides, parameters = case.compared(lens), {"base": "old", "by": by, "scope": scope, "sort": sort}
@@ -247,7 +269,7 @@ def check_diff(case, lens, by, scope, sort):
 def test_diff(case):
     for lens in case.lenses():
         for by in case.groupings(case.new, case.old):
-            check_diff(case, lens, by, case.random.choice(["self", "total"]), case.random.choice(METRICS))
+            check_diff(case, lens, by, case.random.choice(["self", "total"]), case.metric("old"))
 
 
 def flame_nodes(node, path):
@@ -288,8 +310,9 @@ def check_flame(case, lens, metric, invert, max_nodes, has_base, zoom_depth):
 def test_flame(case):
     choose = case.random.choice
     for lens in case.lenses(7):
-        check_flame(case, lens, choose(METRICS), choose([False, True]), choose([1, 5, 20, 2048]),
-                    choose([False, True]), choose([0, 0, 1, 2]))
+        has_base = choose([False, True])
+        check_flame(case, lens, case.metric("old") if has_base else case.metric(), choose([False, True]),
+                    choose([1, 5, 20, 2048]), has_base, choose([0, 0, 1, 2]))
 
 
 def test_distribution(case):
@@ -327,7 +350,7 @@ def test_symbols(case):
 
 def test_folded_export(case):
     for lens in case.lenses():
-        metric = case.random.choice(METRICS)
+        metric = case.metric()
         text = case.daemon.fetch(f"/export/folded?{urlencode({**lens, 'metric': metric})}").body.decode()
         assert Counter(text.splitlines()) == Counter(
             f"{';'.join(case.new.label_of(frame.guid) for frame in context.visible[::-1]) or '[no stack]'} "
@@ -416,5 +439,5 @@ def test_summary_lists_the_metrics_that_the_schema_can_give(tmp_path):
     path = Image(records, 4, ("total_size", "alloc_count")).write(tmp_path / "narrow.memprofdata")
     metrics = harness.get("/summary", path)["metrics"]
     assert {metric["name"]: (metric["unit"], metric["available"]) for metric in metrics} == {
-        name: ("count" if name.endswith("_count") else "bytes", name in ("total_size", "alloc_count"))
-        for name in METRICS}
+        name: ({"count": "count", "size": "bytes"}.get(name.split("_")[1], name), name in ("total_size", "alloc_count"))
+        for name in model.METRICS}

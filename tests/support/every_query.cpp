@@ -8,6 +8,7 @@
 #include "core/query/inspection.h"
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/data_access_json.h"
+#include "proto-json/answers/findings_json.h"
 #include "proto-json/answers/flame_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/record_json.h"
@@ -48,7 +49,7 @@ class QueryRunner {
       AskQuestions({.profile = profile_});
     });
     Try([&] {
-      static const Filter filter{.ignore = FunctionPattern("77$"), .hide = FunctionPattern("[12]$")};
+      static const Filter filter{.ignore = FunctionPattern("77$"), .hide = {FunctionPattern("[12]$")}};
       const std::array<std::string, 1> system = {"/usr/include"};
       const Names names(profile_, symbols ? std::move(*symbols) : MadeUpSymbols(profile_), system);
       envelope_.symbols = &names.symbols();
@@ -109,6 +110,8 @@ class QueryRunner {
     for (const PlaceRow& row : breakdown.rows) sum += row.totals.self;
     RequirePromise(sum == summary.totals, "self totals add up to the summary");
     RequireJson(TopJson(envelope_, ranking, RankPlaces(question, {ranking.by, Scope::kTotal}, envelope_.range)));
+    RequireJson(
+        FindingsJson(envelope_, question.thresholds, FindWhatToChange(question), [](const Finding&) { return "/"; }));
     Question base{profile_, question.names};
     Question current = question;
     PairFunctions(base, current);

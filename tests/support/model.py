@@ -1,5 +1,6 @@
 """What the questions about a profile mean, computed in the plainest way, and random profiles to ask them of."""
 
+import math
 import re
 import struct
 from collections import defaultdict, namedtuple
@@ -8,9 +9,15 @@ from profiles import FULL, HOT_COLD, MAX, Frame, Record, Symbol, hexed, inline_c
 
 SYSTEM = ("/usr/include/", "/usr/lib/")
 # What one observation of a class adds to each metric.
-METRICS = {"total_size": lambda info, kind: info["total_size"],
-           "alloc_count": lambda info, kind: info["alloc_count"],
-           "cold_size": lambda info, kind: info["total_size"] if kind == "cold" else 0}
+METRICS = {"total_size": lambda info, kind, lens: info["total_size"],
+           "alloc_count": lambda info, kind, lens: info["alloc_count"],
+           "cold_size": lambda info, kind, lens: info["total_size"] if kind == "cold" else 0,
+           "byte_seconds": lambda info, kind, lens: byte_seconds(info),
+           "temporary_count": lambda info, kind, lens: info["alloc_count"] * (
+               temperature(info)[1] < single(lens.get("temporary_lifetime", 0.001) * 1000)),
+           "access_count": lambda info, kind, lens: info.get("total_access_count", 0),
+           "untouched_size": lambda info, kind, lens: info["total_size"] * (info.get("total_access_count") == 0)}
+NEED_FULL_SCHEMA = ("access_count", "untouched_size")
 FIGURES = ("contexts", "cold_contexts", *METRICS)
 # `visible` are the frames that are left after hiding, and `types` the class of each of the `observations`.
 Context = namedtuple("Context", "stack visible observations types type figures")
@@ -28,6 +35,33 @@ def temperature(info):
     """Accesses per byte and second, and milliseconds."""
     return (single(mean(info["total_lifetime_access_density"], info["alloc_count"]) / 100),
             mean(info["total_lifetime"], info["alloc_count"]))
+
+
+def byte_seconds(info):
+    """The estimate as the API page states it."""
+    count, size, life = (float(info[name]) for name in ("alloc_count", "total_size", "total_lifetime"))
+    estimate = size * life / count if count else 0
+    least, most, longest = (info.get(name, 0) for name in ("min_size", "max_size", "max_lifetime"))
+    if count >= 4 and 0 < 8 * least <= most and longest:
+        doubles = any((least - extra) << steps == most - extra for extra in (0, 1) for steps in range(33))
+        slack, containers = 8 if doubles else 2.5, size / (2 * most)
+        if all(containers / slack <= other <= containers * slack
+               for other in (count / (math.log2(most / least) + 1), life / longest)):
+            estimate = max(estimate, min(most * life, size * longest / 2))
+    return min(int(estimate / 1000 + 0.5), MAX)
+
+
+def is_within_bounds(observations, lens):
+    counted = [info for info in observations if info["alloc_count"]]
+
+    def mean_of(value):
+        return sum(value(info) * info["alloc_count"] for info in counted) / sum(info["alloc_count"] for info in counted)
+
+    means = {"size": lambda: mean_of(lambda info: info["total_size"] / info["alloc_count"]),
+             "lifetime": lambda: mean_of(lambda info: temperature(info)[1]) / 1000,
+             "density": lambda: mean_of(lambda info: temperature(info)[0])}
+    return all(counted and sign * means[name[4:]]() >= sign * bound for name, bound in lens.items()
+               for prefix, sign in (("min_", 1), ("max_", -1)) if name.startswith(prefix))
 
 
 def saturated(numbers):
@@ -100,12 +134,17 @@ class Model:
             return [hexed(guid), *([symbol.name, f"{symbol.name}()", symbol.file] if symbol else [])]
         return {guid for guid in self.guids if pattern and any(re.search(pattern, text) for text in texts(guid))}
 
-    def contexts(self, lens, named=()):
-        """Those that the request's filters and thresholds keep. The `named` functions are never hidden."""
-        focus, ignore, hidden = (self._matching(lens.get(name)) for name in ("focus", "ignore", "hide"))
+    def hidden(self, lens, named=()):
+        """The `named` functions never are."""
+        hidden = self._matching(lens.get("hide"))
         if lens.get("system") != "show":
             hidden |= {guid for guid in self.guids if (self.file_of(guid) or "").startswith(SYSTEM)}
-        hidden -= set(named)
+        return hidden - set(named)
+
+    def contexts(self, lens, named=()):
+        """Those that the request's filters and thresholds keep."""
+        focus, ignore = (self._matching(lens.get(name)) for name in ("focus", "ignore"))
+        hidden = self.hidden(lens, named)
         kept = []
         for stack, observations in self.observations.items():
             types = [classify(info, lens) for info in observations]
@@ -113,8 +152,11 @@ class Model:
             guids = {frame.guid for frame in stack}
             if lens.get("type", kind) != kind or guids & ignore or ("focus" in lens and not guids & focus):
                 continue
+            if not is_within_bounds(observations, lens):
+                continue
             figures = (1, int(kind == "cold"),
-                       *(saturated(map(measure, observations, types)) for measure in METRICS.values()))
+                       *(saturated(measure(*pair, lens) for pair in zip(observations, types))
+                         for measure in METRICS.values()))
             visible = tuple(frame for frame in stack if frame.guid not in hidden) or stack[:1]
             kept.append(Context(stack, visible, observations, types, kind, figures))
         return kept
@@ -164,6 +206,8 @@ def call_tree(contexts, invert):
 def random_counters(random, schema, extreme):
     count = random.choice([1, 1, 2, 7, 1000])
     info = {name: random.randrange(1000) for name in schema}
+    if "total_access_count" in info:
+        info["total_access_count"] *= random.randrange(3)
     info.update(alloc_count=count, total_size=count * random.choice([1, 16, 64, 100, 5000, 2**24]),
                 total_lifetime=count * random.choice([0, 3, 5000, 199_999, 200_000, 900_000, 900_000]),
                 total_lifetime_access_density=count * random.choice([0, 0, 4, 5, 300, 200_000]))
@@ -216,5 +260,10 @@ def random_lens(random, guids):
 
     choices = {"type": random.choice(["cold", "notcold", "hot", "mixed"]), "focus": pattern(), "ignore": pattern(),
                "hide": pattern(), "system": random.choice(["show", "hide"]), "hot_density": random.choice([0, 1000]),
-               "cold_lifetime": random.choice([0, 0.003, 5, 900]), "cold_density": random.choice([0, 0.04, 3.5])}
-    return {name: value for name, value in choices.items() if random.random() < (0.5 if name == "hide" else 0.25)}
+               "cold_lifetime": random.choice([0, 0.003, 5, 900]), "cold_density": random.choice([0, 0.04, 3.5]),
+               "temporary_lifetime": random.choice([0, 0.003, 6])}
+    # No mean lies so near a bound that rounding would decide.
+    bounds = {"min_size": 20.123, "max_size": 5000.123, "min_lifetime": 1.123, "max_lifetime": 300.123,
+              "min_density": 0.0123, "max_density": 5.123}
+    chosen = {name: value for name, value in choices.items() if random.random() < (0.5 if name == "hide" else 0.25)}
+    return {**chosen, **{name: value for name, value in bounds.items() if random.random() < 0.07}}

@@ -71,7 +71,7 @@ TEST_P(IndexesOfVersion, HoldEveryContextOnceAndFindThemByFunction) {
   std::vector<ContextIndex> through_either;
   for (ContextIndex context{}; context < stacks_.size(); ++context) {
     for (const Observation& observation : profile_.Contexts().ObservationsOf(context)) {
-      found[stacks_[context]] += observation.total_size();
+      found[stacks_[context]] += observation.total_size;
     }
     const auto is_either = [](const Frame& frame) { return frame.guid == Guid{3} || frame.guid == Guid{7}; };
     if (std::ranges::any_of(stacks_[context], is_either)) through_either.push_back(context);

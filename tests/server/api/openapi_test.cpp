@@ -12,7 +12,7 @@ namespace {
 
 using NameSet = std::set<std::string>;
 
-NameSet DocumentedParameters(const nlohmann::json& document, const nlohmann::json& operation, const char* place) {
+NameSet ParametersIn(const nlohmann::json& document, const nlohmann::json& operation, const char* place) {
   NameSet names;
   for (nlohmann::json parameter : operation.value("parameters", nlohmann::json::array())) {
     if (parameter.contains("$ref")) {
@@ -35,13 +35,13 @@ TEST(OpenApi, HasExactlyTheRoutesAndTheirParameters) {
     NameSet in_query;
     for (const std::string_view name : SplitWords(route.parameters, ' ')) in_query.emplace(name);
     in_query.erase(std::string(kAnyParameters));
-    EXPECT_EQ(DocumentedParameters(document, operation, "query"), in_query);
+    EXPECT_EQ(ParametersIn(document, operation, "query"), in_query);
 
     NameSet in_path;
     if (const std::size_t brace = pattern.find('{'); brace != std::string::npos) {
       in_path.insert(pattern.substr(brace + 1, pattern.size() - brace - 2));
     }
-    EXPECT_EQ(DocumentedParameters(document, operation, "path"), in_path);
+    EXPECT_EQ(ParametersIn(document, operation, "path"), in_path);
     EXPECT_EQ(operation.contains("security"), route.is_public);
   }
 }

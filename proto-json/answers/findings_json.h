@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/query/findings.h"
+#include "proto-json/answers/answer_writer.h"
+
+namespace memprofd {
+
+// `link_to_contexts` gives the target that lists a finding's evidence.
+std::string FindingsJson(const Envelope& envelope, const Thresholds& thresholds, const Findings& findings,
+                         const std::function<std::string(const Finding&)>& link_to_contexts);
+
+}  // namespace memprofd

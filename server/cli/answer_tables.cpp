@@ -1,0 +1,139 @@
+#include "server/cli/answer_tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/base/text.h"
+#include "proto-json/answers/units.h"
+#include "server/cli/logging.h"
+#include "server/cli/table.h"
+
+namespace memprofd {
+namespace {
+
+using nlohmann::json;
+
+const json& FigureOf(const json& totals, const MetricTraits& metric) { return totals.at(std::string(metric.name)); }
+
+// The sorted metric has three columns. Each other one that is primary and known has one after them.
+class RankingWriter {
+ public:
+  explicit RankingWriter(const json& answer)
+      : answer_(answer),
+        is_diff_(answer.contains("base")),
+        sort_(*std::ranges::find(kMetrics, answer["sort"].get<std::string>(), &MetricTraits::name)) {
+    const json& known = is_diff_ ? answer["totals"]["delta"] : answer["totals"];
+    for (const MetricTraits& metric : kMetrics) {
+      if (metric.is_primary && &metric != &sort_ && !FigureOf(known, metric).is_null()) others_.push_back(&metric);
+    }
+  }
+
+  std::string Write() {
+    AddHeadings();
+    for (const json& row : answer_["rows"]) {
+      if (!is_diff_) AddRanked(row["self"], row["total"], PlaceCell(row));
+      if (is_diff_ && HasChanged(row)) AddChange(row, PlaceCell(row) + MatchNote(row));
+    }
+    const std::size_t shown = rows_.size() - 1;
+    const json& stackless = answer_["unattributed"];
+    if (is_diff_ ? HasChanged(stackless) : stackless["contexts"] != 0) AddSum(stackless, "(no stack)");
+    AddSum(answer_["totals"], fmt::format("(all; {} of {} rows shown{})", HumanCount(shown),
+                                          Cell(answer_["count"], Unit::kCount), is_diff_ ? ", none unchanged" : ""));
+    const auto is_estimate = [](const MetricTraits* metric) { return metric->unit == Unit::kByteSeconds; };
+    const bool has_estimate = is_estimate(&sort_) || std::ranges::any_of(others_, is_estimate);
+    return Aligned(rows_) + (has_estimate ? "held~ is size times lifetime, an estimate.\n" : "");
+  }
+
+ private:
+  static std::string MatchNote(const json& row) {
+    return std::string(row.value("removed", false) ? "  (removed)" : "") +
+           (row.value("unsure", false) ? "  (unsure match)" : "");
+  }
+
+  // Lifetimes differ from run to run, so they count only when they are what is asked.
+  bool HasChanged(const json& change) const {
+    const auto differs = [](const json& delta) { return !delta.is_null() && delta != 0; };
+    const json& delta = change["delta"];
+    return differs(FigureOf(delta, sort_)) || differs(delta["total_size"]) || differs(delta["alloc_count"]);
+  }
+
+  void AddHeadings() {
+    TableRow& row = rows_.emplace_back(TableRow{fmt::format("{} {}", is_diff_ ? "base" : "self", sort_.column),
+                                                is_diff_ ? "new" : "total", is_diff_ ? "change" : "share"});
+    for (const MetricTraits* metric : others_) row.emplace_back(metric->column);
+    row.push_back(answer_["by"]);
+  }
+
+  void AddRanked(const json& self, const json& total, std::string place) {
+    const json& ranked = answer_["scope"] == "self" ? self : total;
+    TableRow& row =
+        rows_.emplace_back(TableRow{Cell(FigureOf(self, sort_), sort_.unit), Cell(FigureOf(total, sort_), sort_.unit),
+                                    ShareCell(FigureOf(ranked, sort_), FigureOf(answer_["totals"], sort_))});
+    for (const MetricTraits* metric : others_) row.push_back(Cell(FigureOf(ranked, *metric), metric->unit));
+    row.push_back(std::move(place));
+  }
+
+  void AddChange(const json& change, std::string place) {
+    const json& delta = change["delta"];
+    TableRow& row = rows_.emplace_back(TableRow{Cell(FigureOf(change["base"], sort_), sort_.unit),
+                                                Cell(FigureOf(change["new"], sort_), sort_.unit),
+                                                ChangeCell(FigureOf(delta, sort_), sort_.unit)});
+    for (const MetricTraits* metric : others_) row.push_back(ChangeCell(FigureOf(delta, *metric), metric->unit));
+    row.push_back(std::move(place));
+  }
+
+  void AddSum(const json& sum, std::string label) {
+    is_diff_ ? AddChange(sum, std::move(label)) : AddRanked(sum, sum, std::move(label));
+  }
+
+  const json& answer_;
+  const bool is_diff_;
+  const MetricTraits& sort_;
+  std::vector<const MetricTraits*> others_;
+  std::vector<TableRow> rows_;
+};
+
+}  // namespace
+
+std::string SummaryTable(const json& answer) {
+  const json& totals = answer["totals"];
+  std::vector<TableRow> rows;
+  for (const MetricTraits& metric : kMetrics) {
+    const json& figure = FigureOf(totals, metric);
+    rows.push_back({Cell(figure, metric.unit),
+                    fmt::format("{}{}", metric.title, figure.is_null() ? ": not in this profile's schema" : "")});
+  }
+  rows.push_back({Cell(totals["contexts"], Unit::kCount), "Contexts"});
+  if (!answer["mean_live_size"].is_null()) {
+    rows.push_back({Cell(answer["mean_live_size"], Unit::kBytes),
+                    fmt::format("Live on average over {:g} s (estimate)", answer["duration"].get<double>())});
+  }
+  return Aligned(rows);
+}
+
+std::string RankingTable(const json& answer) { return RankingWriter(answer).Write(); }
+
+std::string FindingsTable(const json& answer) {
+  std::vector<TableRow> rows;
+  for (const json& finding : answer["findings"]) {
+    rows.push_back({finding["kind"], PlaceCell(finding)});
+    rows.push_back({"", finding["summary"]});
+    rows.push_back({"", finding["advice"]});
+  }
+  std::string text = rows.empty() ? "No line stands out.\n" : Aligned(rows);
+  if (const auto left = answer["count"].get<std::size_t>() - answer["findings"].size(); !answer["next"].is_null()) {
+    text += fmt::format("({} not shown)\n", Counted(left, "finding"));
+  }
+  if (const json& hide = answer["suggested_hide"]; !hide.is_null()) {
+    text += fmt::format("Wrappers take nearly everything. Add --hide {}, or set hide in a settings file.\n",
+                        Printable(ShellQuoted(hide.get<std::string>())));
+  }
+  if (const auto kinds = answer["unavailable"].get<std::vector<std::string>>(); !kinds.empty()) {
+    text += fmt::format("This profile cannot show: {}. One from 'memprofd record' can.\n", fmt::join(kinds, ", "));
+  }
+  return text;
+}
+
+}  // namespace memprofd
