@@ -13,18 +13,18 @@
 namespace memprofd {
 namespace {
 
-using nlohmann::json;
+using Json = nlohmann::json;
 
-const json& FigureOf(const json& totals, const MetricTraits& metric) { return totals.at(std::string(metric.name)); }
+const Json& FigureOf(const Json& totals, const MetricTraits& metric) { return totals.at(std::string(metric.name)); }
 
 // The sorted metric has three columns. Each other one that is primary and known has one after them.
 class RankingWriter {
  public:
-  explicit RankingWriter(const json& answer)
+  explicit RankingWriter(const Json& answer)
       : answer_(answer),
         is_diff_(answer.contains("base")),
         sort_(*std::ranges::find(kMetrics, answer["sort"].get<std::string>(), &MetricTraits::name)) {
-    const json& known = is_diff_ ? answer["totals"]["delta"] : answer["totals"];
+    const Json& known = is_diff_ ? answer["totals"]["delta"] : answer["totals"];
     for (const MetricTraits& metric : kMetrics) {
       if (metric.is_primary && &metric != &sort_ && !FigureOf(known, metric).is_null()) others_.push_back(&metric);
     }
@@ -32,12 +32,12 @@ class RankingWriter {
 
   std::string Write() {
     AddHeadings();
-    for (const json& row : answer_["rows"]) {
+    for (const Json& row : answer_["rows"]) {
       if (!is_diff_) AddRanked(row["self"], row["total"], PlaceCell(row));
       if (is_diff_ && HasChanged(row)) AddChange(row, PlaceCell(row) + MatchNote(row));
     }
     const std::size_t shown = rows_.size() - 1;
-    const json& stackless = answer_["unattributed"];
+    const Json& stackless = answer_["unattributed"];
     if (is_diff_ ? HasChanged(stackless) : stackless["contexts"] != 0) AddSum(stackless, "(no stack)");
     AddSum(answer_["totals"], fmt::format("(all; {} of {} rows shown{})", HumanCount(shown),
                                           Cell(answer_["count"], Unit::kCount), is_diff_ ? ", none unchanged" : ""));
@@ -47,15 +47,15 @@ class RankingWriter {
   }
 
  private:
-  static std::string MatchNote(const json& row) {
+  static std::string MatchNote(const Json& row) {
     return std::string(row.value("removed", false) ? "  (removed)" : "") +
            (row.value("unsure", false) ? "  (unsure match)" : "");
   }
 
   // Lifetimes differ from run to run, so they count only when they are what is asked.
-  bool HasChanged(const json& change) const {
-    const auto differs = [](const json& delta) { return !delta.is_null() && delta != 0; };
-    const json& delta = change["delta"];
+  bool HasChanged(const Json& change) const {
+    const auto differs = [](const Json& delta) { return !delta.is_null() && delta != 0; };
+    const Json& delta = change["delta"];
     return differs(FigureOf(delta, sort_)) || differs(delta["total_size"]) || differs(delta["alloc_count"]);
   }
 
@@ -66,8 +66,8 @@ class RankingWriter {
     row.push_back(answer_["by"]);
   }
 
-  void AddRanked(const json& self, const json& total, std::string place) {
-    const json& ranked = answer_["scope"] == "self" ? self : total;
+  void AddRanked(const Json& self, const Json& total, std::string place) {
+    const Json& ranked = answer_["scope"] == "self" ? self : total;
     TableRow& row =
         rows_.emplace_back(TableRow{Cell(FigureOf(self, sort_), sort_.unit), Cell(FigureOf(total, sort_), sort_.unit),
                                     ShareCell(FigureOf(ranked, sort_), FigureOf(answer_["totals"], sort_))});
@@ -75,8 +75,8 @@ class RankingWriter {
     row.push_back(std::move(place));
   }
 
-  void AddChange(const json& change, std::string place) {
-    const json& delta = change["delta"];
+  void AddChange(const Json& change, std::string place) {
+    const Json& delta = change["delta"];
     TableRow& row = rows_.emplace_back(TableRow{Cell(FigureOf(change["base"], sort_), sort_.unit),
                                                 Cell(FigureOf(change["new"], sort_), sort_.unit),
                                                 ChangeCell(FigureOf(delta, sort_), sort_.unit)});
@@ -84,11 +84,11 @@ class RankingWriter {
     row.push_back(std::move(place));
   }
 
-  void AddSum(const json& sum, std::string label) {
+  void AddSum(const Json& sum, std::string label) {
     is_diff_ ? AddChange(sum, std::move(label)) : AddRanked(sum, sum, std::move(label));
   }
 
-  const json& answer_;
+  const Json& answer_;
   const bool is_diff_;
   const MetricTraits& sort_;
   std::vector<const MetricTraits*> others_;
@@ -97,11 +97,11 @@ class RankingWriter {
 
 }  // namespace
 
-std::string SummaryTable(const json& answer) {
-  const json& totals = answer["totals"];
+std::string SummaryTable(const nlohmann::json& answer) {
+  const Json& totals = answer["totals"];
   std::vector<TableRow> rows;
   for (const MetricTraits& metric : kMetrics) {
-    const json& figure = FigureOf(totals, metric);
+    const Json& figure = FigureOf(totals, metric);
     rows.push_back({Cell(figure, metric.unit),
                     fmt::format("{}{}", metric.title, figure.is_null() ? ": not in this profile's schema" : "")});
   }
@@ -113,11 +113,11 @@ std::string SummaryTable(const json& answer) {
   return Aligned(rows);
 }
 
-std::string RankingTable(const json& answer) { return RankingWriter(answer).Write(); }
+std::string RankingTable(const nlohmann::json& answer) { return RankingWriter(answer).Write(); }
 
-std::string FindingsTable(const json& answer) {
+std::string FindingsTable(const nlohmann::json& answer) {
   std::vector<TableRow> rows;
-  for (const json& finding : answer["findings"]) {
+  for (const Json& finding : answer["findings"]) {
     rows.push_back({finding["kind"], PlaceCell(finding)});
     rows.push_back({"", finding["summary"]});
     rows.push_back({"", finding["advice"]});
@@ -126,7 +126,7 @@ std::string FindingsTable(const json& answer) {
   if (const auto left = answer["count"].get<std::size_t>() - answer["findings"].size(); !answer["next"].is_null()) {
     text += fmt::format("({} not shown)\n", Counted(left, "finding"));
   }
-  if (const json& hide = answer["suggested_hide"]; !hide.is_null()) {
+  if (const Json& hide = answer["suggested_hide"]; !hide.is_null()) {
     text += fmt::format("Wrappers take nearly everything. Add --hide {}, or set hide in a settings file.\n",
                         Printable(ShellQuoted(hide.get<std::string>())));
   }
