@@ -65,7 +65,6 @@ class ContextTable::Builder {
         const std::optional<std::uint32_t> rank = scan_.alloc_stacks.RankOf(stored[i].position);
         if (!rank) FailCorrupt("record", stored[i].info_offset, "it changed while it was read");
         contexts[i] = ContextIndex{table_.stacks_.renumbering.Of(*rank)};
-        PrefetchLine(&leaf_functions_[contexts[i]]);
       }
       for (std::size_t i = 0; i < count; ++i)
         take(Entry{stored[i].info_offset, contexts[i]}, leaf_functions_[contexts[i]]);
@@ -195,15 +194,8 @@ class ContextTable::Builder {
   TimeSpan ReadObservations(const Entries& entries) const {
     const bool has_bounds = CanBoundHeld(reader_.schema());
     TimeSpan span;
-    constexpr std::size_t kLookAhead = 16;
     Observation* const observations = table_.observations_.data();
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (const Entry ahead = entries[std::min(i + kLookAhead, entries.size() - 1)]; ahead.place != kCopy) {
-        PrefetchLine(reader_.file().data() + ahead.info_offset);
-        PrefetchLine(observations + ahead.place);
-        PrefetchLine(&table_.info_offsets_[ahead.place]);
-      }
-      const Entry entry = entries[i];
+    for (const Entry entry : entries) {
       if (entry.place == kCopy) continue;
       const auto field = [&](Field which) { return reader_.ReadField(entry.info_offset, which); };
       const auto blocks = SizesAndLifetimes::From(field);

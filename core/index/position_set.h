@@ -22,12 +22,17 @@ class PositionSet {
     return is_new;
   }
 
+  // The other has the same limit.
+  void InsertAll(const PositionSet& other) {
+    for (std::size_t i = 0; i < words_.size(); ++i) words_[i].bits |= other.words_[i].bits;
+  }
+
   // Ends the insertions and lists the members. There must be fewer than 2^32.
   LargeVector<StackPosition> Seal() {
     std::uint32_t count = 0;
     for (Word& word : words_) {
       word.members_before = count;
-      count += CountBits(word.bits);
+      count += std::popcount(word.bits);
     }
     LargeVector<StackPosition> members;
     members.reserve(count);
@@ -45,7 +50,7 @@ class PositionSet {
   std::optional<std::uint32_t> RankOf(StackPosition position) const {
     const Word& word = words_[WordOf(position)];
     if ((word.bits & BitOf(position)) == 0) return std::nullopt;
-    return word.members_before + CountBits(word.bits & (BitOf(position) - 1));
+    return word.members_before + std::popcount(word.bits & (BitOf(position) - 1));
   }
 
  private:
@@ -56,12 +61,6 @@ class PositionSet {
     std::uint32_t members_before;
   };
 
-  // Without a flag for the processor, std::popcount is a library call, which costs more than the look-up.
-  static std::uint32_t CountBits(std::uint32_t bits) {
-    bits -= bits >> 1 & 0x55555555;
-    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
-    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
-  }
   static std::uint64_t WordOf(StackPosition position) { return static_cast<std::uint64_t>(position) / kWordBits; }
   static std::uint32_t BitOf(StackPosition position) { return 1U << static_cast<std::uint64_t>(position) % kWordBits; }
 

@@ -22,8 +22,8 @@ std::uint64_t MostFrames(const Profile& profile) {
 
 std::uint64_t IndexBuildBytes(const Profile& profile) {
   if (profile.built_contexts() != nullptr) return 0;
-  // A context's entry, place and leaf function; a frame's hash and number; two bits for each position.
-  return MostContexts(profile) * 24 + MostFrames(profile) * 24 + profile.reader().position_limit() / 4;
+  // A context's entry, place and leaf function; a frame's hash and number; four bits for each position.
+  return MostContexts(profile) * 24 + MostFrames(profile) * 24 + profile.reader().position_limit() / 2;
 }
 
 std::uint64_t PassScratchBytes(const Profile& profile) {

@@ -43,6 +43,10 @@ void SummarizeRange(const Selection& selection, PartialSummary& part, ContextInd
   const bool has_size_range = HasSizeRange(reader.schema());
   Summary& summary = part.summary;
   for (ContextIndex context = begin; context < end; ++context) {
+    constexpr std::size_t kLookAhead = 8;
+    const FrameIndex ahead =
+        selection.contexts().LeafOf(static_cast<ContextIndex>(std::min(context + kLookAhead, end - 1)));
+    if (ahead != kNoFrame) PrefetchLine(&part.self_by_function[functions.Of(ahead)]);
     const Totals totals = selection.TotalsOf(context);
     if (totals.contexts == 0) continue;
     summary.totals += totals;

@@ -18,15 +18,17 @@ void StackWriter::StackMember(AnswerWriter& json, std::string_view key, std::spa
     by_frame_.clear();
   }
   const std::size_t size_before = rendered_.size();
+  const std::span<Rendered> texts = Room(texts_, stack.size());
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    const auto [found, is_new] = by_frame_.try_emplace(stack[i]);
+    if (is_new) found->second = Render(stack[i]);
+    texts[i] = found->second;
+    PrefetchLine(rendered_.data() + texts[i].start);
+    PrefetchLine(rendered_.data() + texts[i].start + texts[i].length);
+  }
   json.Key(key).BeginArray();
-  for (const Frame& frame : stack) {
-    const auto [found, is_new] = by_frame_.try_emplace(frame);
-    if (is_new) found->second = Render(frame);
-    if (as_table_) {
-      json.Value(found->second.index);
-    } else {
-      json.Raw({rendered_.data() + found->second.start, found->second.length});
-    }
+  for (const Rendered& text : texts) {
+    as_table_ ? json.Value(text.index) : json.Raw({rendered_.data() + text.start, text.length});
   }
   json.EndArray();
   if (as_table_) json.AddOtherBytes(rendered_.size() - size_before);

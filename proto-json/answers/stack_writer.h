@@ -2,6 +2,7 @@
 
 #include <set>
 #include <span>
+#include <vector>
 
 #include "core/base/hash.h"
 #include "proto-json/answers/answer_writer.h"
@@ -34,6 +35,7 @@ class StackWriter {
 
   AnswerWriter rendered_;  // With commas between the frames.
   HashMap<Frame, Rendered> by_frame_;
+  std::vector<Rendered> texts_;  // Of one stack.
   const bool as_table_;
   const std::set<Guid>* const hidden_;
 };

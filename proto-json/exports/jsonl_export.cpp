@@ -27,9 +27,9 @@ class StretchCutter {
   bool is_done() const { return records_.empty() && rest_.begin == rest_.end; }
 
   std::deque<Stretch> NextShare() {
-    // A call site has a frame or two, and an allocation dozens. A share is about a megabyte.
+    // A call site has a frame or two, and an allocation dozens. A share's text fits the processor's cache.
     constexpr std::size_t kAllocWeight = 16;
-    constexpr std::size_t kShareWeight = 384 * kAllocWeight;
+    constexpr std::size_t kShareWeight = 96 * kAllocWeight;
     std::deque<Stretch> share;
     for (std::size_t weight = 0; weight < kShareWeight && !is_done(); ++weight) {
       if (rest_.begin == rest_.end) OpenNextRecord();
