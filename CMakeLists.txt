@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(memprofd VERSION 0.1.0 DESCRIPTION "Query server for LLVM MemProf heap profiles" LANGUAGES CXX)
 
 option(MEMPROFD_TESTS "Build the unit tests and the benchmark programs" OFF)
-option(MEMPROFD_FUZZ "Set up the fuzzers in place of the program, as scripts/fuzz does" OFF)
+option(MEMPROFD_FUZZ "Build the fuzzers; without MEMPROFD_TESTS, in place of the program" OFF)
 option(MEMPROFD_WERROR "Treat compiler warnings as errors" OFF)
 set(MEMPROFD_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
@@ -77,7 +77,19 @@ add_subdirectory(core)
 add_subdirectory(proto-json)
 add_subdirectory(config)
 add_subdirectory(server)
+# Without unity, parsing the same library headers for each file would take most of the time.
+if(NOT CMAKE_UNITY_BUILD)
+  set(common_headers <algorithm> <functional> <memory> <stop_token> <fmt/format.h> <boost/unordered/unordered_flat_map.hpp>)
+  target_precompile_headers(memprofd_core PRIVATE ${common_headers})
+  target_precompile_headers(memprofd_proto_json PRIVATE ${common_headers})
+  target_precompile_headers(memprofd_server PRIVATE ${common_headers} <nlohmann/json.hpp> <spdlog/spdlog.h>)
+endif()
 include(config/packaging.cmake)
+
+# With sanitizers, optimising the libraries' templates in these takes longer than the tests run.
+foreach(target memprofd_config memprofd_server)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Sanitize>:-O0>)
+endforeach()
 
 if(MEMPROFD_TESTS)
   enable_testing()

@@ -1,7 +1,9 @@
 # The routes need no socket and no command line, and those are most of the server's compile time.
-get_target_property(sources memprofd_server SOURCES)
-list(FILTER sources INCLUDE REGEX "/server/(api/|catalog/|http/message|http/traffic)")
-set_property(TARGET memprofd_server PROPERTY SOURCES ${sources})
+if(NOT MEMPROFD_TESTS)
+  get_target_property(sources memprofd_server SOURCES)
+  list(FILTER sources INCLUDE REGEX "/server/(api/|catalog/|http/message|http/traffic)")
+  set_property(TARGET memprofd_server PROPERTY SOURCES ${sources})
+endif()
 
 add_library(memprofd_every_query STATIC ../support/every_query.cpp)
 target_link_libraries(memprofd_every_query PUBLIC memprofd_proto_json)
