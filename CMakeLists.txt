@@ -3,6 +3,7 @@ project(memprofd VERSION 0.1.0 DESCRIPTION "Query server for LLVM MemProf heap p
 
 option(MEMPROFD_TESTS "Build the unit tests and the benchmark programs" OFF)
 option(MEMPROFD_FUZZ "Build the fuzzers; without MEMPROFD_TESTS, in place of the program" OFF)
+option(MEMPROFD_LINT "Make each layer one unit, as scripts/lint does" OFF)
 option(MEMPROFD_WERROR "Treat compiler warnings as errors" OFF)
 set(MEMPROFD_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
@@ -46,11 +47,14 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Adds the .cpp files of each directory to a target. With CMAKE_UNITY_BUILD a directory is compiled as one
-# unit, so file-local names have to be unique within their directory.
+# unit, and for the linter a whole layer, so file-local names have to be unique within their layer.
 function(memprofd_sources target)
   foreach(directory IN LISTS ARGN)
     file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/*.cpp)
     string(MAKE_C_IDENTIFIER ${directory} group)
+    if(MEMPROFD_LINT)
+      set(group all)
+    endif()
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
     target_sources(${target} PRIVATE ${sources})
   endforeach()

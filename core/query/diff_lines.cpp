@@ -170,7 +170,7 @@ class LineAligner {
       std::size_t at = cut.first;
       const auto twin_of = [&](std::size_t line) { return alike_[lines_[0][line].signature()][1][0]; };
       const std::size_t last = std::midpoint(at, i_end);
-      while (at < last && !(has_twin_[0][at] && twin_of(at) > j && twin_of(at) < j_end)) ++at;
+      while (at < last && (!has_twin_[0][at] || twin_of(at) <= j || twin_of(at) >= j_end)) ++at;
       if (at < last) cut = {at, twin_of(at)};
       is_cut_blindly_ |= at == last;
       parts.push_back({i, cut.first, j, cut.second});

@@ -11,9 +11,9 @@ namespace memprofd {
 namespace {
 
 // Numbers the places of one grouping.
-class Places {
+class PlaceNumbers {
  public:
-  Places(const Question& question, GroupBy by)
+  PlaceNumbers(const Question& question, GroupBy by)
       : question_(question),
         by_(by),
         frames_(question.profile.Frames().frames()),
@@ -71,7 +71,7 @@ struct ScoreTally {
   TreeSlice::NodeBuffer buffer;
 };
 
-std::vector<ScoreTally> ScorePlaces(const Selection& selection, const Places& places, const Ranking& ranking) {
+std::vector<ScoreTally> ScorePlaces(const Selection& selection, const PlaceNumbers& places, const Ranking& ranking) {
   const std::span<const std::uint32_t> place_of = places.of_frame();
   const auto add = [](Score& score, std::pair<std::uint64_t, std::uint32_t> value_and_contexts) {
     score.value = SaturatingAdd(score.value, value_and_contexts.first);
@@ -99,7 +99,7 @@ std::vector<ScoreTally> ScorePlaces(const Selection& selection, const Places& pl
 }
 
 // The places on a page of the ranking.
-Page<std::uint32_t> ChoosePlaces(const Selection& selection, const Places& places, const Ranking& ranking,
+Page<std::uint32_t> ChoosePlaces(const Selection& selection, const PlaceNumbers& places, const Ranking& ranking,
                                  PageRange range) {
   std::vector<ScoreTally> tallies = ScorePlaces(selection, places, ranking);
   LargeVector<Score>& scores = tallies.front().scores;
@@ -130,7 +130,7 @@ struct RowTally {
 };
 
 // A row for each of the chosen places, in their order.
-Breakdown FillRows(const Selection& selection, const Places& places, std::span<const std::uint32_t> chosen) {
+Breakdown FillRows(const Selection& selection, const PlaceNumbers& places, std::span<const std::uint32_t> chosen) {
   constexpr std::uint32_t kNoRow = std::numeric_limits<std::uint32_t>::max();
   std::vector<std::uint32_t> row_of_place(places.size(), kNoRow);
   for (std::uint32_t row = 0; row < chosen.size(); ++row) row_of_place[chosen[row]] = row;
@@ -180,7 +180,7 @@ Breakdown FillRows(const Selection& selection, const Places& places, std::span<c
 }
 
 // Looks only at the lines that have both cold contexts and others of their own.
-void MarkDisagreement(const Selection& selection, const Places& places, std::span<const std::uint32_t> chosen,
+void MarkDisagreement(const Selection& selection, const PlaceNumbers& places, std::span<const std::uint32_t> chosen,
                       std::vector<PlaceRow>& rows) {
   HashMap<std::uint32_t, SelfAndTotal*> doubtful;
   std::vector<bool> is_doubtful(places.size());
@@ -215,7 +215,7 @@ void MarkDisagreement(const Selection& selection, const Places& places, std::spa
 
 RankedPlaces RankPlaces(const Question& question, const Ranking& ranking, PageRange range) {
   const Selection selection(question);
-  const Places places(question, ranking.by);
+  const PlaceNumbers places(question, ranking.by);
   const Page<std::uint32_t> chosen = ChoosePlaces(selection, places, ranking, range);
   Breakdown filled = FillRows(selection, places, chosen.rows);
   if (ranking.by == GroupBy::kLine) MarkDisagreement(selection, places, chosen.rows, filled.rows);
@@ -224,7 +224,7 @@ RankedPlaces RankPlaces(const Question& question, const Ranking& ranking, PageRa
 
 Breakdown BreakDown(const Question& question, const Ranking& ranking) {
   const Selection selection(question);
-  const Places places(question, ranking.by);
+  const PlaceNumbers places(question, ranking.by);
   std::vector<std::uint32_t> all(places.size());
   std::iota(all.begin(), all.end(), 0);
   Breakdown breakdown = FillRows(selection, places, all);
