@@ -2,6 +2,11 @@
 include(GNUInstallDirs)
 
 install(TARGETS memprofd COMPONENT program)
+if(TARGET memprofd_preload)
+  # The program looks for it by this path from its own directory.
+  cmake_path(SET library_directory NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/memprofd)
+  install(TARGETS memprofd_preload DESTINATION ${library_directory} COMPONENT program)
+endif()
 install(FILES docs/memprofd.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT program)
 install(FILES config/memprofd.service DESTINATION lib/systemd/system COMPONENT program)
 # The unit names the program by its whole path, which only `cmake --install --prefix` or cpack knows for sure.

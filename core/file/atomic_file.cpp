@@ -8,7 +8,9 @@
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
+#include <optional>
 #include <random>
+#include <vector>
 
 #include "core/base/error.h"
 #include "core/file/descriptor.h"
@@ -102,29 +104,40 @@ std::filesystem::path FollowLinks(const std::string& path) {
 
 }  // namespace
 
-void WriteFileAtomically(const std::string& path, std::string_view bytes) {
-  struct stat old{};
-  const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    OutputDescriptor(path, 0, path).Write(bytes);
-    return;
-  }
-
-  const std::filesystem::path target = FollowLinks(path);
-  // Hidden and without a profile's extension, so that a daemon watching the directory passes over it.
-  const std::filesystem::path temporary =
-      target.parent_path() / fmt::format(".memprofd-{}-{:08x}.tmp", getpid(), std::random_device()());
-  const HeldSignals held;
-  const OutputDescriptor file(temporary, O_CREAT | O_EXCL, path);
+void WriteFilesAtomically(std::initializer_list<FileContent> files) {
+  struct Staged {
+    std::filesystem::path temporary;
+    std::filesystem::path target;
+    const std::string* shown_path;
+  };
+  std::vector<Staged> staged;
+  std::optional<HeldSignals> held;
   try {
-    // Some file systems have no permissions, which is no reason to fail.
-    if (exists) fchmod(file.get(), old.st_mode & 0777);
-    file.Write(bytes);
-    file.Check(fsync(file.get()));
-    HeldSignals::ThrowIfInterrupted(path);
-    file.Check(rename(temporary.c_str(), target.c_str()));
+    for (const auto& [path, bytes] : files) {
+      struct stat old{};
+      const bool exists = stat(path.c_str(), &old) == 0;
+      if (exists && !S_ISREG(old.st_mode)) {
+        OutputDescriptor(path, 0, path).Write(bytes);
+        continue;
+      }
+      const std::filesystem::path target = FollowLinks(path);
+      // Hidden and without a profile's extension, so that a daemon watching the directory passes over it.
+      const std::filesystem::path temporary =
+          target.parent_path() / fmt::format(".memprofd-{}-{:08x}.tmp", getpid(), std::random_device()());
+      if (!held) held.emplace();
+      const OutputDescriptor file(temporary, O_CREAT | O_EXCL, path);
+      staged.push_back({temporary, target, &path});
+      // Some file systems have no permissions, which is no reason to fail.
+      if (exists) fchmod(file.get(), old.st_mode & 0777);
+      file.Write(bytes);
+      file.Check(fsync(file.get()));
+      HeldSignals::ThrowIfInterrupted(path);
+    }
+    for (const auto& [temporary, target, shown_path] : staged) {
+      if (rename(temporary.c_str(), target.c_str()) != 0) throw Error::System("write", *shown_path, errno);
+    }
   } catch (...) {
-    unlink(temporary.c_str());
+    for (const Staged& file : staged) unlink(file.temporary.c_str());
     throw;
   }
 }

@@ -8,13 +8,11 @@
 #include "core/base/hash.h"
 #include "core/format/file_kind.h"
 #include "core/format/stack_parts.h"
-#include "core/model/mem_info.h"
 
 namespace memprofd {
 namespace {
 
 constexpr std::uint64_t kRawHeaderBytes = 48;
-constexpr std::uint64_t kRawBuildIdBytes = 32;
 
 struct RawVersionTraits {
   std::size_t field_count;
@@ -68,28 +66,58 @@ HashMap<std::uint64_t, std::string_view> ReadRawStacks(ByteCursor in) {
   return stacks;
 }
 
+AccessHistogram ReadRawHistogram(ByteCursor& in, std::uint64_t count, std::uint64_t cell_bytes) {
+  const char* const bytes = in.ReadBytes(count * cell_bytes).data();
+  AccessHistogram histogram{std::vector<std::uint64_t>(std::min<std::uint64_t>(count, kMaxHistogramCells)),
+                            count > kMaxHistogramCells};
+  for (std::size_t i = 0; i < histogram.cells.size(); ++i) {
+    if (cell_bytes == sizeof(std::uint64_t)) {
+      histogram.cells[i] = LoadUnaligned<std::uint64_t>(bytes + i * cell_bytes);
+    } else {
+      // Four bits of exponent, and twelve of mantissa.
+      const std::uint64_t packed = LoadUnaligned<std::uint16_t>(bytes + i * cell_bytes);
+      histogram.cells[i] = (packed & 0xfff) << (packed >> 12);
+    }
+  }
+  return histogram;
+}
+
 // As the runtime folds a later block into an earlier one, except that sums saturate instead of wrapping.
 void FoldCounters(const Schema& schema, std::string& counters, std::string_view later_counters) {
-  MemInfo info;
-  MemInfo later;
-  for (const Field field : schema.fields()) {
-    info[field] = schema.Read(counters.data(), field);
-    later[field] = schema.Read(later_counters.data(), field);
-  }
+  MemInfo info = UnpackCounters(schema, counters);
+  const MemInfo later = UnpackCounters(schema, later_counters);
   using enum Field;
   if (later[kAllocTimestamp] < info[kDeallocTimestamp]) ++info[kNumLifetimeOverlaps];
   if (later[kAllocCpuId] == info[kAllocCpuId]) ++info[kNumSameAllocCpu];
   if (later[kDeallocCpuId] == info[kDeallocCpuId]) ++info[kNumSameDeallocCpu];
   for (const Field field : {kAllocTimestamp, kDeallocTimestamp, kAllocCpuId, kDeallocCpuId}) info[field] = later[field];
   info.Merge(later);
+  PackCounters(schema, info, counters);
+}
+
+}  // namespace
+
+AccessHistogram& AccessHistogram::operator+=(const AccessHistogram& other) {
+  cells.resize(std::max(cells.size(), other.cells.size()));
+  for (std::size_t i = 0; i < other.cells.size(); ++i) cells[i] = SaturatingAdd(cells[i], other.cells[i]);
+  is_truncated |= other.is_truncated;
+  return *this;
+}
+
+MemInfo UnpackCounters(const Schema& schema, std::string_view counters) {
+  MemInfo info;
+  for (const Field field : schema.fields()) info[field] = schema.Read(counters.data(), field);
+  return info;
+}
+
+void PackCounters(const Schema& schema, const MemInfo& info, std::string& counters) {
+  counters.resize(schema.entry_bytes());
   for (const Field field : schema.fields()) {
     const std::size_t bytes = TraitsOf(field).bytes;
     const std::uint64_t value = std::min(info[field], std::numeric_limits<std::uint64_t>::max() >> (64 - 8 * bytes));
     std::memcpy(&counters[schema.OffsetOf(field)], &value, bytes);
   }
 }
-
-}  // namespace
 
 // The contexts of the current process, by stack id.
 struct RawProfile::Known {
@@ -166,18 +194,17 @@ void RawProfile::ReadCounters(ByteCursor counters, ByteCursor stacks, Known& kno
       FailCorrupt(counters.part(), counters.offset() - sizeof id, "stack {} is not in the dump", id);
     }
     const RawContext context{dumps_.size() - 1, stack->second, counters.ReadBytes(schema_.entry_bytes())};
-    if (const std::uint64_t cells = cell_bytes == 0 ? 0 : Get(context, Field::kAccessHistogramSize); cells != 0) {
-      counters.Skip(cells * cell_bytes);
-      has_histograms_ = true;
-    }
-
     const auto [found, is_new] = known.by_id.try_emplace(id);
     Known::Entry& entry = found->second;
-    if (is_new || contexts_[entry.context].address_bytes != context.address_bytes) {
+    const bool is_first = is_new || contexts_[entry.context].address_bytes != context.address_bytes;
+    if (is_first) {
       entry = {contexts_.size()};
       contexts_.push_back(context);
-      continue;
     }
+    if (const std::uint64_t cells = cell_bytes == 0 ? 0 : Get(context, Field::kAccessHistogramSize); cells != 0) {
+      histograms_[entry.context] += ReadRawHistogram(counters, cells, cell_bytes);
+    }
+    if (is_first) continue;
     RawContext& earlier = contexts_[entry.context];
     if (entry.folded_counters == nullptr) {
       entry.folded_counters = &folded_counters_.emplace_back(earlier.counters);

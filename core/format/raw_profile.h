@@ -2,18 +2,35 @@
 
 #include <cstdint>
 #include <list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/format/byte_cursor.h"
+#include "core/model/mem_info.h"
 #include "core/model/schema.h"
 
 namespace memprofd {
 
 inline constexpr std::uint64_t kRawMagic = 0xff6d70726f667281;
 inline constexpr std::uint64_t kNewestRawVersion = 5;
+inline constexpr std::uint64_t kRawBuildIdBytes = 32;
+inline constexpr std::size_t kMaxHistogramCells = 4096;
+
+// The accesses to each 8 bytes of an object, for its first kMaxHistogramCells cells.
+struct AccessHistogram {
+  std::vector<std::uint64_t> cells;
+  bool is_truncated = false;
+
+  // Cell by cell.
+  AccessHistogram& operator+=(const AccessHistogram& other);
+};
+
+MemInfo UnpackCounters(const Schema& schema, std::string_view counters);
+// A value that is too wide for its field saturates.
+void PackCounters(const Schema& schema, const MemInfo& info, std::string& counters);
 
 // One executable mapping of the profiled process.
 struct RawSegment {
@@ -53,8 +70,9 @@ class RawProfile {
   const std::vector<std::vector<RawSegment>>& dumps() const { return dumps_; }
   // In file order.
   const std::vector<RawContext>& contexts() const { return contexts_; }
-  // Whether there are access histograms. Only their sizes are among the counters.
-  bool has_histograms() const { return has_histograms_; }
+  // By index into `contexts`, for those that have one.
+  const std::map<std::size_t, AccessHistogram>& histograms() const { return histograms_; }
+  bool has_histograms() const { return !histograms_.empty(); }
   std::uint64_t log_text_bytes() const { return log_text_bytes_; }
 
   // The field must be in the schema.
@@ -71,7 +89,7 @@ class RawProfile {
   std::vector<std::vector<RawSegment>> dumps_;
   std::vector<RawContext> contexts_;
   std::list<std::string> folded_counters_;  // Those that are no longer the file's own bytes.
-  bool has_histograms_ = false;
+  std::map<std::size_t, AccessHistogram> histograms_;
   std::uint64_t log_text_bytes_ = 0;
 };
 

@@ -8,7 +8,6 @@
 #include "core/write/data_access_writer.h"
 #include "core/write/indexed_import.h"
 #include "core/write/indexed_writer.h"
-#include "core/write/raw_import.h"
 #include "core/write/remove_repeats.h"
 
 namespace memprofd {
@@ -77,8 +76,8 @@ Schema Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings)
   const RawProfile raw(file);
   if (!resolver_) resolver_.emplace(plan_.binaries, plan_.binary_options, draft_.stacks, progress_.stop);
   if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(raw.schema()));
-  ImportRaw(raw, *resolver_, draft_, warnings, progress_);
-  forks_.Add(raw);
+  ImportRaw(raw, *resolver_, draft_, warnings, progress_, plan_.raw_origin);
+  if (plan_.raw_origin == RawOrigin::kProgram) forks_.Add(raw);
   if (raw.has_histograms()) {
     warnings.emplace_back("its access histograms are left out; no indexed version holds more than their sizes");
   }
@@ -106,6 +105,7 @@ MergedProfile Merger::Finish() && {
         forks_.relatives(), input_count_));
   }
   if (resolver_) {
+    if (plan_.raw_origin == RawOrigin::kProgram) merged.warnings.emplace_back(kLargeBlocksNote);
     std::ranges::move(resolver_->Notes(), std::back_inserter(merged.warnings));
     std::ranges::move(resolver_->Doubts(), std::back_inserter(merged.warnings));
   }

@@ -9,6 +9,7 @@
 #include "core/write/address_resolver.h"
 #include "core/write/draft.h"
 #include "core/write/fork_finder.h"
+#include "core/write/raw_import.h"
 
 namespace memprofd {
 
@@ -17,6 +18,7 @@ struct MergePlan {
   std::optional<Schema> schema;  // At most these fields. Those that an input lacks are never made up.
   std::vector<std::string> binaries;
   BinaryOptions binary_options;
+  RawOrigin raw_origin = RawOrigin::kProgram;
 };
 
 struct MergedProfile {
@@ -36,6 +38,11 @@ class Merger {
 
   // Copies what it needs of one file, and returns the warnings about it. After a failure the merger is of no use.
   std::vector<std::string> Add(std::string_view file);
+
+  // Those that the processes of the raw inputs had loaded, given or found by build id.
+  std::vector<std::string> UsedBinaries() const {
+    return resolver_ ? resolver_->Paths(/*used=*/true) : std::vector<std::string>();
+  }
 
   MergedProfile Finish() &&;
 

@@ -14,6 +14,7 @@ ConvertedRaw ConvertRaw(std::string_view raw_bytes, std::span<const std::string>
   ConvertedRaw converted;
   converted.summary = ImportRaw(raw, resolver, draft, converted.warnings, progress);
   for (std::string& note : resolver.Notes()) converted.warnings.push_back(std::move(note));
+  converted.warnings.emplace_back(kLargeBlocksNote);
   converted.binaries = resolver.Paths(/*used=*/true);
   converted.unused_binaries = resolver.Paths(/*used=*/false);
   converted.indexed = WriteIndexed(draft, kNewestVersion, progress);

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/base/progress.h"
+#include "core/format/raw_profile.h"
+#include "core/model/frame.h"
 #include "core/symbols/binary.h"
 
 namespace memprofd {
@@ -18,6 +21,12 @@ struct UnexplainedModule {
   std::uint64_t total_size = 0;  // Allocated through it, dropped bytes included.
 };
 
+// `memprofd record` leaves no raw dump, so this holds for each one.
+inline constexpr std::string_view kLargeBlocksNote =
+    "blocks over 128 KiB that were alive at a raw dump are missing from it; 'memprofd record' counts them";
+
+using Histograms = std::map<ContextId, AccessHistogram>;
+
 struct RawSummary {
   int version = 0;
   std::uint64_t segments = 0;
@@ -28,6 +37,7 @@ struct RawSummary {
   std::uint64_t alloc_functions = 0;
   std::uint64_t observations = 0;
   std::vector<UnexplainedModule> unexplained_modules;  // The most bytes of their own first.
+  Histograms histograms;
 };
 
 struct ConvertedRaw {

@@ -51,6 +51,14 @@ class RecordBuilder {
     return true;
   }
 
+  // For the context that was added last.
+  void AddHistogram(const AccessHistogram& histogram) {
+    std::vector<Frame> frames;
+    frames.reserve(stack_.size());
+    for (const FrameIndex frame : stack_) frames.push_back(draft_.stacks.frames()[frame]);
+    summary_.histograms[FullStackId(frames)] += histogram;
+  }
+
  private:
   Guid GuidAt(FrameIndex frame) const { return draft_.stacks.frames()[frame].guid; }
 
@@ -94,15 +102,19 @@ bool IsStartUpBlock(const RawProfile& raw, const RawContext& context) {
   return count <= raw.dumps().size() && (size == count * kUpToGcc12 || size == count * kFromGcc13);
 }
 
-void WarnOfDroppedBytes(std::uint64_t dropped_size, std::uint64_t total_size, std::vector<std::string>& warnings) {
+void WarnOfDroppedBytes(std::uint64_t dropped_size, std::uint64_t total_size, RawOrigin origin,
+                        std::vector<std::string>& warnings) {
   if (dropped_size < kNotableDroppedSize) return;
   const double share = static_cast<double>(dropped_size) / static_cast<double>(total_size);
   if (share < kNotableDroppedShare) return;
   warnings.push_back(
       fmt::format("{} bytes ({:.0f}% of all) were dropped because no frame of their stacks could be "
-                  "symbolized; run with MEMPROF_OPTIONS=fast_unwind_on_malloc=0 to unwind through "
-                  "libraries, or add those with --binary",
-                  dropped_size, 100 * share));
+                  "symbolized; {}",
+                  dropped_size, 100 * share,
+                  origin == RawOrigin::kRecordCommand
+                      ? "record with --slow-unwind to unwind through libraries without frame pointers"
+                      : "run with MEMPROF_OPTIONS=fast_unwind_on_malloc=0 to unwind through libraries, or add those "
+                        "with --binary"));
 }
 
 void WarnOfUnexplainedModules(const RawSummary& summary, std::uint64_t total_size, std::vector<std::string>& warnings) {
@@ -118,7 +130,7 @@ void WarnOfUnexplainedModules(const RawSummary& summary, std::uint64_t total_siz
 }  // namespace
 
 RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& draft, std::vector<std::string>& warnings,
-                     const Progress& progress) {
+                     const Progress& progress, RawOrigin origin) {
   RawSummary summary{.version = raw.version(), .segments = raw.dumps().back().size(), .dumps = raw.dumps().size()};
   RecordBuilder records(raw, resolver, draft, summary);
   const std::vector<RawContext>& contexts = raw.contexts();
@@ -131,6 +143,7 @@ RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& dr
       if (next % kContextsBetweenReports == 0) progress.Advance("symbolizing", next, contexts.size());
       const std::uint64_t size = raw.Get(contexts[next], Field::kTotalSize);
       const bool is_dropped = !records.Add(contexts[next]);
+      if (!is_dropped && raw.histograms().contains(next)) records.AddHistogram(raw.histograms().at(next));
       if (is_dropped) summary.dropped_size = SaturatingAdd(summary.dropped_size, size);
       resolver.Account(contexts[next], size, is_dropped);
       if (is_dropped && IsStartUpBlock(raw, contexts[next])) continue;
@@ -142,11 +155,11 @@ RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& dr
   progress.Advance("symbolizing", next, contexts.size());
 
   RemoveRepeats(warnings);
-  WarnOfCutStacks(raw, warnings);
-  WarnOfDroppedBytes(avoidably_dropped_size, total_size, warnings);
+  if (origin == RawOrigin::kProgram) WarnOfCutStacks(raw, warnings);
+  WarnOfDroppedBytes(avoidably_dropped_size, total_size, origin, warnings);
   summary.unexplained_modules = resolver.TakeUnexplainedModules();
-  WarnOfUnexplainedModules(summary, total_size, warnings);
-  if (raw.log_text_bytes() != 0) {
+  if (origin == RawOrigin::kProgram) WarnOfUnexplainedModules(summary, total_size, warnings);
+  if (origin == RawOrigin::kProgram && raw.log_text_bytes() != 0) {
     warnings.push_back(
         fmt::format("{} bytes of log text are skipped; verbosity and atexit in MEMPROF_OPTIONS write it "
                     "beside the dump, and llvm-profdata refuses such a file",

@@ -30,10 +30,16 @@ void WriteHeld(AnswerWriter& json, const Held& held) {
   json.MemberIf(CanBoundHeld(schema), "high", held.high).EndObject();
 }
 
+void WriteAccesses(AnswerWriter& json, const AccessHistogram& histogram) {
+  json.Key("histogram").BeginArray();
+  for (const std::uint64_t cell : histogram.cells) json.Value(cell);
+  json.EndArray().Member("histogram_truncated", histogram.is_truncated);
+}
+
 }  // namespace
 
 std::string ContextsJson(const Envelope& envelope, const Question& question, const FoundContexts& found,
-                         bool frame_table) {
+                         bool frame_table, const Histograms* histograms) {
   AnswerWriter json(envelope);
   StackWriter stacks(envelope, frame_table, &found.hidden);
   StackCursor cursor(question.profile.Frames());
@@ -41,11 +47,13 @@ std::string ContextsJson(const Envelope& envelope, const Question& question, con
   json.BeginAnswer().TotalsMember("totals", found.totals);
   json.PageMembers("contexts", found.page, [&](const FoundContext& context) {
     question.profile.ReadStack(context.index, cursor, stack);
-    json.Member("id", FullStackId(stack));
+    const ContextId id = FullStackId(stack);
+    json.Member("id", id);
     json.TypeMember(context.type);
     json.Member("observations", context.observations);
     json.InfoMember(context.info, context.observations > 1);
     WriteHeld(json, context.held);
+    if (histograms != nullptr && histograms->contains(id)) WriteAccesses(json, histograms->at(id));
     WriteWhy(json, question.thresholds, context);
     json.Member("first_visible", context.first_visible);
     if (question.names != nullptr && !stack.empty()) {

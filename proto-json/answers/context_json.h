@@ -3,11 +3,12 @@
 #include <string>
 
 #include "core/query/context_search.h"
+#include "core/write/raw_conversion.h"
 #include "proto-json/answers/answer_writer.h"
 
 namespace memprofd {
 
 std::string ContextsJson(const Envelope& envelope, const Question& question, const FoundContexts& found,
-                         bool frame_table);
+                         bool frame_table, const Histograms* histograms = nullptr);
 
 }  // namespace memprofd

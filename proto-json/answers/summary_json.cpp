@@ -27,7 +27,7 @@ void WriteStored(JsonWriter& json, const std::optional<StoredSummary>& stored) {
 
 void WriteRaw(JsonWriter& json, const RawSummary& raw) {
   json.Key("raw").BeginObject().Member("version", raw.version).Member("segments", raw.segments);
-  json.Member("dumps", raw.dumps).Member("dropped_size", raw.dropped_size);
+  json.Member("dumps", raw.dumps).Member("dropped_size", raw.dropped_size).Member("note", kLargeBlocksNote);
   if (!raw.unexplained_modules.empty()) {
     json.Key("unexplained_modules").BeginArray();
     for (const UnexplainedModule& module : raw.unexplained_modules) {

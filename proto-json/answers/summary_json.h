@@ -13,7 +13,7 @@ namespace memprofd {
 // What is known of the file beyond its indexed bytes.
 struct FileFacts {
   std::uint64_t size = 0;
-  std::optional<RawSummary> raw;
+  const RawSummary* raw = nullptr;
 };
 
 std::string SummaryJson(const Envelope& envelope, const Question& question, const FileFacts& file,

@@ -84,7 +84,8 @@ Answer AnswerContextsQuery(Call& call, const ContextsQuery& query) {
     Fail(ErrorCode::kNotFound, "profile '{}' has no context with id {}; /contexts lists those that it has",
          generation.name(), Hex(Bits(*query.id)));
   }
-  return {ContextsJson(call.EnvelopeOf(generation, query.range), question, found, query.frame_table)};
+  return {ContextsJson(call.EnvelopeOf(generation, query.range), question, found, query.frame_table,
+                       generation.raw() != nullptr ? &generation.raw()->histograms : nullptr)};
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ void Generation::OpenProfileFile(std::chrono::milliseconds patience, const std::
   });
   for (const std::string& warning : converted.warnings) spdlog::warn("{}: {}", name(), warning);
   file_.reset();
-  raw_ = converted.summary;
+  raw_ = std::move(converted.summary);
   name_inputs_ = {std::move(converted.binaries), std::move(converted.unused_binaries), /*are_binaries_certain=*/true};
   converted_ = std::move(converted.indexed);
   profile_.emplace(converted_, standing);

@@ -38,8 +38,8 @@ class Generation {
   std::string revision() const;
 
   const Profile& profile() const { return *profile_; }
-  // Set when the file is a raw dump.
-  const std::optional<RawSummary>& raw() const { return raw_; }
+  // Null unless the file is a raw dump.
+  const RawSummary* raw() const { return raw_ ? &*raw_ : nullptr; }
 
   // What was read from the profile counts only if this holds afterwards.
   bool IsIntact() const { return file_ == nullptr || file_->IsIntact(); }

@@ -68,9 +68,15 @@ class CommandLine {
         ->option_text("...");
   }
 
+  // Gives `program` all that follows the command's flags, word for word, which CLI11 would not.
+  void TakeProgram(const CLI::App& command, std::vector<std::string>& program) {
+    programs_[command.get_name()] = &program;
+  }
+
   int Run(std::vector<std::string> arguments) {
     PutCommandFirst(arguments);
     const std::string name = arguments.front();
+    if (programs_.contains(name)) *programs_[name] = CutOffProgram(arguments);
     std::ranges::reverse(arguments);  // As CLI11 takes them.
     try {
       app_.footer(runners_.contains(name) ? "" : std::string(kHelpFooter));
@@ -114,13 +120,14 @@ class CommandLine {
       arguments.emplace_back("--help");
     }
     if (!arguments.empty() && (arguments[0] == "--help" || arguments[0] == "-h")) return;
-    if (std::ranges::count(arguments, "--version") != 0) {
-      arguments = {"--version"};
-      return;
-    }
     auto word = arguments.begin();
     while (word != arguments.end() && word->starts_with('-') && *word != "--") {
       word += TakesValue(*word) && word + 1 != arguments.end() ? 2 : 1;
+    }
+    const auto own_end = word != arguments.end() && programs_.contains(*word) ? word : arguments.end();
+    if (std::count(arguments.begin(), own_end, "--version") != 0) {
+      arguments = {"--version"};
+      return;
     }
     if (word != arguments.end() && runners_.contains(*word) && !IsLoneFile(*word, arguments)) {
       std::rotate(arguments.begin(), word, word + 1);
@@ -130,7 +137,7 @@ class CommandLine {
     arguments.insert(arguments.begin(), "serve");
   }
 
-  // A file or folder that is named like a table command is served, unless the rest fits the command.
+  // A file or folder that is named like a command that 0.1.0 lacked is served, unless the rest fits the command.
   static bool IsLoneFile(const std::string& word, const std::vector<std::string>& arguments) {
     const auto is_server_flag = [](const std::string& argument) {
       return std::ranges::any_of(config::AllSettings(), [&](const config::Setting& setting) {
@@ -138,9 +145,23 @@ class CommandLine {
       });
     };
     std::error_code ignored;
-    return std::ranges::count(TableCommands(), word, &TableCommand::name) != 0 &&
-           std::filesystem::exists(word, ignored) &&
-           (arguments.size() == 1 || std::ranges::any_of(arguments, is_server_flag));
+    const bool is_newer =
+        word == "record" || word == "flags" || std::ranges::count(TableCommands(), word, &TableCommand::name) != 0;
+    return is_newer && std::filesystem::exists(word, ignored) &&
+           (arguments.size() == 1 ||
+            std::any_of(arguments.begin(), std::ranges::find(arguments, "--"), is_server_flag));
+  }
+
+  std::vector<std::string> CutOffProgram(std::vector<std::string>& arguments) const {
+    const CLI::App& command = *app_.get_subcommand(arguments.front());
+    auto word = arguments.begin() + 1;
+    while (word != arguments.end() && word->starts_with('-') && *word != "--") {
+      const CLI::Option* const flag = command.get_option_no_throw(*word);
+      word += flag != nullptr && flag->get_items_expected_max() > 0 && word + 1 != arguments.end() ? 2 : 1;
+    }
+    std::vector<std::string> program(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
+    arguments.erase(word, arguments.end());
+    return program;
   }
 
   void RefuseMisspeltCommand(const std::string& word) const {
@@ -156,6 +177,7 @@ class CommandLine {
   CLI::App app_{"A query server for LLVM MemProf heap profiles.", "memprofd"};
   config::Sources sources_;
   std::map<std::string, std::function<int(const Settings&)>> runners_;
+  std::map<std::string, std::vector<std::string>*> programs_;  // By command.
 };
 
 // For commands that cannot do without a profile.
@@ -258,6 +280,31 @@ void AddMerge(CommandLine& line) {
       ->option_text("full|hot-cold");
 }
 
+void AddRecord(CommandLine& line) {
+  const auto options = std::make_shared<RecordOptions>();
+  CLI::App& command = line.Add("record", "Run a program, and leave its profile: record [-o NAME] -- PROGRAM ARG...",
+                               {Group::kInput, Group::kAnalysis},
+                               [options](const Settings& settings) { return RunRecord(*options, settings); });
+  for (const char* flag : {"--symbols", "--private-copy", "--max-unpacked-size", "--cache-size"}) {
+    command.remove_option(command.get_option(flag));
+  }
+  command
+      .add_option("-o,--output", options->output,
+                  "Write NAME.memprofdata and NAME.symbols.json (default: the program's name)")
+      ->option_text("NAME");
+  command
+      .add_option("--every", options->every,
+                  "Take a snapshot this often; 'kill -s RTMIN' on this command takes one at once")
+      ->option_text("TIME");
+  command.add_flag("--slow-unwind", options->slow_unwind,
+                   "Unwind through libraries without frame pointers; the program runs slower, which changes lifetimes");
+  command
+      .add_option("--from", options->folder,
+                  "Run nothing, and write the profile from the folder that a failed recording kept")
+      ->option_text("FOLDER");
+  line.TakeProgram(command, options->command);
+}
+
 void AddFlags(CommandLine& line) {
   const auto options = std::make_shared<FlagsOptions>();
   CLI::App& command = line.Add("flags", "Print the compiler flags for a step", {}, [options](const Settings&) {
@@ -300,6 +347,7 @@ int RunCommandLine(std::vector<std::string> arguments) {
     AddCheck(line);
     AddSymbols(line);
     AddMerge(line);
+    AddRecord(line);
     AddFlags(line);
     AddLsp(line);
     const int status = line.Run(std::move(arguments));

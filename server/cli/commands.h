@@ -51,6 +51,18 @@ struct MergeOptions {
 // `memprofd merge`. Names on standard error whatever the output does not hold. On failure the output is untouched.
 void RunMerge(const MergeOptions& options, const Settings& settings);
 
+struct RecordOptions {
+  std::vector<std::string> command;
+  std::string output;  // NAME, with or without ".memprofdata", or a directory. By default the program's name.
+  std::string every;   // How often to take a snapshot, if at all.
+  bool slow_unwind = false;
+  std::string folder;  // In place of a command: what a recording left behind that could not write its profile.
+};
+
+// `memprofd record`. Gives the program's exit status, or 1 in place of 0 if no profile was written. If a signal ended
+// the program, it ends this process too.
+int RunRecord(const RecordOptions& options, const Settings& settings);
+
 struct FlagsOptions {
   std::string step;  // "record".
 };

@@ -73,6 +73,14 @@ export function warningsAbout(summary, entry) {
         ),
     ...binaryWarnings(summary),
     raw &&
+      banner(
+        "hint",
+        "Large live blocks are missing.",
+        "A raw dump lacks those over 128 KiB. ",
+        html("code", {}, "memprofd record"),
+        " counts them.",
+      ),
+    raw &&
       raw.dropped_size > 0 &&
       banner("hint", `${bytes(raw.dropped_size)} are left out.`, "Their stacks have no frame in the given binary."),
   ];

@@ -12,12 +12,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import harness  # noqa: E402
 import questions  # noqa: E402
 import reading  # noqa: E402
+import recording  # noqa: E402
 import scaling  # noqa: E402
 import serving  # noqa: E402
 import toolchain  # noqa: E402
 from common import Row  # noqa: E402
 
-PARTS = ("decoding", "answers", "questions", "recorded", "pprof", "serving", "scaling", "huge")
+PARTS = ("decoding", "answers", "questions", "recorded", "pprof", "serving", "scaling", "huge", "recording")
 SMALL, LARGE, HUGE = 100_000, 1_000_000, 10_000_000
 
 
@@ -64,6 +65,8 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
         yield scaling.memory_of_records(profile(LARGE), LARGE)
     if "huge" in parts:
         yield from scaling.huge_profile(profile(HUGE), profile(LARGE))
+    if "recording" in parts:
+        yield from recording.run_times(rounds)
 
 
 def main() -> None:

@@ -81,6 +81,7 @@ def test_a_dump_of_any_version_is_served(program, tmp_path, version):
     raw = write(tmp_path / "memprof.profraw.4711", dump_of(program, version, extra=[[LIBRARY_ADDRESS]]))
     with harness.Daemon(raw, "--binary", program) as daemon:
         summary = daemon.get("/summary")
+        assert "memprofd record" in summary["raw"].pop("note")
         assert summary["raw"] == {"version": version, "segments": 1, "dumps": 1, "dropped_size": 1 << 20}
         assert (summary["alloc_sites"], summary["alloc_functions"], summary["observations"]) == (5, 3, 3)
         assert summary["totals"]["total_size"] == 700
@@ -93,7 +94,7 @@ def test_a_dump_of_any_version_is_served(program, tmp_path, version):
 def test_a_context_is_filed_under_its_whole_inline_chain(program, tmp_path):
     out = tmp_path / "out"
     done = harness.run("merge", write(tmp_path / "raw", dump_of(program)), "--binary", program, "-o", out)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (0, "", 1) and "128 KiB" in done.stderr
     assert allocations("helper", out) == allocations("through_helper", out) == THROUGH_HELPER
     assert allocations("direct", out) == [("direct+1 main+4", 400)]
     assert call_sites("helper", out) == call_sites("direct", out) == []
@@ -128,7 +129,7 @@ def test_each_dump_finds_its_own_binary(program, tmp_path):
     raws = [write(tmp_path / "a", dump_of(program)), write(tmp_path / "b", dump_of(other, build_id=OTHER_ID))]
     out = tmp_path / "out"
     done = harness.run("merge", *raws, "--binary", other, "--binary", program, "-o", out)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr.count("\n")) == (0, 1) and "128 KiB" in done.stderr
     assert allocations("helper", out) == THROUGH_HELPER * 2
     assert f"{other} was not used" in harness.run(
         "merge", raws[0], "--binary", other, "--binary", program, "-o", out).stderr

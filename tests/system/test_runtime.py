@@ -33,12 +33,13 @@ def program(tmp_path_factory):
 
 
 def merge_run(program, directory, *commands, options=""):
-    """Gives the warnings, and the merged bytes."""
+    """Gives the warnings but the one that every raw dump gets, and the merged bytes."""
     for command in commands:
         subprocess.run(command, check=True, env={**os.environ, "MEMPROF_OPTIONS": f"log_path={directory}/d:{options}"})
     done = harness.run("merge", *directory.glob("d.*"), "--binary", program, "-o", directory / "out")
     assert done.returncode == 0, done.stderr
-    return done.stderr, harness.get("/summary", directory / "out")["totals"]["total_size"]
+    warnings = "".join(line for line in done.stderr.splitlines(keepends=True) if "128 KiB" not in line)
+    return warnings, harness.get("/summary", directory / "out")["totals"]["total_size"]
 
 
 @pytest.mark.parametrize("prefix", [[], ["setarch", platform.machine(), "-R"]])

@@ -9,6 +9,7 @@ import pytest
 
 import debian_root
 import harness
+import recorder
 import toolchain
 from harness import EXAMPLE, Daemon
 
@@ -24,6 +25,9 @@ def test_cmake_installs_within_the_prefix(tmp_path):
     assert f"ExecStart={tmp_path}/bin/memprofd serve" in (tmp_path / "lib/systemd/system/memprofd.service").read_text()
     with Daemon(tmp_path / "share/doc/memprofd/example", binary=tmp_path / "bin/memprofd") as daemon:
         assert daemon.get("/summary?profile=example")["records"] > 0
+    toolchain.call(tmp_path / "bin/memprofd", "record", "-o", tmp_path / "out", recorder.program(22), "return")
+    totals = harness.get("/summary", tmp_path / "out.memprofdata")["totals"]
+    assert totals["total_size"] == sum(recorder.ALWAYS.values())
 
 
 @needs_root
@@ -38,6 +42,7 @@ def test_the_package_serves_in_a_new_debian(tmp_path):
         toolchain.call("chroot", root, "apt-get", *step, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
     assert "memprofd.toml" in toolchain.call("chroot", root, "dpkg-query", "-Wf", "${Conffiles}", "memprofd")
     assert "ExecStart=/usr/bin/memprofd serve" in (root / "usr/lib/systemd/system/memprofd.service").read_text()
+    assert (root / "usr/lib/memprofd/libmemprofd-record.so").exists()
 
     # As the service runs it: not as root, with the packaged settings, and at first with nothing to serve.
     inside = tmp_path / "inside"

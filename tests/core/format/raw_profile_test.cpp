@@ -70,6 +70,21 @@ TEST(RawProfile, ReadsEveryVersion) {
   }
 }
 
+TEST(RawProfile, AddsUpHistogramsAndUnpacksTheCellsOfVersion5) {
+  const auto dump = [](std::uint64_t cells) {
+    return RawDumpBytes(5, {{7, {0x1010}, {{Field::kAccessHistogramSize, cells}}}});
+  };
+  constexpr std::uint64_t kCell = 0x868 << 6;  // What the bytes "hh" stand for.
+  const std::string both = dump(1) + dump(2);
+  EXPECT_THAT(RawProfile(both).histograms().at(0).cells, testing::ElementsAre(2 * kCell, kCell));
+  for (const std::size_t cells : {kMaxHistogramCells, kMaxHistogramCells + 1}) {
+    const std::string bytes = dump(cells);
+    const AccessHistogram histogram = RawProfile(bytes).histograms().at(0);
+    EXPECT_EQ(histogram.cells.size(), kMaxHistogramCells);
+    EXPECT_EQ(histogram.is_truncated, cells > kMaxHistogramCells);
+  }
+}
+
 TEST(RawProfile, FoldsTheDumpsOfOneProcess) {
   using enum Field;
   const RawTestEntry first{.counters = {{kAllocCount, UINT32_MAX},

@@ -1,0 +1,213 @@
+#include "server/record/supervisor.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+
+namespace memprofd::record {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::array kEndingSignals = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+constexpr std::array kOtherPassedSignals = {SIGABRT, SIGALRM, SIGCONT, SIGPWR, SIGUSR1, SIGUSR2, SIGWINCH};
+constexpr auto kTick = 100ms;
+// For a script that starts the program in the background, and ends.
+constexpr auto kStartGrace = 1s;
+// After this long without a recorded process, or with only those that outlive the program, the user is told.
+constexpr auto kSilenceLimit = 3s;
+
+void RaiseUnblocked(int number) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  std::signal(number, SIG_DFL);
+  raise(number);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+}
+
+}  // namespace
+
+Supervisor::Supervisor() {
+  sigemptyset(&handled_);
+  for (const int number : kEndingSignals) sigaddset(&handled_, number);
+  for (const int number : kOtherPassedSignals) sigaddset(&handled_, number);
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&handled_, number);
+  sigaddset(&handled_, SIGCHLD);
+  sigset_t blocked = handled_;
+  // The reader of standard error may be gone, and the profile is wanted all the same.
+  sigaddset(&blocked, SIGPIPE);
+  sigprocmask(SIG_BLOCK, &blocked, &original_mask_);
+  std::signal(SIGCHLD, SIG_DFL);
+  // Servers that go into the background become children of this process.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void Supervisor::StartProgram(const Program& program) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error::System("run", program.name(), errno);
+  const Descriptor failures(ends[0]);
+  Descriptor report(ends[1]);
+  program_ = fork();
+  if (program_ < 0) throw Error::System("run", program.name(), errno);
+  int failure = 0;
+  if (program_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+    failure = program.Exec();
+    _exit(write(report.get(), &failure, sizeof failure) > 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+  }
+  report = Descriptor();
+  if (read(failures.get(), &failure, sizeof failure) > 0)
+    throw Error(ErrorCode::kSystem, program.WhyNotStarted(failure));
+}
+
+pid_t Supervisor::StartTask(const Task& task) const {
+  const pid_t child = fork();
+  if (child < 0) throw Error::System("start", "the writer of the profile", errno);
+  if (child > 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  sigset_t endings;
+  sigemptyset(&endings);
+  for (const int number : kEndingSignals) sigaddset(&endings, number);
+  sigprocmask(SIG_UNBLOCK, &endings, nullptr);
+  try {
+    task();
+    _exit(EXIT_SUCCESS);
+  } catch (const std::bad_alloc&) {
+    spdlog::error("out of memory");
+  } catch (const std::exception& error) {
+    spdlog::error("{}", error.what());
+  }
+  _exit(EXIT_FAILURE);
+}
+
+int Supervisor::AwaitSignal(std::chrono::milliseconds limit) const {
+  const timespec time{.tv_nsec = std::chrono::nanoseconds(limit).count()};
+  return sigtimedwait(&handled_, nullptr, &time);
+}
+
+// The program, or after its end the processes that it left. As children, they keep their numbers until they are reaped.
+std::set<pid_t> Supervisor::Programs() const {
+  if (!program_status_) return {program_};
+  std::set<pid_t> children;
+  std::ifstream list("/proc/thread-self/children");
+  for (pid_t child = 0; list >> child;) {
+    if (child != task_ && child != witness_->pid()) children.insert(child);
+  }
+  return children;
+}
+
+void Supervisor::Forward(int number) {
+  const bool is_for_group = witness_->AlsoReceived(number);
+  for (const pid_t child : Programs()) {
+    const bool has_it = is_for_group && getpgid(child) == getpgrp();
+    if (!has_it) kill(child, number);
+    // The children of one that had it from the group have it too.
+    if (!has_it && std::ranges::count(kEndingSignals, number) != 0) signalled_.emplace(child, number);
+  }
+}
+
+// A script that a passed signal has killed leaves the program running, which the signal was meant for.
+void Supervisor::PassDeathOn() {
+  const int number = WIFSIGNALED(*program_status_) ? WTERMSIG(*program_status_) : 0;
+  if (!signalled_.contains({program_, number})) return;
+  for (const pid_t child : Programs()) {
+    if (signalled_.emplace(child, number).second) kill(child, number);
+  }
+}
+
+void Supervisor::Reap() {
+  int status = 0;
+  for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    if (WIFSTOPPED(status)) {
+      // A program that suspends itself has to give the shell its prompt back.
+      if (child == program_ && WSTOPSIG(status) == SIGTSTP) raise(SIGTSTP);
+    } else if (child == task_) {
+      task_ = 0;
+    } else if (child == program_ && !program_status_) {
+      program_status_ = status;
+    }
+  }
+}
+
+int Supervisor::Run(const Program& program, const RecordingFolder& folder, const Task& snapshot,
+                    std::optional<std::chrono::milliseconds> period) {
+  StartProgram(program);
+  witness_.emplace();
+  Clock::time_point phase_start = Clock::now();
+  Clock::time_point last_snapshot = phase_start;
+  bool wants_snapshot = false;
+  bool has_told = false;
+  while (true) {
+    const int number = AwaitSignal(std::min(period.value_or(kTick), kTick));
+    if (number == SIGRTMIN) {
+      witness_->AlsoReceived(number);
+      wants_snapshot = true;
+    } else if (number > 0 && number != SIGCHLD) {
+      Forward(number);
+    }
+    const bool was_running = !program_status_;
+    Reap();
+    const Clock::time_point now = Clock::now();
+    if (program_status_) {
+      if (was_running) phase_start = now, has_told = false;
+      const bool may_start = folder.processes().empty() && now < phase_start + kStartGrace && !Programs().empty();
+      if (!may_start && !folder.IsInUse()) break;
+      PassDeathOn();
+    }
+
+    if (!has_told && now > phase_start + kSilenceLimit && (program_status_ || folder.processes().empty())) {
+      has_told = true;
+      if (program_status_) {
+        spdlog::warn("{} has ended, but recorded processes go on; Ctrl-C or 'kill {}' is passed to them",
+                     program.name(), getpid());
+      } else {
+        spdlog::warn("{} has started no instrumented program so far", program.name());
+      }
+    }
+    // The period counts from the end of a snapshot, so that a short one cannot keep the machine busy.
+    if (task_ != 0) last_snapshot = now;
+    if (task_ == 0 && !folder.processes().empty() && (wants_snapshot || (period && now >= last_snapshot + *period))) {
+      task_ = StartTask(snapshot);
+      wants_snapshot = false;
+      last_snapshot = now;
+    }
+  }
+  witness_.reset();
+  if (task_ != 0) {
+    kill(task_, SIGTERM);
+    waitpid(task_, nullptr, 0);
+  }
+  // These were for the program.
+  while (AwaitSignal(0ms) > 0) {
+  }
+  return *program_status_;
+}
+
+int Supervisor::RunToEnd(const Task& task) {
+  task_ = StartTask(task);
+  int status = 0;
+  while (waitpid(task_, &status, WNOHANG) == 0) {
+    if (const int number = AwaitSignal(kTick); std::ranges::count(kEndingSignals, number) != 0) kill(task_, number);
+  }
+  return status;
+}
+
+int Supervisor::PassOn(int status) {
+  if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
+  // A core file of memprofd would help nobody.
+  prctl(PR_SET_DUMPABLE, 0);
+  RaiseUnblocked(WTERMSIG(status));
+  return 128 + WTERMSIG(status);  // The first process of a container cannot signal itself.
+}
+
+}  // namespace memprofd::record

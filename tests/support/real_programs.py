@@ -1,0 +1,78 @@
+"""redis and yaml-cpp from Debian's source packages, plain or instrumented; kept between runs."""
+
+import random
+import re
+import socket
+import tarfile
+from pathlib import Path
+
+import harness
+import toolchain
+from toolchain import call, locked
+
+
+def record_flags():
+    return harness.run("flags", "record").stdout.split()
+
+
+def unpack_source(package, directory):
+    """Fetches through the system's Debian mirrors, with lists of its own so that apt's state stays as it is."""
+    apt = directory / "apt"
+    (apt / "lists" / "partial").mkdir(parents=True, exist_ok=True)
+    mirrors = Path("/etc/apt/sources.list.d/debian.sources").read_text()
+    (apt / "debian.sources").write_text(re.sub(r"^Types: .*", "Types: deb-src", mirrors, flags=re.M))
+    options = [f"-oDir::{key}" for key in ("Etc::SourceList=/dev/null", f"Etc::SourceParts={apt}",
+                                           f"State::Lists={apt}/lists", f"Cache={apt}")]
+    call("apt-get", *options, "update", "-qq")
+    call("apt-get", *options, "source", "-qq", "--download-only", package, cwd=apt)
+    with tarfile.open(next(apt.glob("*.orig.tar.*"))) as archive:
+        archive.extractall(directory)
+        return directory / archive.getnames()[0].split("/")[0]
+
+
+def built(package, program, flags, make):
+    toolchain.install(22)
+    with locked(toolchain.kept_directory(package, flags)) as directory:
+        if not (directory / program).exists():
+            make(unpack_source(package, directory)).replace(directory / program)
+    return directory / program
+
+
+def redis():
+    def make(source):
+        harness.install("make")
+        call("make", "-j2", "-C", source / "src", "redis-server", "CC=clang-22", "MALLOC=libc", "OPTIMIZATION=-O1",
+             "USE_SYSTEMD=no", f"CFLAGS={' '.join(record_flags())}", f"LDFLAGS={' '.join(record_flags())}")
+        return source / "src" / "redis-server"
+    return built("redis", "redis-server", record_flags(), make)
+
+
+def yaml_cpp(instrumented=True):
+    """Its own utility `parse`, which loads the file that is named and prints it."""
+    flags = ["-O1", "-w", *(record_flags() if instrumented else ["-gdwarf-4"])]
+
+    def make(source):
+        call("clang++-22", *flags, "-Iinclude", *sorted(source.glob("src/*.cpp")), "util/parse.cpp", "-o", "parse",
+             cwd=source)
+        return source / "parse"
+    return built("yaml-cpp", "parse", flags, make)
+
+
+def write_yaml(path, services):
+    choose = random.Random(1)
+    with open(path, "w") as out:
+        for i in range(services):
+            out.write(f"service-{i}:\n  image: registry.example/team-{choose.randrange(50)}/service:{i}\n"
+                      f"  ports: {[choose.randrange(65536) for _ in range(choose.randint(1, 4))]}\n  environment:\n")
+            out.writelines(f"    - NAME_{j}={'x' * choose.randrange(60)}\n" for j in range(choose.randint(1, 6)))
+    return path
+
+
+def fill_redis(path, keys, value_bytes):
+    """Sets that many keys through the server's Unix socket, once it listens."""
+    with socket.socket(socket.AF_UNIX) as client:
+        harness.eventually(lambda: client.connect_ex(str(path)) == 0)
+        replies = client.makefile("rb")
+        for key in range(keys):
+            client.sendall(b"*3\r\n$3\r\nSET\r\n$8\r\n%08d\r\n$%d\r\n%s\r\n" % (key, value_bytes, b"v" * value_bytes))
+            assert replies.readline() == b"+OK\r\n"
