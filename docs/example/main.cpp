@@ -105,12 +105,14 @@ class Service {
   // the same frames: that gives one context which is cold in one observation and not in the other.
   void Checkpoint() {
     std::array<Buffer, 2> snapshots;
+    compressed_.reserve(3 << 20);  // For a replica that asks for compression, which none does.
 #pragma unroll
     for (Buffer& snapshot : snapshots) {
       snapshot = index_.Snapshot();
     }
     std::printf("replicated %zu bytes\n", snapshots[0].view().size());
     last_snapshot_ = std::move(snapshots[1]);
+    compressed_.shrink_to_fit();
   }
 
  private:
@@ -118,6 +120,7 @@ class Service {
   PageCache cache_;
   Buffer last_snapshot_;
   std::vector<std::string> access_log_;
+  std::vector<char> compressed_;
 };
 
 void RunClient(Service& service, TextSource& source, int queries) {
