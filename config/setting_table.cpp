@@ -135,6 +135,10 @@ constexpr auto kSettings = std::to_array<Setting>({
      One<&Settings::temporary_lifetime_s, ParseNumber>},
     {"hide", kAnalysis, kValues, "RE", "Functions whose bytes go to their callers, such as allocation wrappers",
      AssignHide},
+    {"optimized", kAnalysis, kNamedPaths, "[NAME=]ELF", "The program as built with the profile, to verify its hints",
+     Each<&Settings::optimized>},
+    {"compiler_report", kAnalysis, kNamedPaths, "[NAME=]FILE", "The log of that build, for what the compiler reports",
+     Each<&Settings::compiler_reports>},
     {"cache_size", kAnalysis, kValue, "SIZE", "Memory for decoded records and answers; 0 is off (256MiB)",
      One<&Settings::cache_bytes, ParseSize>},
 

@@ -16,10 +16,12 @@ enum class LogFormat { kText, kJson };
 // Everything that flags, MEMPROFD_* variables and the TOML file can set. The values here are the defaults.
 struct Settings {
   // What is served.
-  std::vector<std::string> profiles;     // PROFILE, DIR or NAME=PATH.
-  std::vector<std::string> binaries;     // [NAME=]ELF.
-  std::vector<std::string> symbols;      // [NAME=]FILE.
-  std::vector<std::string> source_maps;  // OLD=NEW.
+  std::vector<std::string> profiles;          // PROFILE, DIR or NAME=PATH.
+  std::vector<std::string> binaries;          // [NAME=]ELF.
+  std::vector<std::string> symbols;           // [NAME=]FILE.
+  std::vector<std::string> optimized;         // [NAME=]ELF.
+  std::vector<std::string> compiler_reports;  // [NAME=]FILE.
+  std::vector<std::string> source_maps;       // OLD=NEW.
   std::vector<std::string> debug_dirs = {"/usr/lib/debug"};
   std::vector<std::string> system_prefixes = {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/local/include/",
                                               "/include/c++/", "/lib/gcc/", "/opt/rh/"};

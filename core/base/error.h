@@ -22,6 +22,7 @@ enum class ErrorCode {
   kTooLarge,        // Past a stated limit of size, depth or work.
   kCorrupt,         // A file of the right kind is damaged.
   kUnsupported,     // A file is of another kind, or of a version that is not known.
+  kWrongBuild,      // An optimised binary or a build log cannot show the hints of a profile.
   kSystem,          // The operating system refused.
   kUnavailable,     // Worth another try: a file is being written, or the server is busy.
   kCancelled,       // Nobody waits for the answer any more.

@@ -82,22 +82,28 @@ void Profile::ReadStack(ContextIndex context, StackCursor& cursor, Stack& stack)
   for (const FrameIndex frame : cursor.Read(Contexts().PositionOf(context))) stack.push_back(frames[frame]);
 }
 
-std::vector<ContextIndex> Profile::ContextsWithId(ContextId id, const std::stop_token& stop) const {
+void Profile::ForEachId(const std::function<void(ContextIndex, ContextId)>& visit, const std::stop_token& stop) const {
   constexpr std::size_t kHashedAtOnce = 64;
+  const std::size_t count = Contexts(stop).size();
+  RunInParts(count, PartsFor(count), [&](std::size_t, std::size_t begin, std::size_t end) {
+    StackCursor cursor(Frames());
+    StackHasher hasher;
+    Stack stack;
+    for (std::size_t read = begin, written = begin; read < end;) {
+      ReadStack(static_cast<ContextIndex>(read++), cursor, stack);
+      hasher.Add(stack);
+      if (read - written < kHashedAtOnce && read < end) continue;
+      ThrowIfStopped(stop);
+      for (const ContextId id : hasher.TakeIds()) visit(static_cast<ContextIndex>(written++), id);
+    }
+  });
+}
+
+std::vector<ContextIndex> Profile::ContextsWithId(ContextId id, const std::stop_token& stop) const {
   const auto build = [&] {
     LargeVector<std::uint32_t> ids(Contexts(stop).size());
-    RunInParts(ids.size(), PartsFor(ids.size()), [&](std::size_t, std::size_t begin, std::size_t end) {
-      StackCursor cursor(Frames());
-      StackHasher hasher;
-      Stack stack;
-      for (std::size_t read = begin, written = begin; read < end;) {
-        ReadStack(static_cast<ContextIndex>(read++), cursor, stack);
-        hasher.Add(stack);
-        if (read - written < kHashedAtOnce && read < end) continue;
-        ThrowIfStopped(stop);
-        for (const ContextId hash : hasher.TakeIds()) ids[written++] = static_cast<std::uint32_t>(Bits(hash));
-      }
-    });
+    ForEachId([&](ContextIndex context, ContextId full) { ids[context] = static_cast<std::uint32_t>(Bits(full)); },
+              stop);
     return ids;
   };
   const LargeVector<std::uint32_t>& short_ids = short_ids_.Get(build, stop);

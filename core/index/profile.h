@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <stop_token>
 #include <string_view>
@@ -37,6 +38,8 @@ class Profile {
 
   // The functions of all frames and records, ascending.
   std::vector<Guid> MentionedGuids() const;
+  // Computes the id of every context, and calls `visit` from several threads.
+  void ForEachId(const std::function<void(ContextIndex, ContextId)>& visit, const std::stop_token& stop) const;
   // Several when stacks differ only in their inline flags.
   std::vector<ContextIndex> ContextsWithId(ContextId id, const std::stop_token& stop = {}) const;
   // The cursor is one over `Frames()`.

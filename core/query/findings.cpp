@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/query/growth.h"
+#include "core/query/hint_prediction.h"
 #include "core/query/selection.h"
 #include "core/query/wrappers.h"
 
@@ -43,6 +44,7 @@ class Finder {
         lines_(question.profile.Lines(question.stop)),
         self_(selection_.SelfTotals(lines_.size(), [&](FrameIndex frame) { return lines_.Of(frame); })) {
     for (const Totals& totals : self_) whole_ += totals;
+    if (whole_[Metric::kColdSize] > 0) hints_.emplace(question);
   }
 
   Findings Find() const {
@@ -105,6 +107,7 @@ class Finder {
         const Evidence own{selection_.TotalsOf(context), LargestSizeOf(context)};
         for (const FindingKind kind : kFindingKinds) {
           if (own.totals[MetricOf(kind)] == 0 || (kind == FindingKind::kGrowth && !grows(context))) continue;
+          if (kind == FindingKind::kCold && !AllowsHint(hints_->contexts[context].verdict)) continue;
           rows[row_of_line[lines_.Of(frame)]][static_cast<std::size_t>(kind)] += own;
         }
       }
@@ -158,6 +161,7 @@ class Finder {
   const FunctionLines& lines_;
   const LargeVector<Totals> self_;  // By line, and last those without a frame.
   Totals whole_;
+  std::optional<HintPrediction> hints_;  // Only if anything is cold.
 };
 
 }  // namespace

@@ -37,4 +37,9 @@ std::uint64_t FlameScratchBytes(const Profile& profile) {
   return MostContexts(profile) * 24 + MostFrames(profile) * 96;
 }
 
+std::uint64_t HintScratchBytes(const Profile& profile) {
+  // A context's hint, two hashes, its climber, and its slots in the tables of one site; a frame's site and twin.
+  return MostContexts(profile) * 128 + MostFrames(profile) * 96 + PassScratchBytes(profile);
+}
+
 }  // namespace memprofd

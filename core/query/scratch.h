@@ -17,4 +17,7 @@ std::uint64_t PassScratchBytes(const Profile& profile);
 // One side of a flame graph, without the nodes of its answer.
 std::uint64_t FlameScratchBytes(const Profile& profile);
 
+// Predicting hints, and then a pass.
+std::uint64_t HintScratchBytes(const Profile& profile);
+
 }  // namespace memprofd

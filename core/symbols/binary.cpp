@@ -2,15 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "core/symbols/function_collector.h"
 
 namespace memprofd {
 namespace {
-
-// Bounds the memory of libdw's line tables, which is several times that of the section.
-constexpr std::size_t kUnitsBetweenReleases = 256;
 
 // Every C++ program imports some of these.
 bool IsStandardSymbol(std::string_view symbol) {
@@ -45,21 +41,16 @@ BinarySymbols::BinarySymbols(std::string path, std::optional<std::span<const Gui
   DebugInfo debug_info(path_, options.debug_dirs, [&](std::uint64_t bytes) {
     if (options.budget != nullptr) reservation = options.budget->Reserve(bytes, progress.stop);
   });
-  const ElfFile& binary = debug_info.binary();
-  const ElfFile& dwarf_file = debug_info.dwarf_file();
-  std::vector<ElfSymbol> symbols = binary.FunctionSymbols();
-  if (&dwarf_file != &binary) std::ranges::copy(dwarf_file.FunctionSymbols(), std::back_inserter(symbols));
-  const bool has_symbol_table = binary.has_symbol_table() || dwarf_file.has_symbol_table();
-  is_stripped_ = !has_symbol_table && debug_info.unit_count() == 0;
+  const std::vector<ElfSymbol> symbols = debug_info.FunctionSymbols();
+  is_stripped_ = !debug_info.has_symbol_table() && debug_info.unit_count() == 0;
 
   std::optional<MachineCode> code;
-  if (has_symbol_table && debug_info.unit_count() > 0) code.emplace(binary, symbols);
+  if (debug_info.has_symbol_table() && debug_info.unit_count() > 0) code.emplace(debug_info.binary(), symbols);
   FunctionCollector collector(wanted_sorted, code && code->is_readable() ? &*code : nullptr);
-  for (std::size_t unit = 0; unit < debug_info.unit_count(); ++unit) {
-    if (unit > 0 && unit % kUnitsBetweenReleases == 0) debug_info.ReleaseUnits();
-    debug_info.TryUnit([&] { collector.AddUnit(debug_info, CodeUnit(debug_info, unit)); });
+  debug_info.ForEachUnit([&](std::size_t unit) {
+    collector.AddUnit(debug_info, CodeUnit(debug_info, unit));
     progress.Advance(kStep, unit + 1, debug_info.unit_count());
-  }
+  });
   for (const ElfSymbol& symbol : symbols) {
     is_instrumented_ |= symbol.name == "__memprof_init";
     if (symbol.address == 0) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "core/symbols/debug_file.h"
 #include "core/symbols/dwarf_mending.h"
@@ -106,6 +107,21 @@ void DebugInfo::TryUnit(const std::function<void()>& work) {
     if (error.code() != ErrorCode::kCorrupt || ++broken_unit_count_ == unit_count()) throw;
     if (!first_damage_) first_damage_ = error;
   }
+}
+
+void DebugInfo::ForEachUnit(const std::function<void(std::size_t)>& work) {
+  // Bounds the memory of libdw's line tables, which is several times that of the section.
+  constexpr std::size_t kUnitsBetweenReleases = 256;
+  for (std::size_t unit = 0; unit < unit_count(); ++unit) {
+    if (unit > 0 && unit % kUnitsBetweenReleases == 0) ReleaseUnits();
+    TryUnit([&] { work(unit); });
+  }
+}
+
+std::vector<ElfSymbol> DebugInfo::FunctionSymbols() const {
+  std::vector<ElfSymbol> symbols = binary_.FunctionSymbols();
+  if (separate_) std::ranges::copy(separate_->FunctionSymbols(), std::back_inserter(symbols));
+  return symbols;
 }
 
 void DebugInfo::ReleaseUnits() {

@@ -44,9 +44,12 @@ class DebugInfo {
 
   // Runs work on one unit. Damage ends that work alone and is noted, unless it has ended that of every unit.
   void TryUnit(const std::function<void()>& work);
+  // The same for each unit in turn. No Dwarf_Die outlasts its unit's turn.
+  void ForEachUnit(const std::function<void(std::size_t unit)>& work);
 
-  // Frees the line tables and split units. Every Dwarf_Die becomes invalid.
-  void ReleaseUnits();
+  // Of the binary and its debug file.
+  std::vector<ElfSymbol> FunctionSymbols() const;
+  bool has_symbol_table() const { return binary_.has_symbol_table() || dwarf_file().has_symbol_table(); }
 
   // What has been found missing so far.
   std::vector<std::string> Notes() const;
@@ -56,6 +59,8 @@ class DebugInfo {
 
  private:
   void ListUnits();
+  // Frees the line tables and split units.
+  void ReleaseUnits();
 
   ElfFile binary_;
   std::unique_ptr<ElfFile> separate_;

@@ -76,21 +76,22 @@ std::string_view MachineCode::CodeIn(AddressRange range) const {
                            range.end - range.begin);
 }
 
+std::span<const ElfSymbol> MachineCode::FunctionsAt(std::uint64_t address) const {
+  return std::ranges::equal_range(functions_, address, {}, &ElfSymbol::address);
+}
+
 std::span<const ElfSymbol> MachineCode::TargetOf(const Branch& branch) const {
-  const auto functions_at = [&](std::uint64_t address) -> std::span<const ElfSymbol> {
-    return std::ranges::equal_range(functions_, address, {}, &ElfSymbol::address);
-  };
   if (branch.operand == Branch::Operand::kComputed) return {};
   if (branch.operand == Branch::Operand::kSlot) {
     const auto slot = slots_.find(branch.target);
     if (slot == slots_.end()) return {};
-    const std::span<const ElfSymbol> defined = functions_at(slot->second.address);
+    const std::span<const ElfSymbol> defined = FunctionsAt(slot->second.address);
     return defined.empty() && !slot->second.name.empty() ? std::span(&slot->second, 1) : defined;
   }
   const std::string_view start = CodeIn({branch.target, branch.target + kPltEntryBytes});
   if (start.empty()) return {};
   if (!std::ranges::upper_bound(sections_, branch.target, {}, &Code::address)[-1].is_plt) {
-    return functions_at(branch.target);
+    return FunctionsAt(branch.target);
   }
   if (branch.target % kPltAlignment != 0) return {};
   // Each linker puts something else before an entry's jump.
@@ -102,10 +103,10 @@ std::span<const ElfSymbol> MachineCode::TargetOf(const Branch& branch) const {
 }
 
 const MachineCode::Callee& MachineCode::CalleeOf(std::span<const ElfSymbol> names) {
-  const auto [found, is_new] = callees_.try_emplace(names.data());
+  const auto [found, is_new] = callees_.try_emplace(names.empty() ? nullptr : names.data());
   Callee& callee = found->second;
   if (!is_new) return callee;
-  if (names.empty() || IsIndirectThunk(names[0].name)) return callee = {{Guid{}}, CallKind::kIndirect};
+  if (names.empty()) return callee = {{Guid{}}, CallKind::kIndirect};
   for (const ElfSymbol& symbol : names.first(std::min(names.size(), kMaxCalleeNames))) {
     const Guid guid = GuidOf(WithoutCloneSuffix(symbol.name));
     // The runtime's allocators have aliases, and are a jump to its interceptor.
@@ -134,15 +135,21 @@ bool MachineCode::MayJumpOn(const ElfSymbol& function) const {
 }
 
 void MachineCode::ForEachCall(AddressRange range, const VisitCall& visit) {
+  ForEachExit(range, [&](const Branch& branch, std::span<const ElfSymbol> names) {
+    if (branch.is_call) visit(branch.end, CalleeOf(names));
+  });
+}
+
+void MachineCode::ForEachExit(AddressRange range,
+                              const std::function<void(const Branch&, std::span<const ElfSymbol>)>& visit) const {
   BranchScanner scanner(CodeIn(range), range.begin);
   std::uint64_t end_of_direct_call = 0;
-  while (const std::optional<Branch> call = scanner.Next()) {
-    if (!call->is_call) continue;
-    if (const std::span<const ElfSymbol> names = TargetOf(*call); !names.empty()) {
-      end_of_direct_call = call->end;
-      visit(call->end, CalleeOf(names));
-    } else if (call->operand != Branch::Operand::kRelative && call->start >= end_of_direct_call) {
-      visit(call->end, CalleeOf({}));
+  while (const std::optional<Branch> branch = scanner.Next()) {
+    if (const std::span<const ElfSymbol> names = TargetOf(*branch); !names.empty()) {
+      if (branch->is_call) end_of_direct_call = branch->end;
+      visit(*branch, IsIndirectThunk(names[0].name) ? names.first(0) : names);
+    } else if (branch->operand != Branch::Operand::kRelative && branch->start >= end_of_direct_call) {
+      visit(*branch, {});
     }
   }
 }

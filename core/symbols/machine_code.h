@@ -32,10 +32,15 @@ class MachineCode {
 
   // A direct call is there if its target has a symbol. An indirect one may be another instruction's bytes.
   void ForEachCall(AddressRange range, const VisitCall& visit);
+  // The same with jumps to functions, which are tail calls. An indirect one has no names.
+  void ForEachExit(AddressRange range,
+                   const std::function<void(const Branch&, std::span<const ElfSymbol> names)>& visit) const;
+
+  std::string_view CodeIn(AddressRange range) const;
+  std::span<const ElfSymbol> FunctionsAt(std::uint64_t address) const;
 
  private:
   void ReadSlots(const ElfFile& binary, const ElfFile::Section& relocations);
-  std::string_view CodeIn(AddressRange range) const;
   // The names of the function that the branch leads to; none if that is no function.
   std::span<const ElfSymbol> TargetOf(const Branch& branch) const;
   const Callee& CalleeOf(std::span<const ElfSymbol> names);

@@ -71,6 +71,16 @@ std::optional<Branch> BranchScanner::Next() {
   return std::nullopt;
 }
 
+void ForEachAddressTaken(std::string_view code, std::uint64_t address,
+                         const std::function<void(std::uint64_t, std::uint64_t)>& visit) {
+  constexpr char kLoadAddressOpcode = '\x8d';
+  for (std::size_t at = 2; at + 4 <= code.size(); ++at) {
+    const auto number = static_cast<std::uint64_t>(LoadUnaligned<std::int32_t>(code.data() + at));
+    const bool is_relative = code[at - 2] == kLoadAddressOpcode && (code[at - 1] & kModAndRm) == kRipRelative;
+    visit(address + at, is_relative ? address + at + 4 + number : number);
+  }
+}
+
 bool EndsWithCall(std::string_view code) {
   BranchScanner scanner(code, 0);
   while (const std::optional<Branch> branch = scanner.Next()) {

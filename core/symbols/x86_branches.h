@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -34,6 +35,10 @@ class BranchScanner {
   std::uint64_t address_;
   std::size_t offset_ = 0;
 };
+
+// Calls `visit(at, target)` wherever four bytes may be an address: as a constant, or as the operand of a `lea`.
+void ForEachAddressTaken(std::string_view code, std::uint64_t address,
+                         const std::function<void(std::uint64_t at, std::uint64_t target)>& visit);
 
 // Whether the last of these bytes can be the last of a call. Seven are enough to tell.
 bool EndsWithCall(std::string_view code);

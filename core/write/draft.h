@@ -39,6 +39,7 @@ class Draft {
 
   // In order of first appearance.
   std::span<const DraftRecord> records() const { return records_; }
+  std::span<DraftRecord> records() { return records_; }
   // Created if need be. Valid until the next call.
   DraftRecord& RecordOf(Guid guid);
 

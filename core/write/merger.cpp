@@ -6,6 +6,7 @@
 
 #include "core/format/file_kind.h"
 #include "core/write/data_access_writer.h"
+#include "core/write/for_compiler.h"
 #include "core/write/indexed_import.h"
 #include "core/write/indexed_writer.h"
 #include "core/write/remove_repeats.h"
@@ -48,6 +49,9 @@ std::vector<std::string> Merger::Add(std::string_view file) {
     input_fields_.insert(input_fields_.end(), schema.fields().begin(), schema.fields().end());
     RemoveRepeats(input_fields_);
   }
+  if (IsForCompiler(draft_.infos, static_cast<InfoIndex>(entries_before))) {
+    warnings.emplace_back("it is for the compiler, and its counters are made up; merge the recordings");
+  }
   if (++input_count_ > 1) {
     draft_.UniteCallSites();
     draft_.summary.reset();
@@ -85,11 +89,19 @@ Schema Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings)
 }
 
 MergedProfile Merger::Finish() && {
+  const std::size_t cold_contexts = plan_.for_compiler ? RewriteForCompiler(draft_, *plan_.for_compiler) : 0;
   const std::size_t calls_with_callees = CallsWithCallees(draft_);
   const bool needs_v4 = calls_with_callees > 0 || draft_.data_access;
   MergedProfile merged{.version = plan_.version.value_or(needs_v4 ? 4 : kDefaultVersion),
                        .records = draft_.records().size()};
-  SettleFields(merged.version, merged.warnings);
+  if (!plan_.for_compiler) {
+    SettleFields(merged.version, merged.warnings);
+  } else if (cold_contexts == 0) {
+    merged.warnings.push_back(
+        fmt::format("no context is cold at a lifetime of {} s and a density of {}, so nothing will be hinted cold; "
+                    "choose --cold-lifetime and --cold-density in the explorer",
+                    plan_.for_compiler->cold_lifetime_s, plan_.for_compiler->cold_density));
+  }
   if (merged.version < 4 && calls_with_callees > 0) {
     merged.warnings.push_back(fmt::format(
         "the callee GUIDs of {} call sites are left out; they need --memprof-version 4", calls_with_callees));

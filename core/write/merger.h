@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/progress.h"
+#include "core/model/alloc_type.h"
 #include "core/write/address_resolver.h"
 #include "core/write/draft.h"
 #include "core/write/fork_finder.h"
@@ -19,6 +20,7 @@ struct MergePlan {
   std::vector<std::string> binaries;
   BinaryOptions binary_options;
   RawOrigin raw_origin = RawOrigin::kProgram;
+  std::optional<Thresholds> for_compiler;  // See RewriteForCompiler.
 };
 
 struct MergedProfile {

@@ -39,7 +39,7 @@ void WriteAccesses(AnswerWriter& json, const AccessHistogram& histogram) {
 }  // namespace
 
 std::string ContextsJson(const Envelope& envelope, const Question& question, const FoundContexts& found,
-                         bool frame_table, const Histograms* histograms) {
+                         bool frame_table, const Histograms* histograms, const ContextHints* hints) {
   AnswerWriter json(envelope);
   StackWriter stacks(envelope, frame_table, &found.hidden);
   StackCursor cursor(question.profile.Frames());
@@ -55,6 +55,7 @@ std::string ContextsJson(const Envelope& envelope, const Question& question, con
     WriteHeld(json, context.held);
     if (histograms != nullptr && histograms->contains(id)) WriteAccesses(json, histograms->at(id));
     WriteWhy(json, question.thresholds, context);
+    if (hints != nullptr) hints->WriteMember(json, context.index);
     json.Member("first_visible", context.first_visible);
     if (question.names != nullptr && !stack.empty()) {
       if (const auto allocator = question.names->AllocatorOf(stack[0])) json.Member("allocator", NameOf(*allocator));

@@ -43,7 +43,8 @@ std::string AdviceFor(const Finding& finding) {
     case FindingKind::kUntouched:
       return "Unless a library or the kernel uses it, allocate it on first use or not at all.";
     case FindingKind::kCold:
-      return "Build with this profile, so that the compiler can hint it for an allocator that keeps cold memory apart.";
+      return "The compiler may be able to hint it, for an allocator that keeps cold memory apart; 'memprofd hints' "
+             "says how.";
   }
   return {};
 }

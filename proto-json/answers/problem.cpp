@@ -35,6 +35,8 @@ ProblemKind ProblemKindOf(ErrorCode code) {
       return problems::kProfileChanged;
     case ErrorCode::kTooLarge:
       return problems::kTooLarge;
+    case ErrorCode::kWrongBuild:
+      return problems::kWrongBuild;
     case ErrorCode::kCorrupt:
     case ErrorCode::kUnsupported:
       return problems::kCorruptProfile;

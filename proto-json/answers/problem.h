@@ -27,6 +27,7 @@ inline constexpr ProblemKind kAmbiguousName{409, "ambiguous_name", "Ambiguous na
 inline constexpr ProblemKind kProfileChanged{409, "profile_changed", "The profile has changed"};
 inline constexpr ProblemKind kTargetTooLong{414, "target_too_long", "Target too long"};
 inline constexpr ProblemKind kTooLarge{422, "too_large", "Too large"};
+inline constexpr ProblemKind kWrongBuild{422, "wrong_build", "The build cannot be verified"};
 inline constexpr ProblemKind kHeadersTooLarge{431, "headers_too_large", "Headers too large"};
 inline constexpr ProblemKind kCorruptProfile{500, "corrupt_profile", "Damaged profile"};
 inline constexpr ProblemKind kInternal{500, "internal", "Internal error"};

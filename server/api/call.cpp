@@ -4,6 +4,7 @@
 #include <cassert>
 
 #include "core/symbols/name_lookup.h"
+#include "core/write/for_compiler.h"
 #include "server/api/route.h"
 
 namespace memprofd {
@@ -74,6 +75,7 @@ Question Call::Ask(const Generation& generation, Scratch scratch) {
       bytes += IndexBuildBytes(open.profile()) + scratch(open.profile()) + PageBytesFor(open.stamp().size);
     }
     Reserve(bytes);
+    has_asked_ = true;
     if (services_.hooks.on_warning) std::ranges::for_each(Warnings(), services_.hooks.on_warning);
   }
   return {generation.profile(), NamesOf(generation), thresholds_, filter_, stop_};
@@ -100,6 +102,14 @@ std::vector<std::string> Call::Warnings() const {
         "{} cannot match a name or a file, because profile '{}' has only GUIDs; give memprofd the profiled program "
         "with --binary, or --symbols",
         parameter, used_.front().generation->name()));
+  }
+  for (const UsedProfile& used : used_) {
+    if (!has_asked_ || target_.path() == "/hints" || !IsForCompiler(used.generation->profile().Contexts(stop_)))
+      continue;
+    warnings.push_back(
+        fmt::format("profile '{}' is for the compiler: its classes and hints hold, but its counters are made up, so "
+                    "ask other questions of the recording",
+                    used.generation->name()));
   }
   return warnings;
 }

@@ -95,6 +95,7 @@ class Call {
   Filter filter_;
   std::vector<UsedProfile> used_;  // The request's profile comes first.
   std::optional<MemoryBudget::Reservation> reservation_;
+  bool has_asked_ = false;  // Only a question may build the contexts.
 };
 
 // An estimate of the memory that a page takes while it is written, if it is made from so many bytes of a file.

@@ -2,6 +2,7 @@
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/findings_json.h"
 #include "proto-json/answers/flame_json.h"
+#include "proto-json/answers/hints_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/summary_json.h"
 #include "server/api/route.h"
@@ -50,6 +51,7 @@ struct ContextsQuery {
   Scope reach = Scope::kTotal;
   std::optional<Metric> sort;
   bool frame_table = false;
+  bool has_hints = false;
   PageRange range;
 };
 
@@ -59,6 +61,7 @@ ContextsQuery ParseContextsQuery(const Target& target) {
                       .reach = ParseScope(target).value_or(Scope::kTotal),
                       .sort = ParseMetric(target, "sort"),
                       .frame_table = ParseFrameTable(target),
+                      .has_hints = target.Flag("hints"),
                       .range = ParsePageRange(target)};
   if (target.Text("function") || query.line_offset) {
     query.function = ParseFunction(RequiredText(target, "function", "main"));
@@ -75,17 +78,28 @@ ContextScope ScopeOf(const Call& call, const Generation& generation, const Conte
   return {};
 }
 
+const BuildOutcome& PrepareHints(const Call& call, const Generation& generation) {
+  RequireClasses(generation, "a hint");
+  RequireFields(generation, {Field::kTotalSize}, "a hint");
+  return generation.AwaitBuildOutcome(call.stop());
+}
+
 Answer AnswerContextsQuery(Call& call, const ContextsQuery& query) {
   const Generation& generation = call.Open();
   const Metric order = OrderOf(generation, query.sort);
-  const Question question = call.Ask(generation);
+  const BuildOutcome* const build = query.has_hints ? &PrepareHints(call, generation) : nullptr;
+  const Question question = call.Ask(generation, query.has_hints ? HintScratchBytes : PassScratchBytes);
   const FoundContexts found = FindContexts(question, ScopeOf(call, generation, query), order, query.range, query.reach);
   if (query.id && found.page.count == 0 && question.profile.ContextsWithId(*query.id, call.stop()).empty()) {
     Fail(ErrorCode::kNotFound, "profile '{}' has no context with id {}; /contexts lists those that it has",
          generation.name(), Hex(Bits(*query.id)));
   }
-  return {ContextsJson(call.EnvelopeOf(generation, query.range), question, found, query.frame_table,
-                       generation.raw() != nullptr ? &generation.raw()->histograms : nullptr)};
+  Envelope envelope = call.EnvelopeOf(generation, query.range);
+  const Histograms* const histograms = generation.raw() != nullptr ? &generation.raw()->histograms : nullptr;
+  if (build == nullptr) return {ContextsJson(envelope, question, found, query.frame_table, histograms)};
+  const ContextHints hints{HintPrediction(question), *build};
+  envelope.warnings.insert(envelope.warnings.end(), hints.prediction.warnings.begin(), hints.prediction.warnings.end());
+  return {ContextsJson(envelope, question, found, query.frame_table, histograms, &hints)};
 }
 
 }  // namespace
@@ -132,8 +146,19 @@ Answer AnswerFindings(Call& call) {
                {"scope", "self"},
                {"sort", std::string(NameOf(finding.metric))}});
   };
-  const Findings findings = FindWhatToChange(call.Ask(generation));
+  const Findings findings = FindWhatToChange(call.Ask(generation, HintScratchBytes));
   return {FindingsJson(call.EnvelopeOf(generation, range), call.thresholds(), findings, link_to_contexts)};
+}
+
+Answer AnswerHints(Call& call) {
+  const HintRows by = call.target()
+                          .Choice<HintRows>("by", {{"site", HintRows::kBySite}, {"line", HintRows::kByLine}})
+                          .value_or(HintRows::kBySite);
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  const BuildOutcome& build = PrepareHints(call, generation);
+  const HintReport report = ReportHints(call.Ask(generation, HintScratchBytes), build, by, range);
+  return {HintsJson(call.EnvelopeOf(generation, range), call.thresholds(), build, by, report)};
 }
 
 Answer AnswerDiff(Call& call) {

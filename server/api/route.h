@@ -48,8 +48,8 @@ const Route* MatchRoute(std::string_view target);
 // What the file stores, in record_routes.cpp.
 Handler AnswerRecord, AnswerRecords, AnswerDataAccess;
 // Questions about a whole profile, in question_routes.cpp.
-Handler AnswerSummary, AnswerDistribution, AnswerSymbols, AnswerTop, AnswerFindings, AnswerDiff, AnswerFunction,
-    AnswerContexts, AnswerContext, AnswerSource, AnswerFlame;
+Handler AnswerSummary, AnswerDistribution, AnswerSymbols, AnswerTop, AnswerFindings, AnswerHints, AnswerDiff,
+    AnswerFunction, AnswerContexts, AnswerContext, AnswerSource, AnswerFlame;
 // Streams, in export_routes.cpp.
 Handler AnswerPprof, AnswerFolded, AnswerJsonLines, AnswerYaml;
 // The daemon itself, in daemon_routes.cpp and metrics_route.cpp. These open no profile and build no index.

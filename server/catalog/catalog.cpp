@@ -49,11 +49,9 @@ Catalog::Catalog(Settings settings, Progress progress)
   RebuildSlots();
   ChooseDefault(kPatienceAtStart);
   // Only with a directory can there be such a name. Its file may still come, so this is no error.
-  for (const auto* arguments : {&settings_.binaries, &settings_.symbols}) {
-    for (const std::string& argument : *arguments) {
-      if (const std::string name = config::SplitAssignment(argument).name; !name.empty() && Find(name) == nullptr) {
-        spdlog::warn("'{}' is for a profile named '{}', but there is none yet; check the NAME= part", argument, name);
-      }
+  for (const std::string& argument : CompanionArguments(settings_)) {
+    if (const std::string name = config::SplitAssignment(argument).name; !name.empty() && Find(name) == nullptr) {
+      spdlog::warn("'{}' is for a profile named '{}', but there is none yet; check the NAME= part", argument, name);
     }
   }
   for (const Location& location : locations_) {

@@ -7,6 +7,7 @@
 
 #include "core/file/read_intact.h"
 #include "core/format/file_kind.h"
+#include "core/query/scratch.h"
 
 namespace memprofd {
 namespace {
@@ -90,6 +91,27 @@ std::optional<Error> Generation::symbols_error() const {
   return names_.Peek() != nullptr ? names_.Peek()->error : early_symbols_error_;
 }
 
+const BuildOutcome& Generation::AwaitBuildOutcome(const std::stop_token& stop) const {
+  const auto read = [&] {
+    BuildOutcome build;
+    if (!source_.optimized.empty()) build.followed.emplace(*profile_, source_.optimized, loader_->options(), stop);
+    if (source_.compiler_reports.empty()) return build;
+    MemoryBudget* const budget = loader_->options().budget;
+    const MemoryBudget::Reservation reservation =
+        budget != nullptr ? budget->Reserve(HintScratchBytes(*profile_), stop) : MemoryBudget::Reservation();
+    build.reported.emplace(*profile_, source_.compiler_reports, stop);
+    return build;
+  };
+  if (!source_.optimized.empty() || !source_.compiler_reports.empty()) profile_->Tree(stop);
+  try {
+    return build_outcome_.Get(read, stop);
+  } catch (const Error& error) {
+    // With its tree built, the profile is not what is damaged.
+    const bool is_bad_file = error.code() == ErrorCode::kCorrupt || error.code() == ErrorCode::kUnsupported;
+    throw is_bad_file ? Error(ErrorCode::kWrongBuild, error.what()) : error;
+  }
+}
+
 std::string Generation::revision() const {
   return fmt::format("{:x}-{:x}", stamp().size, static_cast<std::uint64_t>(stamp().modified_ns));
 }
@@ -109,7 +131,8 @@ void Generation::WatchFiles() const {
 
 std::uint64_t Generation::memory_bytes() const {
   const std::uint64_t copy_bytes = file_ != nullptr && file_->is_private() ? file_->bytes().size() : converted_.size();
-  return copy_bytes + profile_->memory_bytes() + (names_.Peek() != nullptr ? names_.Peek()->memory_bytes : 0);
+  return copy_bytes + profile_->memory_bytes() + (names_.Peek() != nullptr ? names_.Peek()->memory_bytes : 0) +
+         (build_outcome_.Peek() != nullptr ? build_outcome_.Peek()->memory_bytes() : 0);
 }
 
 std::unique_ptr<const Generation> OpenProfile(const Settings& settings, const Progress& progress) {

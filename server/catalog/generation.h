@@ -10,6 +10,7 @@
 #include "core/base/lazy.h"
 #include "core/base/progress.h"
 #include "core/file/mapped_file.h"
+#include "core/index/build_outcome.h"
 #include "core/index/names.h"
 #include "core/index/profile.h"
 #include "core/write/raw_conversion.h"
@@ -57,6 +58,9 @@ class Generation {
   const Names* AwaitNames(const std::stop_token& stop = {}) const;
   // What is wrong with the binaries or symbols files, as far as that is known yet.
   std::optional<Error> symbols_error() const;
+  // Reads the optimised binaries and the compiler's reports on first need, and throws what is wrong with them.
+  // That draws on work_memory, so hold none of it.
+  const BuildOutcome& AwaitBuildOutcome(const std::stop_token& stop) const;
 
   std::uint64_t memory_bytes() const;
 
@@ -87,6 +91,7 @@ class Generation {
   std::optional<Error> early_symbols_error_;
   mutable NameLoader::Inputs name_inputs_;  // Until `LoadNames` takes them.
   Lazy<LoadedNames> names_;
+  Lazy<BuildOutcome> build_outcome_;
 };
 
 // For commands that take exactly one profile. Anything else is kBadRequest.

@@ -37,8 +37,9 @@ std::string Source::SidecarPath() const { return fs::path(path).replace_filename
 
 std::vector<std::string> Source::Paths() const {
   std::vector<std::string> paths = {path};
-  paths.insert(paths.end(), binaries.begin(), binaries.end());
-  paths.insert(paths.end(), symbols_files.begin(), symbols_files.end());
+  for (const auto* files : {&optimized, &compiler_reports, &binaries, &symbols_files}) {
+    paths.insert(paths.end(), files->begin(), files->end());
+  }
   if (symbols_files.empty()) paths.push_back(SidecarPath());
   return paths;
 }
@@ -60,6 +61,14 @@ std::string ProfileName(std::string_view path) {
   return std::string(name);
 }
 
+std::vector<std::string> CompanionArguments(const Settings& settings) {
+  std::vector<std::string> arguments;
+  for (const auto* some : {&settings.binaries, &settings.symbols, &settings.optimized, &settings.compiler_reports}) {
+    arguments.insert(arguments.end(), some->begin(), some->end());
+  }
+  return arguments;
+}
+
 std::vector<Location> ParseLocations(const Settings& settings) {
   std::vector<Location> locations;
   std::set<std::string> names;
@@ -78,13 +87,11 @@ std::vector<Location> ParseLocations(const Settings& settings) {
     locations.push_back({name, path});
   }
   if (std::ranges::any_of(locations, &Location::is_directory)) return locations;
-  for (const auto* arguments : {&settings.binaries, &settings.symbols}) {
-    for (const std::string& argument : *arguments) {
-      const std::string name = SplitAssignment(argument).name;
-      if (!name.empty() && !names.contains(name)) {
-        Fail(ErrorCode::kBadRequest, "'{}' is for a profile named '{}', but there is none; check the NAME= part",
-             argument, name);
-      }
+  for (const std::string& argument : CompanionArguments(settings)) {
+    const std::string name = SplitAssignment(argument).name;
+    if (!name.empty() && !names.contains(name)) {
+      Fail(ErrorCode::kBadRequest, "'{}' is for a profile named '{}', but there is none; check the NAME= part",
+           argument, name);
     }
   }
   return locations;
@@ -94,6 +101,8 @@ Source MakeSource(std::string name, std::string path, const Settings& settings) 
   Source source{std::move(name), std::move(path)};
   source.binaries = PathsFor(source.name, settings.binaries);
   source.symbols_files = PathsFor(source.name, settings.symbols);
+  source.optimized = PathsFor(source.name, settings.optimized);
+  source.compiler_reports = PathsFor(source.name, settings.compiler_reports);
   return source;
 }
 

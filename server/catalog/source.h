@@ -16,12 +16,15 @@ struct Source {
   std::string path;
   std::vector<std::string> binaries;
   std::vector<std::string> symbols_files;
+  // Of a build with the profile.
+  std::vector<std::string> optimized;
+  std::vector<std::string> compiler_reports;
 
   // NAME.symbols.json beside the profile. Unless a symbols file is given, it has the names that no binary has.
   std::string SidecarPath() const;
   bool uses_sidecar() const { return binaries.empty() && symbols_files.empty(); }
 
-  // The profile, first, and every file that its names may come from.
+  // The profile, first, and every file that its answers may come from.
   std::vector<std::string> Paths() const;
   // Their present state.
   using Stamps = std::vector<std::optional<FileStamp>>;
@@ -35,10 +38,13 @@ struct Location {
   bool is_directory = false;
 };
 
-// Throws kBadRequest when two have one name, or a binary or symbols file is for a name that cannot exist.
+// The arguments of all the settings that take [NAME=]FILE.
+std::vector<std::string> CompanionArguments(const Settings& settings);
+
+// Throws kBadRequest when two have one name, or one of those is for a name that cannot exist.
 std::vector<Location> ParseLocations(const Settings& settings);
 
-// Adds the binaries and symbols files that the settings give this name.
+// Adds the other files that the settings give this name.
 Source MakeSource(std::string name, std::string path, const Settings& settings);
 
 // The file name less ".gz" and less ".memprofdata", ".profdata" or ".memprofraw".

@@ -9,6 +9,7 @@ namespace memprofd {
 std::string SummaryTable(const nlohmann::json& answer);
 // For /top and /diff.
 std::string RankingTable(const nlohmann::json& answer);
+std::string HintsTable(const nlohmann::json& answer);
 std::string FindingsTable(const nlohmann::json& answer);
 
 }  // namespace memprofd

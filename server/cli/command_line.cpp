@@ -92,8 +92,7 @@ class CommandLine {
     return runners_.at(name)(settings);
   }
 
- private:
-  void AddFlag(CLI::App& command, const config::Setting& setting) {
+  CLI::Option& AddFlag(CLI::App& command, const config::Setting& setting) {
     std::vector<std::string>& values = sources_.flags[std::string(setting.key)];
     CLI::Option* option = nullptr;
     if (setting.shape == config::Shape::kSwitch) {
@@ -104,9 +103,10 @@ class CommandLine {
       option = command.add_option(setting.flag(), values, std::string(setting.help))->allow_extra_args(false);
       option->option_text(std::string(setting.placeholder));
     }
-    option->group(GroupHeading(setting.group));
+    return *option->group(GroupHeading(setting.group));
   }
 
+ private:
   static bool TakesValue(const std::string& argument) {
     return argument == "--config" || std::ranges::any_of(config::AllSettings(), [&](const config::Setting& setting) {
              return setting.shape != config::Shape::kSwitch && setting.flag() == argument;
@@ -278,6 +278,13 @@ void AddMerge(CommandLine& line) {
   command.add_option("--schema", options->schema, "The fields to keep (default: those that all inputs share)")
       ->check(CLI::IsMember({"full", "hot-cold"}))
       ->option_text("full|hot-cold");
+  CLI::Option* const for_compiler =
+      command
+          .add_flag("--for-compiler", options->for_compiler, "Write what gets the most hints, under these thresholds:")
+          ->excludes("--schema");
+  for (const char* key : {"cold_lifetime", "cold_density"}) {
+    line.AddFlag(command, config::NearestSetting(key)).needs(for_compiler)->group(for_compiler->get_group());
+  }
 }
 
 void AddRecord(CommandLine& line) {
@@ -311,10 +318,14 @@ void AddFlags(CommandLine& line) {
     RunFlags(*options);
     return 0;
   });
-  command.add_option("STEP", options->step, "record: to build a program that can be profiled")
+  command.add_option("STEP", options->step, "record: to be profiled; compile, link: to use the profile")
       ->required()
-      ->check(CLI::IsMember({"record"}))
+      ->check(CLI::IsMember({"record", "compile", "link"}))
       ->option_text(" ");
+  command.add_option("--lto", options->lto, "For compile and link alike (thin)")
+      ->check(CLI::IsMember({"thin", "full", "none"}))
+      ->option_text("thin|full|none");
+  command.add_flag("--no-reports", options->no_reports, "Without the messages that --compiler-report reads");
 }
 
 void AddLsp(CommandLine& line) {

@@ -46,6 +46,7 @@ struct MergeOptions {
   std::string output;
   std::optional<int> version;         // 0 to 4. By default 3, or 4 when an input needs it.
   std::optional<std::string> schema;  // "full" or "hot-cold". By default the fields that all inputs share.
+  bool for_compiler = false;          // With the thresholds of the settings.
 };
 
 // `memprofd merge`. Names on standard error whatever the output does not hold. On failure the output is untouched.
@@ -64,7 +65,9 @@ struct RecordOptions {
 int RunRecord(const RecordOptions& options, const Settings& settings);
 
 struct FlagsOptions {
-  std::string step;  // "record".
+  std::string step;          // "record", "compile" or "link".
+  std::string lto = "thin";  // Or "full" or "none".
+  bool no_reports = false;
 };
 
 // `memprofd flags`: prints clang's flags for one step, on one line.

@@ -1,19 +1,50 @@
 #include "server/cli/commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 
 namespace memprofd {
 namespace {
 
-// For compiling and for linking, so the linker's flag must not trip -Werror. The level of optimisation is the user's.
+// The level of optimisation is the user's, at every step.
+// For compiling and for linking, so neither step's flags may trip -Werror in the other.
 constexpr std::string_view kRecordFlags =
     "-fmemory-profile -g -fdebug-info-for-profiling -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer "
-    "-fno-optimize-sibling-calls --start-no-unused-arguments -Wl,--build-id --end-no-unused-arguments";
+    "-fno-optimize-sibling-calls --start-no-unused-arguments -mllvm -simplifycfg-sink-common=false -Wl,--build-id "
+    "--end-no-unused-arguments";
+
+// Calls that the optimiser sinks into one lose their line, and can no longer lead to different clones. Recording has
+// this flag for the first reason.
+constexpr std::string_view kKeepCallsApart = "-simplifycfg-sink-common=false";
+
+// Build systems repeat these at the link.
+std::string CompileFlags(const FlagsOptions& options) {
+  std::vector<std::string_view> passed = {kKeepCallsApart};
+  // With LTO, hinting this early would fix "ambiguous" before the link can clone.
+  if (options.lto == "none") passed = {"-optimize-hot-cold-new", "-optimize-existing-hot-cold-new"};
+  if (!options.no_reports) passed.insert(passed.end(), {"-memprof-print-match-info", "-memprof-report-hinted-sizes"});
+  std::string flags = "-g -fdebug-info-for-profiling";
+  if (options.lto != "none") flags += " -flto=" + options.lto;
+  return fmt::format("{} --start-no-unused-arguments -mllvm {} --end-no-unused-arguments", flags,
+                     fmt::join(passed, " -mllvm "));
+}
+
+std::string LinkFlags(const FlagsOptions& options) {
+  if (options.lto == "none") return "";
+  std::vector<std::string_view> passed = {"-enable-memprof-context-disambiguation", "-supports-hot-cold-new",
+                                          "-optimize-hot-cold-new", kKeepCallsApart};
+  // Full LTO clones after it has hinted.
+  if (options.lto == "full") passed.emplace_back("-optimize-existing-hot-cold-new");
+  if (!options.no_reports) passed.emplace_back("-memprof-report-hinted-sizes");
+  return fmt::format("-flto={} -fuse-ld=lld -Wl,-mllvm,{}", options.lto, fmt::join(passed, " -Wl,-mllvm,"));
+}
 
 }  // namespace
 
-void RunFlags(const FlagsOptions& /*options*/) { fmt::print("{}\n", kRecordFlags); }
+void RunFlags(const FlagsOptions& options) {
+  if (options.step == "record") return fmt::print("{}\n", kRecordFlags);
+  fmt::print("{}\n", options.step == "compile" ? CompileFlags(options) : LinkFlags(options));
+}
 
 }  // namespace memprofd

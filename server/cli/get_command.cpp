@@ -113,6 +113,7 @@ std::span<const TableCommand> TableCommands() {
       TableCommand{"summary", "Show a profile's totals", SummaryTable},
       TableCommand{"top", "Show the functions, lines or files that weigh most", RankingTable},
       TableCommand{"findings", "Show the few lines that are worth changing", FindingsTable},
+      TableCommand{"hints", "Show what the compiler can hint as cold, and what a build did", HintsTable},
       TableCommand{"diff", "Show what changed from BASE to NEW", RankingTable},
   };
   return kCommands;
@@ -123,18 +124,21 @@ void RunTable(std::string_view command, TableParameters parameters, Settings set
     Fail(ErrorCode::kBadRequest, "no profile is named; try 'memprofd {} app.memprofdata'", command);
   }
   if (command == "diff") NameBothSides(parameters, settings);
+  // In C++, most sites are one line of the standard library.
+  if (command == "hints" && parameters["by"].empty()) parameters["by"] = "line";
   // `system=show` lifts the setting, but beside that flag the user means both.
   if (parameters["system"] == "show") parameters["hide"] = fmt::format("{}", fmt::join(settings.hide, "|"));
   std::erase_if(parameters, [](const auto& parameter) { return parameter.second.empty(); });
   Catalog catalog(settings, TerminalProgress());
-  Api api(catalog, settings, {.on_warning = LogWarning});
+  Api api(catalog, settings, {});
   const http::Response response =
       api.Ask(Target(fmt::format("/{}", command)).With({parameters.begin(), parameters.end()}));
   if (response.error) throw Error(*response.error);
   RequireSymbolsLoaded(catalog);
   if (command != "summary") WarnOfMissingNames(catalog);
-  WriteOut(std::ranges::find(TableCommands(), command, &TableCommand::name)
-               ->render(nlohmann::json::parse(response.content->bytes)));
+  const nlohmann::json answer = nlohmann::json::parse(response.content->bytes);
+  std::ranges::for_each(answer.value("warnings", std::vector<std::string>()), LogWarning);
+  WriteOut(std::ranges::find(TableCommands(), command, &TableCommand::name)->render(answer));
 }
 
 }  // namespace memprofd

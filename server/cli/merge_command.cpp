@@ -26,6 +26,15 @@ MergePlan PlanMerge(const MergeOptions& options, const Settings& settings) {
       Fail(ErrorCode::kBadRequest, "the output would replace the binary {}; give another path with -o", path);
     }
   }
+  if (!options.for_compiler) return plan;
+  plan.for_compiler = settings.thresholds();
+  if (options.version == 0) Fail(ErrorCode::kBadRequest, "--for-compiler cannot write V0; clang 19 reads V3");
+  for (const std::string& input : options.inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(input, options.output, absent)) {
+      Fail(ErrorCode::kBadRequest,
+           "--for-compiler would replace the measured counters of {}; give another path with -o", input);
+    }
+  }
   return plan;
 }
 
@@ -60,6 +69,10 @@ void RunMerge(const MergeOptions& options, const Settings& settings) {
   const MergedProfile merged = std::move(merger).Finish();
   WriteFileAtomically(options.output, merged.bytes);
   for (const std::string& warning : merged.warnings) spdlog::warn("{}: {}", options.output, warning);
+  if (options.for_compiler) {
+    spdlog::warn("{} is for -fmemory-profile-use and no longer holds the measured counters; keep the input",
+                 options.output);
+  }
   spdlog::info("{}: V{}, {} records, {} bytes", options.output, merged.version, merged.records, merged.bytes.size());
 }
 

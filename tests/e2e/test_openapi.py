@@ -7,10 +7,10 @@ import jsonschema
 import pytest
 
 import harness
+from documented import DOCUMENT, checked, path_of, validate
 from model import FIGURES
 from profiles import Frame, Image, Record, counters, hexed
 
-DOCUMENT = json.loads((harness.ROOT / "proto-json" / "openapi.json").read_text())
 ODD = ["tiny-llvm15-v0", "tiny-llvm19-v1-two-runs", "tiny-llvm22-v4-full", "yaml-callees-v4", "yaml-data-access-v4",
        "yaml-empty-stack-v3", "yaml-empty-v2", "yaml-extremes-v4", "yaml-schema-no-density-v3", "yaml-schema-none-v4",
        "yaml-schema-one-field-v2"]
@@ -20,51 +20,8 @@ TARGETS = """/records?limit=4 /records?q=a&limit=4 /data-access /summary /findin
     /diff?base=example&limit=3 /diff?base=named&by=line&scope=total&limit=9 /diff?base=named&by=file&limit=3
     /source?file=main.cpp&limit=3 /source?file=src/tiny.cpp /flame?max_nodes=5 /flame?max_nodes=5&base=named
     /flame?max_nodes=5&format=rows /flame?max_nodes=5&format=rows&base=named
+    /hints?cold_lifetime=0&limit=3 /hints?by=line&limit=3 /contexts?hints=true&limit=2
     /export/pprof /export/folded /export/yaml"""
-
-
-def flattened(schema):
-    """An object's schema with the members of all its parts."""
-    if "$ref" in schema:
-        return flattened(DOCUMENT["components"]["schemas"][schema["$ref"].split("/")[-1]])
-    parts = [*map(flattened, schema.get("allOf", [])), schema]
-    return {"type": schema["type"], "required": [name for part in parts for name in part.get("required", [])],
-            "properties": {name: member for part in parts for name, member in part["properties"].items()}}
-
-
-def closed(node):
-    """The published schemas allow for later members. These do not."""
-    if isinstance(node, list):
-        return list(map(closed, node))
-    if not isinstance(node, dict):
-        return node
-    if "properties" in node:
-        node = {**flattened(node), "additionalProperties": False}
-    return {key: closed(value) for key, value in node.items()}
-
-
-COMPONENTS = closed(DOCUMENT["components"])
-
-
-def validate(schema, value):
-    jsonschema.Draft202012Validator({**schema, "components": COMPONENTS}).validate(value)
-
-
-def path_of(target):
-    path = target.split("?")[0]
-    return next(known for known in DOCUMENT["paths"] if re.fullmatch(re.sub("{.*}", ".*", known), path))
-
-
-def checked(daemon, target, **options):
-    response = daemon.fetch(target, **options)
-    responses = DOCUMENT["paths"][path_of(target)]["get"]["responses"]
-    content = (responses["200"] if response.status == 200 else COMPONENTS["responses"]["Problem"])["content"]
-    kind = response.getheader("Content-Type").split(";")[0]
-    assert kind in content or "*/*" in content, target
-    if kind.endswith("json"):
-        for text in response.body.splitlines() if kind.endswith("ndjson") else [response.body]:
-            validate(content[kind]["schema"], json.loads(text))
-    return response
 
 
 @pytest.fixture(scope="module")

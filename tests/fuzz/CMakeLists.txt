@@ -10,7 +10,7 @@ target_link_libraries(memprofd_every_query PUBLIC memprofd_proto_json)
 # Coverage of the checker's JSON parser would only mislead the search, and slow it.
 target_compile_options(memprofd_every_query PRIVATE -fno-sanitize=fuzzer-no-link)
 
-foreach(name profile raw symbols target)
+foreach(name profile raw symbols target build)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   target_link_libraries(${name}_fuzzer PRIVATE memprofd_every_query)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -10,6 +10,7 @@
 #include "proto-json/answers/data_access_json.h"
 #include "proto-json/answers/findings_json.h"
 #include "proto-json/answers/flame_json.h"
+#include "proto-json/answers/hints_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/record_json.h"
 #include "proto-json/answers/summary_json.h"
@@ -121,6 +122,10 @@ class QueryRunner {
     RequireJson(FlameJson(envelope_, &envelope_, BuildFlame(current, &base, options), options,
                           has_names ? FlameFormat::kRows : FlameFormat::kTree));
     AskContexts(question, {});
+    const HintRows by = has_names ? HintRows::kByLine : HintRows::kBySite;
+    const HintReport hints = ReportHints(question, {}, by, envelope_.range);
+    RequirePromise(hints.funnel.cold_size == summary.totals[Metric::kColdSize], "hints start from all cold bytes");
+    RequireJson(HintsJson(envelope_, question.thresholds, {}, by, hints));
     for (const Guid guid : envelope_.range.Of(profile_.Functions().guids())) {
       RequireJson(FunctionJson(envelope_, guid, ReportFunction(question, guid, options.metric, envelope_.range)));
       AskContexts(question, InFunction{guid, 1});

@@ -3,6 +3,7 @@
 import re
 import resource
 import select
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import harness
@@ -38,6 +39,23 @@ def test_a_million_contexts_are_indexed_compactly_while_records_are_answered():
         assert index_bytes() < profile.stat().st_size
 
 
+def test_hints_for_a_million_contexts_stay_within_the_work_memory():
+    def status_bytes(name):
+        return int(re.search(rf"{name}:\s*(\d+)", (process / "status").read_text())[1]) << 10
+
+    with harness.Daemon(toolchain.large_profile(1_000_000), "--work-memory=256MiB") as daemon:
+        process = Path(f"/proc/{daemon.process.pid}")
+        cold_size = daemon.get("/top?scope=total")["totals"]["cold_size"]
+        (process / "clear_refs").write_text("5")  # The peak starts anew.
+        before = status_bytes("VmRSS")
+        with ThreadPoolExecutor(8) as pool:
+            answers = list(pool.map(daemon.get, (f"/hints?limit={limit}" for limit in range(100, 108))))
+        assert {answer["totals"]["cold_size"] for answer in answers} == {cold_size}
+        assert answers[0]["verdicts"]["clone"]["contexts"] > 1000
+        print(f"scratch: {status_bytes('VmHWM') - before} bytes")
+        assert status_bytes("VmHWM") - before < 256 << 20
+
+
 def test_billions_of_frames_are_paged_or_refused_under_a_memory_cap(tmp_path):
     count, depth = 130_000, 16_384
     shared_tail = expanding(count, depth - 1).write(tmp_path / "tail")
@@ -58,7 +76,8 @@ def test_billions_of_frames_are_paged_or_refused_under_a_memory_cap(tmp_path):
                 connection.request("GET", f"{route}?profile={name}")
                 assert len(connection.getresponse().read(64 << 20)) == 64 << 20
                 connection.close()
-        for route in ("/summary", "/top", "/flame", "/contexts", "/function/2", "/export/pprof", "/export/folded"):
+        for route in ("/summary", "/top", "/flame", "/contexts", "/function/2", "/hints", "/export/pprof",
+                      "/export/folded"):
             assert daemon.ask(route)[1]["code"] == "too_large"
             assert daemon.fetch(f"{route}?profile=one").status == 200
         assert daemon.get("/summary?profile=one")["totals"]["total_size"] == 8 * count

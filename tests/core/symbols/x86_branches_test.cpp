@@ -58,5 +58,13 @@ TEST(BranchScanner, StaysWithinAnyBytesAndFindsACallAmongThem) {
   }
 }
 
+TEST(AddressesTaken, AreConstantsAndRelativeLoads) {
+  std::vector<std::uint64_t> targets;
+  // cmp $0x225670,%rax; lea -0x10(%rip),%rcx
+  ForEachAddressTaken("\x48\x3d\x70\x56\x22\0\x48\x8d\x0d\xf0\xff\xff\xff"sv, 0x1000,
+                      [&](std::uint64_t, std::uint64_t target) { targets.push_back(target); });
+  EXPECT_THAT(targets, testing::IsSupersetOf({0x225670, 0x1000 + 13 - 0x10}));
+}
+
 }  // namespace
 }  // namespace memprofd

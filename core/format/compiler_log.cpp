@@ -1,0 +1,133 @@
+#include "core/format/compiler_log.h"
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+
+#include "core/base/error.h"
+
+namespace memprofd {
+namespace {
+
+using VisitMessage = std::function<void(const CompilerMessage&)>;
+
+constexpr std::string_view kMessageStart = "MemProf ";
+constexpr std::size_t kMaxLogLineBytes = 1 << 20;  // A longer line is read in pieces.
+// Of an id in decimal. One in 18,000 is shorter.
+constexpr std::size_t kFewestIdDigits = 16;
+constexpr std::size_t kMostIdDigits = 20;
+
+bool IsDecimalDigit(char letter) { return letter >= '0' && letter <= '9'; }
+
+// Each step takes something from the start of the text, or says that it is not there.
+class Phrase {
+ public:
+  explicit Phrase(std::string_view text) : text_(text) {}
+
+  std::string_view rest() const { return text_; }
+
+  bool Take(std::string_view words) {
+    if (!text_.starts_with(words)) return false;
+    text_.remove_prefix(words.size());
+    return true;
+  }
+  bool TakeWord(std::string_view& word) {
+    constexpr std::size_t kLongestWord = 20;
+    word = text_.substr(0, std::min(text_.substr(0, kLongestWord).find_first_of(" :"), kLongestWord));
+    return !word.empty() && Take(word);
+  }
+  bool TakeNumber(std::uint64_t& number) {
+    const auto [end, error] = std::from_chars(text_.data(), text_.data() + text_.size(), number);
+    return error == std::errc() && Take({text_.data(), end});
+  }
+
+ private:
+  std::string_view text_;
+};
+
+// The text follows kMessageStart. Returns what follows the message, or all of it if there is none.
+std::string_view VisitWhole(std::string_view text, const VisitMessage& visit) {
+  using Kind = CompilerMessage::Kind;
+  std::string_view word;
+  std::uint64_t id = 0;
+  std::uint64_t size = 0;
+  if (Phrase in(text); in.TakeWord(word) && in.Take(" context with id ") && in.TakeNumber(id) &&
+                       in.Take(" has total profiled size ") && in.TakeNumber(size) && in.Take(" is matched")) {
+    visit({Kind::kMatch, ContextId{id}, word == "cold", size});
+    return in.rest();
+  }
+  if (Phrase in(text); in.Take("hinting: Total size for full allocation context hash ") && in.TakeNumber(id) &&
+                       in.Take(" and ") && in.TakeWord(word) && in.Take(" alloc type ") && in.TakeWord(word) &&
+                       in.Take(": ")) {
+    visit({Kind::kCompileVerdict, ContextId{id}, word == "cold"});
+    return in.rest();
+  }
+  if (Phrase in(text); in.Take("hinting: Total size for ") && in.TakeWord(word) &&
+                       in.Take(" non-cold full allocation context hash ") && in.TakeNumber(id) &&
+                       (in.Take(": ") || in.Take(" for "))) {
+    visit({Kind::kCompileVerdict, ContextId{id}});
+    return in.rest();
+  }
+  if (Phrase in(text); in.Take("hinting: ") && in.TakeWord(word) && in.Take(" full allocation context ") &&
+                       in.TakeNumber(id) && in.Take(" with total size ") && in.TakeNumber(size) && in.Take(" is ") &&
+                       in.TakeWord(word) && in.Take(" after cloning")) {
+    visit({Kind::kLinkVerdict, ContextId{id}, word == "Cold" || in.Take(" marked Cold")});
+    return in.rest();
+  }
+  // The hash of a frame is also the id of a context with that frame alone.
+  if (Phrase in(text); in.Take("callsite match for inline call stack ") && in.TakeNumber(id)) return in.rest();
+  return text;
+}
+
+// Without a terminal's control sequences, and without the zero bytes of UTF-16.
+std::string PlainTextOf(std::string_view line) {
+  enum { kText, kAfterEscape, kInSequence } state = kText;
+  std::string plain;
+  for (const char letter : line) {
+    if (letter == '\0') continue;
+    if (letter == '\x1b') {
+      state = kAfterEscape;
+    } else if (state == kAfterEscape) {
+      state = letter == '[' ? kInSequence : kText;
+    } else if (state == kInSequence) {
+      if (letter >= '@') state = kText;
+    } else {
+      plain += letter;
+    }
+  }
+  return plain;
+}
+
+// A number is written at once, but may have run into the numbers of other jobs.
+void VisitFragments(std::string_view line, const VisitMessage& visit) {
+  std::size_t digits = 0;
+  for (std::size_t end = 1; end <= line.size(); ++end) {
+    digits = IsDecimalDigit(line[end - 1]) ? digits + 1 : 0;
+    for (std::size_t length = kFewestIdDigits; length <= std::min(digits, kMostIdDigits); ++length) {
+      if (std::uint64_t id = 0; Phrase(line.substr(end - length, length)).TakeNumber(id)) visit({.id = ContextId{id}});
+    }
+  }
+}
+
+void ReadLogLine(std::string_view line, const VisitMessage& visit) {
+  for (std::size_t start = 0; (start = line.find(kMessageStart)) != std::string_view::npos;) {
+    VisitFragments(line.substr(0, start), visit);
+    line = VisitWhole(line.substr(start + kMessageStart.size()), visit);
+  }
+  VisitFragments(line, visit);
+}
+
+}  // namespace
+
+void ReadCompilerLog(std::string_view log, const VisitMessage& visit, const std::stop_token& stop) {
+  while (!log.empty()) {
+    ThrowIfStopped(stop);
+    std::string_view line = log.substr(0, kMaxLogLineBytes);
+    line = line.substr(0, line.find('\n'));
+    log.remove_prefix(std::max<std::size_t>(line.size(), 1));
+    const bool is_plain = line.find('\x1b') == std::string_view::npos && line.find('\0') == std::string_view::npos;
+    is_plain ? ReadLogLine(line, visit) : ReadLogLine(PlainTextOf(line), visit);
+  }
+}
+
+}  // namespace memprofd
