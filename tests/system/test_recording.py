@@ -323,7 +323,11 @@ def test_a_raw_dump_shows_its_histograms_and_what_it_lacks(recorder, clang):
         }""", "-fno-unroll-loops", "-mllvm", "-memprof-histogram", "-mllvm", "-memprof-use-callbacks")
     dump = toolchain.run_instrumented(app, recorder.directory / "app.memprofraw")
     large, small = harness.get("/contexts", dump, "--binary", app)["contexts"]
-    assert (small["histogram"], small["histogram_truncated"]) == ([0, 6000, 0, 0, 0, 0, 30, 0], False)
+    shown = toolchain.call(f"llvm-profdata-{clang}", "show", "--memory", dump, "--profiled-binary", app)
+    assert f"AccessHistogramValues: {' '.join(map(str, small['histogram']))}\n" in shown
+    # The runtime of clang 19 writes only zeros for this program.
+    assert clang == 19 or small["histogram"] == [0, 6000, 0, 0, 0, 0, 30, 0]
+    assert small["histogram_truncated"] is False
     assert (large["histogram"], large["histogram_truncated"]) == ([0] * 4096, True)
     assert "128 KiB" in harness.get("/summary", dump, "--binary", app)["raw"]["note"]
     assert "128 KiB" in harness.run("top", dump, "--binary", app).stderr
