@@ -3,6 +3,7 @@
 import pytest
 
 import harness
+import real_programs
 import toolchain
 
 PROGRAM = """\
@@ -62,3 +63,47 @@ def test_comments_and_a_new_lambda_change_no_row(changes):
 def test_removing_an_allocation_gives_that_line_alone(changes):
     rows = changes(PROGRAM.replace("  keep = malloc(2000 * n);\n", ""))
     assert rows("by=line") == [(-2000, 8)]
+
+
+HOT_FUNCTIONS = {"scanscalar.cpp": "std::string ScanScalar(", "scanner.cpp": "Scanner::PushIndentTo(",
+                 "memory.cpp": "memory::create_node(", "nodebuilder.cpp": "NodeBuilder::OnScalar(",
+                 "scantoken.cpp": "Scanner::ScanPlainScalar("}
+
+
+def test_yaml_cpp_as_a_program_and_a_shared_library(tmp_path):
+    toolchain.install(22)
+    source = real_programs.unpack_source("yaml-cpp", tmp_path)
+    document = real_programs.write_yaml(tmp_path / "services.yaml", 100)
+    clang = ["clang++-22", "-O1", "-w", "-fPIC", "-Iinclude", *real_programs.record_flags()]
+
+    def record(name, files):
+        toolchain.call(*clang, "-c", *(f"src/{file}" for file in files), cwd=source)
+        (tmp_path / name).mkdir()
+        library, program = tmp_path / name / "libyaml-cpp.so", tmp_path / name / "parse"
+        toolchain.call(*clang, "-shared", *sorted(source.glob("*.o")), "-o", library, cwd=source)
+        toolchain.call(*clang, "util/parse.cpp", library, "-o", program, cwd=source)
+        raw = toolchain.run_instrumented(program, tmp_path / f"{name}.memprofraw", [document],
+                                         "fast_unwind_on_malloc=0")
+        return [raw, f"--binary={name}={program}", f"--binary={name}={library}"]
+
+    def changed_lines(arguments):
+        answer = harness.get("/diff?base=old&by=line&limit=10000", *arguments, *old)
+        assert answer["count"] > 30
+        return [row for row in answer["rows"] if row["delta"]["total_size"] or row["delta"]["alloc_count"]]
+
+    old = record("old", [path.name for path in source.glob("src/*.cpp")])
+    copy = "  token.value = scalar;\n"
+    copying_line = (source / "src/scantoken.cpp").read_text().splitlines(keepends=True).index(copy) + 1
+    for file, head in HOT_FUNCTIONS.items():
+        text = (source / "src" / file).read_text()
+        start = text.index(head)
+        end = text.index("\n}\n", start)
+        commented = text[start:end].replace("{\n", "{\n  // Why.\n").replace(";\n", ";\n  // And how.\n")
+        (source / "src" / file).write_text(text[:start] + commented + text[end:])
+    assert changed_lines(record("commented", HOT_FUNCTIONS)) == []
+
+    edited = source / "src/scantoken.cpp"
+    edited.write_text(edited.read_text().replace(copy, "  token.value.swap(scalar);\n", 1))
+    [row] = changed_lines(record("swapping", [edited.name]))
+    assert (row["short_name"], row["base_line"], row["new"]["alloc_count"]) == (
+        "YAML::Scanner::ScanPlainScalar", copying_line, 0)
