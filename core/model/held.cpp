@@ -34,7 +34,7 @@ double Steps(const SizesAndLifetimes& blocks) { return std::log2(Ratio(blocks.ma
 // exactly are evidence of their own, so those containers may differ more among themselves.
 bool HasGrownAndStayed(const SizesAndLifetimes& blocks) {
   if (!HasSeveralSteps(blocks) || blocks.max_lifetime == 0) return false;
-  const double slack = SpansPowerOfTwo(blocks) ? 8 : 2.5;
+  const double slack = SpansPowerOfTwo(blocks) ? 16 : 2.5;
   return IsNear(static_cast<double>(blocks.count) / Steps(blocks), Containers(blocks), slack) &&
          IsNear(Ratio(blocks.total_lifetime, blocks.max_lifetime), Containers(blocks), slack);
 }

@@ -120,7 +120,9 @@ std::string FindingsTable(const nlohmann::json& answer) {
   for (const Json& finding : answer["findings"]) {
     rows.push_back({finding["kind"], PlaceCell(finding)});
     rows.push_back({"", finding["summary"]});
-    rows.push_back({"", finding["advice"]});
+    // The advice to hide wrappers comes once, at the end.
+    const std::string advice = finding["advice"];
+    if (hide.empty() || !advice.ends_with(hide)) rows.push_back({"", advice});
   }
   std::string text = rows.empty() ? "No line stands out.\n" : Aligned(rows);
   if (const auto left = answer["count"].get<std::size_t>() - answer["findings"].size(); !answer["next"].is_null()) {
@@ -128,7 +130,7 @@ std::string FindingsTable(const nlohmann::json& answer) {
   }
   if (const Json& hide = answer["suggested_hide"]; !hide.is_null()) {
     text += fmt::format("Wrappers take nearly everything. Add --hide {}, or set hide in a settings file.\n",
-                        Printable(ShellQuoted(hide.get<std::string>())));
+                        Printable(ShellQuoted(hide)));
   }
   if (const auto kinds = answer["unavailable"].get<std::vector<std::string>>(); !kinds.empty()) {
     text += fmt::format("This profile cannot show: {}. One from 'memprofd record' can.\n", fmt::join(kinds, ", "));

@@ -107,6 +107,7 @@ def scenarios():
     random = Random(1)
     yield "like vectors", grown(1 << 16, 3000) * 200, 1.1
     yield "unlike vectors", [block for _ in range(200) for block in grown(random.randrange(1 << 16), 3000)], 2
+    yield "skewed vectors", [block for i in range(200) for block in grown(8 << i % 16, 3000)], 1.1
     yield "staggered vectors", [block for life in range(100, 3000, 10) for block in grown(1 << 16, life)], 1.1
     yield "growth by half", grown(1 << 16, 3000, 10, 1.5) * 200, 1.1
     yield "one size", [(4096, random.randrange(3000)) for _ in range(500)], 1.001

@@ -44,7 +44,7 @@ def byte_seconds(info):
     least, most, longest = (info.get(name, 0) for name in ("min_size", "max_size", "max_lifetime"))
     if count >= 4 and 0 < 8 * least <= most and longest:
         doubles = any((least - extra) << steps == most - extra for extra in (0, 1) for steps in range(33))
-        slack, containers = 8 if doubles else 2.5, size / (2 * most)
+        slack, containers = 16 if doubles else 2.5, size / (2 * most)
         if all(containers / slack <= other <= containers * slack
                for other in (count / (math.log2(most / least) + 1), life / longest)):
             estimate = max(estimate, min(most * life, size * longest / 2))
