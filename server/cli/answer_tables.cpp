@@ -116,6 +116,7 @@ std::string SummaryTable(const nlohmann::json& answer) {
 std::string RankingTable(const nlohmann::json& answer) { return RankingWriter(answer).Write(); }
 
 std::string FindingsTable(const nlohmann::json& answer) {
+  const std::string hide = answer["suggested_hide"].is_null() ? "" : answer["suggested_hide"].get<std::string>();
   std::vector<TableRow> rows;
   for (const Json& finding : answer["findings"]) {
     rows.push_back({finding["kind"], PlaceCell(finding)});
@@ -128,7 +129,7 @@ std::string FindingsTable(const nlohmann::json& answer) {
   if (const auto left = answer["count"].get<std::size_t>() - answer["findings"].size(); !answer["next"].is_null()) {
     text += fmt::format("({} not shown)\n", Counted(left, "finding"));
   }
-  if (const Json& hide = answer["suggested_hide"]; !hide.is_null()) {
+  if (!hide.empty()) {
     text += fmt::format("Wrappers take nearly everything. Add --hide {}, or set hide in a settings file.\n",
                         Printable(ShellQuoted(hide)));
   }
