@@ -22,6 +22,11 @@ std::string PathInUnit(Dwarf_Die root, const char* file) {
 LineTable::LineTable(const DebugInfo& debug_info, const UnitRoots& roots) : roots_(roots) {
   if (dwarf_hasattr(&roots_.skeleton, DW_AT_stmt_list) == 0) return;
   if (dwarf_getsrclines(&roots_.skeleton, &rows_, &row_count_) != 0) debug_info.FailBroken("a line table");
+  for (std::size_t row = 0; row < row_count_; ++row) {
+    bool is_end = false;
+    dwarf_lineendsequence(dwarf_onesrcline(rows_, row), &is_end);
+    if (is_end) end_rows_.push_back(row);
+  }
 }
 
 SourcePlace LineTable::At(std::uint64_t address) const {
@@ -90,7 +95,8 @@ std::size_t LineTable::FirstRowWithAddressOf(std::size_t row) const {
 
 // How many end together at the next end from this row on; at least 1.
 std::size_t LineTable::SequencesEndingAfter(std::size_t row) const {
-  while (row < row_count_ && PlaceOf(row)) ++row;
+  const auto end = std::ranges::lower_bound(end_rows_, row);
+  row = end == end_rows_.end() ? row_count_ : *end;
   std::size_t count = 1;
   while (row + count < row_count_ && AddressOf(row + count) == AddressOf(row) && !PlaceOf(row + count)) ++count;
   return count;

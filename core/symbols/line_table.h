@@ -40,6 +40,7 @@ class LineTable {
   UnitRoots roots_;
   Dwarf_Lines* rows_ = nullptr;  // By address.
   std::size_t row_count_ = 0;
+  std::vector<std::size_t> end_rows_;  // Those that end a sequence.
 };
 
 }  // namespace memprofd
