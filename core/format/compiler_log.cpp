@@ -38,7 +38,7 @@ class Phrase {
   }
   bool TakeNumber(std::uint64_t& number) {
     const auto [end, error] = std::from_chars(text_.data(), text_.data() + text_.size(), number);
-    return error == std::errc() && Take({text_.data(), end});
+    return error == std::errc() && Take(text_.substr(0, end - text_.data()));
   }
 
  private:

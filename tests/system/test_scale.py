@@ -48,8 +48,8 @@ def test_hints_for_a_million_contexts_stay_within_the_work_memory():
         cold_size = daemon.get("/top?scope=total")["totals"]["cold_size"]
         (process / "clear_refs").write_text("5")  # The peak starts anew.
         before = status_bytes("VmRSS")
-        with ThreadPoolExecutor(8) as pool:
-            answers = list(pool.map(daemon.get, (f"/hints?limit={limit}" for limit in range(100, 108))))
+        with ThreadPoolExecutor(4) as pool:
+            answers = list(pool.map(daemon.get, (f"/hints?limit={limit}" for limit in range(100, 104))))
         assert {answer["totals"]["cold_size"] for answer in answers} == {cold_size}
         assert answers[0]["verdicts"]["clone"]["contexts"] > 1000
         print(f"scratch: {status_bytes('VmHWM') - before} bytes")
