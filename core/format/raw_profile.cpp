@@ -106,7 +106,7 @@ AccessHistogram& AccessHistogram::operator+=(const AccessHistogram& other) {
 
 MemInfo UnpackCounters(const Schema& schema, std::string_view counters) {
   MemInfo info;
-  for (const Field field : schema.fields()) info[field] = schema.Read(counters.data(), field);
+  for (const Field field : schema.fields()) info[field] = schema.Read(counters.begin(), field);
   return info;
 }
 
@@ -215,7 +215,7 @@ void RawProfile::ReadCounters(ByteCursor counters, ByteCursor stacks, Known& kno
 }
 
 std::uint64_t RawProfile::Get(const RawContext& context, Field field) const {
-  return schema_.Read(context.counters.data(), field);
+  return schema_.Read(context.counters.begin(), field);
 }
 
 }  // namespace memprofd

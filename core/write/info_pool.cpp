@@ -33,6 +33,6 @@ void InfoPool::KeepOnly(const Schema& other) {
   *this = std::move(narrow);
 }
 
-std::uint64_t InfoPool::Get(InfoIndex info, Field field) const { return schema_.Read((*this)[info].data(), field); }
+std::uint64_t InfoPool::Get(InfoIndex info, Field field) const { return schema_.Read((*this)[info].begin(), field); }
 
 }  // namespace memprofd

@@ -1,7 +1,8 @@
 #include "server/record/snapshots.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 #include <cerrno>
 #include <fstream>
 #include <map>
@@ -51,7 +52,8 @@ class DumpCollector {
       // "start-end r-xp offset device inode path"
       const std::size_t path = line.find('/');
       if (path == std::string::npos || line.compare(line.find(' '), 4, " r-x") != 0) continue;
-      paths_.insert(boost::replace_all_copy(line.substr(path), "\\012", "\n"));
+      RE2::GlobalReplace(&line, R"(\\012)", "\n");
+      paths_.insert(line.substr(path));
     }
   }
 

@@ -52,8 +52,9 @@ TEST_F(Load, TakesAFileSavedOnWindows) {
 }
 
 TEST_F(Load, PathsInTheFileStartAtItsDirectory) {
-  const Settings settings = From("profiles = ['a', 'n=b/c', '/d', 'e/f=g']\ntoken_file = 't'\nsource_map = 'x=y'\n");
-  EXPECT_THAT(settings.profiles, ElementsAre(scratch_ / "a", "n=" + scratch_ / "b/c", "/d", scratch_ / "e/f=g"));
+  WriteFile(scratch_ / "f=g", "");
+  const Settings settings = From("profiles = ['a', 'n=b/c', '/d', 'f=g']\ntoken_file = 't'\nsource_map = 'x=y'\n");
+  EXPECT_THAT(settings.profiles, ElementsAre(scratch_ / "a", "n=" + scratch_ / "b/c", "/d", scratch_ / "f=g"));
   EXPECT_EQ(settings.token_file, scratch_ / "t");
   EXPECT_THAT(settings.source_maps, ElementsAre("x=y"));
 }
