@@ -113,8 +113,7 @@ export function totalsColumns(scene, totalsOf, whole) {
 
 /** @param {{contexts_disagree?: boolean | null}} row */
 export function disagreementBadge(row) {
-  const title =
-    "An allocation on this line is cold for only some of its callers. A hint takes at least cloning them.";
+  const title = "An allocation on this line is cold for only some of its callers. A hint takes at least cloning them.";
   return row.contexts_disagree && html("span", { class: "badge mixed", title }, "partly cold");
 }
 

@@ -35,7 +35,11 @@ function comparedPlace(scene, row) {
     row.unsure && html("span", { class: "badge mixed", title: "The two sides could be matched otherwise." }, "unsure"),
   ];
   if (row.new.contexts > 0) {
-    return [...placeLinks(row), Boolean(hasMoved) && html("span", { class: "badge" }, `was ${row.base_line}`), ...notes];
+    return [
+      ...placeLinks(row),
+      Boolean(hasMoved) && html("span", { class: "badge" }, `was ${row.base_line}`),
+      ...notes,
+    ];
   }
   const old = { guid: row.base_guid ?? row.guid, line_offset: row.base_line_offset ?? undefined, line: row.base_line };
   return [...placeLinks({ ...row, ...old }, inBase(scene.state.base)), ...notes];

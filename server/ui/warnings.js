@@ -43,7 +43,9 @@ function fitWarning({ fit, functions, resolved }) {
 /** @param {Summary} summary */
 function binaryWarnings({ symbols, raw, totals }) {
   const unused = symbols?.unused_binaries ?? [];
-  const modules = (raw?.unexplained_modules ?? []).filter((module) => module.self_size >= (totals.total_size ?? 0) / 100);
+  const modules = (raw?.unexplained_modules ?? []).filter(
+    (module) => module.self_size >= (totals.total_size ?? 0) / 100,
+  );
   return [
     unused.length > 0 &&
       banner("warning", "Binaries that were not used:", `${unused.join(", ")}. They are not the profiled builds.`),
