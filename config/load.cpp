@@ -24,7 +24,8 @@ std::vector<std::string> VariableValues(const Sources& sources, const Setting& s
   const std::string text = Variable(sources, setting.variable());
   // Kubernetes sets MEMPROFD_PORT=tcp://... in every pod beside a service that is named memprofd.
   if (text.empty() || text.starts_with("tcp://")) return {};
-  if (!setting.is_list()) return {text};
+  // An expression may have commas, and makes a list with `|`.
+  if (!setting.is_list() || setting.placeholder == "RE") return {text};
   std::vector<std::string> values;
   std::istringstream list(text);
   for (std::string value; std::getline(list >> std::ws, value, ',');) values.push_back(value);

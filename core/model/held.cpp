@@ -69,9 +69,7 @@ Held EstimateHeld(const SizesAndLifetimes& blocks, bool has_bounds) {
 }
 
 bool IsDoubling(const SizesAndLifetimes& blocks) {
-  const bool frees_early_steps = blocks.max_lifetime <= 1 || Ratio(blocks.total_lifetime, blocks.max_lifetime) * 2 <=
-                                                                 static_cast<double>(blocks.count);
-  return HasSeveralSteps(blocks) && SpansPowerOfTwo(blocks) && frees_early_steps &&
+  return HasSeveralSteps(blocks) && SpansPowerOfTwo(blocks) &&
          IsNear(static_cast<double>(blocks.count) / Steps(blocks), Containers(blocks), 2);
 }
 

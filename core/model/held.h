@@ -36,7 +36,7 @@ bool CanBoundHeld(const Schema& schema);
 
 Held EstimateHeld(const SizesAndLifetimes& blocks, bool has_bounds);
 
-// Whether the counters alone show buffers that double and free the one before.
+// Whether the sizes alone look like those of buffers that double.
 bool IsDoubling(const SizesAndLifetimes& blocks);
 
 }  // namespace memprofd

@@ -1,12 +1,35 @@
 #include "core/query/diff.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <tuple>
 
 #include "core/query/diff_lines.h"
 
 namespace memprofd {
 namespace {
+
+// The current path of each of the base's files that has another one now, as in a second checkout.
+std::map<std::string_view, std::string_view> MovedFiles(const Question& base, const Question& current) {
+  std::set<std::string_view> only_current;
+  std::set<std::string_view> in_both;
+  for (const SourceFile& file : current.names->files()) only_current.insert(file.path);
+  for (const SourceFile& file : base.names->files()) in_both.insert(only_current.extract(file.path));
+  const auto name_of = [](std::string_view path) { return path.substr(path.rfind('/') + 1); };
+  std::map<std::string_view, std::string_view> moved;
+  for (const SourceFile& file : base.names->files()) {
+    if (in_both.contains(file.path)) continue;
+    for (const FunctionIndex function : file.functions) {
+      const FunctionSymbol* now = base.counterparts[function].symbol;
+      if (now == nullptr || name_of(now->file()) != name_of(file.path) || only_current.erase(now->file()) == 0)
+        continue;
+      moved[file.path] = now->file();
+      break;
+    }
+  }
+  return moved;
+}
 
 // The row of one side's place, without figures.
 DiffRow LocateOnBothSides(const Question& question, std::size_t side, const Place& place, GroupBy by,
@@ -46,11 +69,14 @@ Diff CompareProfiles(const Question& base, const Question& current, const Rankin
   const Breakdown after = BreakDown(current, ranking);
   const LineMatcher lines =
       ranking.by == GroupBy::kLine ? LineMatcher(base, current, before.rows, after.rows) : LineMatcher();
+  const auto moved =
+      ranking.by == GroupBy::kFile ? MovedFiles(base, current) : std::map<std::string_view, std::string_view>();
   std::vector<DiffRow> rows;
   rows.reserve(std::max(before.rows.size(), after.rows.size()));
   boost::unordered_flat_map<Place, std::size_t, PlaceHash> by_current_place;
   for (const PlaceRow& side : before.rows) {
     DiffRow& row = rows.emplace_back(LocateOnBothSides(base, 0, side.place, ranking.by, lines));
+    if (const auto now = moved.find(side.place.file); now != moved.end()) row.current = Place{.file = now->second};
     row.change.base = side.totals[ranking.scope];
     if (row.current) by_current_place.emplace(*row.current, rows.size() - 1);
   }

@@ -20,10 +20,12 @@ constexpr std::size_t kMostOfOneKind = 5;
 struct Evidence {
   Totals totals;
   std::uint64_t largest_size = 0;
+  Held held;
 
   Evidence& operator+=(const Evidence& other) {
     totals += other.totals;
     largest_size = std::max(largest_size, other.largest_size);
+    held += other.held;
     return *this;
   }
 };
@@ -104,7 +106,7 @@ class Finder {
       for (ContextIndex context = first; context < end; ++context) {
         const FrameIndex frame = selection_.FirstVisibleOf(context);
         if (frame == kNoFrame || row_of_line[lines_.Of(frame)] == kNoRow) continue;
-        const Evidence own{selection_.TotalsOf(context), LargestSizeOf(context)};
+        const Evidence own = EvidenceOf(context);
         for (const FindingKind kind : kFindingKinds) {
           if (own.totals[MetricOf(kind)] == 0 || (kind == FindingKind::kGrowth && !grows(context))) continue;
           if (kind == FindingKind::kCold && !AllowsHint(hints_->contexts[context].verdict)) continue;
@@ -121,18 +123,22 @@ class Finder {
     return std::move(parts[0]);
   }
 
-  std::uint64_t LargestSizeOf(ContextIndex context) const {
-    std::uint64_t largest = 0;
+  Evidence EvidenceOf(ContextIndex context) const {
+    Evidence evidence{selection_.TotalsOf(context)};
+    if (!schema().Has(Field::kMaxSize)) return evidence;
     for (const std::uint64_t offset : selection_.contexts().InfoOffsetsOf(context)) {
-      largest = std::max(largest, question_.profile.reader().ReadField(offset, Field::kMaxSize));
+      const auto blocks =
+          SizesAndLifetimes::From([&](Field field) { return question_.profile.reader().ReadField(offset, field); });
+      evidence += {{}, blocks.max_size, EstimateHeld(blocks, CanBoundHeld(schema()))};
     }
-    return largest;
+    return evidence;
   }
 
   Finding Weigh(FindingKind kind, std::uint32_t line, const Evidence& evidence) const {
     const Frame& frame = question_.profile.Frames().frames()[lines_.FrameAt(line)];
     Finding finding{kind, {frame.guid, frame.line_offset}, self_[line], evidence.totals, MetricOf(kind)};
     if (schema().Has(Field::kMaxSize)) finding.largest_size = evidence.largest_size;
+    if (CanBoundHeld(schema())) finding.held = evidence.held;
     const auto share_in = [&](Metric metric) { return ShareOf(evidence.totals[metric], metric); };
     if (kind == FindingKind::kGrowth && share_in(Metric::kAllocCount) > share_in(Metric::kTotalSize)) {
       finding.metric = Metric::kAllocCount;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/held.h"
 #include "core/query/top.h"
 
 namespace memprofd {
@@ -32,6 +33,7 @@ struct Finding {
   Metric share_of{};
   double share = 0;
   std::optional<std::uint64_t> largest_size;  // Of the evidence's blocks, if the schema tells.
+  std::optional<Held> held;                   // Likewise.
 };
 
 struct Findings {

@@ -7,14 +7,20 @@
 namespace memprofd {
 namespace {
 
+std::string DoubtAbout(const std::optional<Held>& held) {
+  if (!held || (held->low >= held->estimate / 2 && held->high / 2 <= held->estimate)) return {};
+  return fmt::format("; their sizes and lifetimes vary, and allow anything from {} to {}",
+                     HumanAmount(held->low, Unit::kByteSeconds), HumanAmount(held->high, Unit::kByteSeconds));
+}
+
 std::string SummaryOf(const Finding& finding, const Totals& whole, const Thresholds& thresholds) {
   const std::uint64_t value = finding.evidence[finding.metric];
   const std::string amount = HumanAmount(value, TraitsOf(finding.metric).unit);
   const std::string share = HumanShare(value, whole[finding.share_of]);
   switch (finding.kind) {
     case FindingKind::kHeld:
-      return fmt::format("Holds an estimated {} of the memory over time: {}, in {}.", share, amount,
-                         Counted(finding.evidence[Metric::kAllocCount], "allocation"));
+      return fmt::format("Holds an estimated {} of the memory over time: {}, in {}{}.", share, amount,
+                         Counted(finding.evidence[Metric::kAllocCount], "allocation"), DoubtAbout(finding.held));
     case FindingKind::kTemporary:
       return fmt::format("Makes {} allocations that live under {:g} ms on average, {} of all allocations.", amount,
                          thresholds.temporary_lifetime_s * 1000, share);

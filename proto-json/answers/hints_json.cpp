@@ -27,7 +27,7 @@ constexpr auto kRemedies = std::to_array<std::string_view>({
     "The call is a plain operator new. LLVM never rewrites one that may throw past a destructor: record and build "
     "with -fnew-infallible, at the cost that new must never throw, or with -fno-exceptions. An explicit call of "
     "::operator new needs -mllvm -optimize-nobuiltin-hot-cold-new-new. Without --compiler-report, unmatched calls "
-    "count here too.",
+    "count here too, and without the profiled program's symbols so do those of malloc.",
     "Local functions of several files share a name on its stack. Record and build with "
     "-funique-internal-linkage-names.",
     "The link did not set it apart from warm contexts. Link with LTO and the flags of 'memprofd flags link', and keep "

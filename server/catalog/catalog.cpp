@@ -270,7 +270,7 @@ std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chro
   bool is_trying = false;
   for (ListedFile* file : directory.newest_first()) {
     // The default stays through a rewrite, even a bad one: an older profile's answers would pass for its own.
-    if (may_wait && file->slot == present) return present;
+    if (may_wait && file->slot == present) return file->slot;
     if (file->slot == nullptr || file->outlook == Outlook::kNoProfile) continue;
     if (!is_servable(*file->slot)) {
       ++failed;

@@ -39,8 +39,9 @@ class RankingWriter {
     const std::size_t shown = rows_.size() - 1;
     const Json& stackless = answer_["unattributed"];
     if (is_diff_ ? HasChanged(stackless) : stackless["contexts"] != 0) AddSum(stackless, "(no stack)");
-    AddSum(answer_["totals"], fmt::format("(all; {} of {} rows shown{})", HumanCount(shown),
-                                          Cell(answer_["count"], Unit::kCount), is_diff_ ? ", none unchanged" : ""));
+    AddSum(answer_["totals"],
+           fmt::format("(all; {} of {} rows shown{})", HumanCount(shown), Cell(answer_["count"], Unit::kCount),
+                       is_diff_ ? "; unchanged ones are left out" : ""));
     const auto is_estimate = [](const MetricTraits* metric) { return metric->unit == Unit::kByteSeconds; };
     const bool has_estimate = is_estimate(&sort_) || std::ranges::any_of(others_, is_estimate);
     return Aligned(rows_) + (has_estimate ? "held~ is size times lifetime, an estimate.\n" : "");

@@ -220,6 +220,15 @@ void AddTable(CommandLine& line, const TableCommand& table) {
                                  return 0;
                                });
   line.TakeProfiles(command);
+  // As in a request, it adds to the setting.
+  command.remove_option(command.get_option("--hide"));
+  command
+      .add_option("--hide", (*parameters)["hide"],
+                  "Functions whose bytes go to their callers, beside those of the setting")
+      ->join('|')
+      ->allow_extra_args(false)
+      ->option_text("RE")
+      ->group("Question");
   // Only the command that runs pays for reading the document.
   command.preparse_callback([&command, &table, parameters](std::size_t) {
     for (const auto& [name, help] : DocumentedParameters(fmt::format("/{}", table.name))) {

@@ -126,8 +126,6 @@ void RunTable(std::string_view command, TableParameters parameters, Settings set
   if (command == "diff") NameBothSides(parameters, settings);
   // In C++, most sites are one line of the standard library.
   if (command == "hints" && parameters["by"].empty()) parameters["by"] = "line";
-  // `system=show` lifts the setting, but beside that flag the user means both.
-  if (parameters["system"] == "show") parameters["hide"] = fmt::format("{}", fmt::join(settings.hide, "|"));
   std::erase_if(parameters, [](const auto& parameter) { return parameter.second.empty(); });
   Catalog catalog(settings, TerminalProgress());
   Api api(catalog, settings, {});
@@ -137,6 +135,10 @@ void RunTable(std::string_view command, TableParameters parameters, Settings set
   RequireSymbolsLoaded(catalog);
   if (command != "summary") WarnOfMissingNames(catalog);
   const nlohmann::json answer = nlohmann::json::parse(response.content->bytes);
+  if (catalog.size() > 1 && !parameters.contains("profile")) {
+    spdlog::warn("this shows only '{}' of {} profiles; pick one with --profile, or add them up with 'memprofd merge'",
+                 answer["profile"].get<std::string>(), catalog.size());
+  }
   std::ranges::for_each(answer.value("warnings", std::vector<std::string>()), LogWarning);
   WriteOut(std::ranges::find(TableCommands(), command, &TableCommand::name)->render(answer));
 }

@@ -161,6 +161,12 @@ int Supervisor::Run(const Program& program, const RecordingFolder& folder, const
     if (program_status_) {
       if (was_running) phase_start = now, has_told = false;
       const bool may_start = folder.processes().empty() && now < phase_start + kStartGrace && !Programs().empty();
+      if (!may_start && folder.processes().empty() && !Programs().empty()) {
+        spdlog::warn(
+            "{} left a process behind, which is not waited for; if that starts the instrumented program, end the "
+            "script with 'wait'",
+            program.name());
+      }
       if (!may_start && !folder.IsInUse()) break;
       PassDeathOn();
     }

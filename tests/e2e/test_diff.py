@@ -160,3 +160,12 @@ def test_a_call_without_a_line_moves_with_its_function(tmp_path):
         records = records_of([((Frame(1, 2**32 - start),), counters())])
         paths.append(Image(records).write(tmp_path / f"{name}.memprofdata"))
     assert [row["delta"]["total_size"] for row in harness.get("/diff?by=line&base=old", *paths)["rows"]] == [0]
+
+
+def test_files_are_followed_into_another_checkout(compare):
+    def build(root, size):
+        return [Function("f", [Line("malloc", size)], file=f"{root}/a/util.c"),
+                Function("g", [Line("malloc", 70)], file=f"{root}/b/util.c")]
+
+    rows = compare(build("/one", 100), build("/two", 130), "/diff?by=file")["rows"]
+    assert [(row["file"], row["delta"]["total_size"]) for row in rows] == [("/two/a/util.c", 30), ("/two/b/util.c", 0)]

@@ -93,6 +93,8 @@ def test_a_narrow_schema_says_what_it_cannot_show(tmp_path):
 @pytest.mark.parametrize("stack, blocks, is_growth", [
     ("Append main", [(size, 0) for size in range(100, 9000, 100)], True),
     ("Append main", [(100, 0)] * 50, False),
+    ("Append main", [(size, 50) for size in range(100, 9000, 100)], False),
+    ("std::vector::_M_default_append Fresh", [(size, 0) for size in range(100, 9000, 100)], False),
     ("ByHand main", grown(1 << 16, 50) * 3, True),
     ("Arena main", [(size, 50) for size, _ in grown(1 << 16, 50)], False),
     ("Varied main", [(size, 0) for size in range(100, 9000, 100)], False),
@@ -125,6 +127,11 @@ def test_held_memory_is_near_the_truth_and_within_its_bounds(tmp_path, blocks, f
     assert truth / factor <= held["estimate"] <= truth * factor
 
 
+def test_a_held_finding_says_when_its_bounds_are_far_apart(tmp_path):
+    path = write(tmp_path, {"Either main": observed([(16, 1000)] + [(10 << 20, 0)] * 10)})
+    assert "anything from 16 B·s to 10.0 MiB·s" in harness.get("/findings", path)["findings"][0]["summary"]
+
+
 def test_layers_of_wrappers_are_suggested_and_stay_hidden(tmp_path):
     path = write(tmp_path, {f"try_malloc Obtain<T> {user} main": observed([(size, 1000)] * 200)
                             for user, size in (("Keys", 30), ("Values", 5000), ("Table", 700))})
@@ -143,8 +150,14 @@ def test_layers_of_wrappers_are_suggested_and_stay_hidden(tmp_path):
         assert daemon.get("/summary")["hide"] == ["^try_malloc$", "Obtain"]
         assert daemon.get("/findings")["suggested_hide"] is None
         assert daemon.get("/source?file=app.cpp")["lines"]
+
+    def first_row(*flags, setting="^try_m{1,2}alloc$"):
+        return harness.run("top", path, *flags, env={"MEMPROFD_HIDE": setting}).stdout.splitlines()[1].split()[-2]
+
+    assert [first_row(), first_row("--hide", "Obtain", "--hide", "Keys"), first_row("--system", "show")] == [
+        "Obtain<T>", "Values", "try_malloc"]
     done = harness.run("top", path, "--hide", "(")
-    assert done.returncode == 2 and "--hide" in done.stderr and "RE2" in done.stderr
+    assert done.returncode == 2 and "hide" in done.stderr and "RE2" in done.stderr
 
 
 def test_tables_in_a_pipe(tmp_path):
@@ -165,7 +178,7 @@ def test_tables_in_a_pipe(tmp_path):
         "held~ is size times lifetime, an estimate."]
     assert [" ".join(line.split()) for line in lines("diff", old, new)[1:3]] == [
         "64.0 MiB 20.0 MiB -44.0 MiB -1 0 -88.0 MiB·s Keep app.cpp:10",
-        "96.5 MiB 52.5 MiB -44.0 MiB -1 0 -88.0 MiB·s (all; 1 of 7 rows shown, none unchanged)"]
+        "96.5 MiB 52.5 MiB -44.0 MiB -1 0 -88.0 MiB·s (all; 1 of 7 rows shown; unchanged ones are left out)"]
     assert "310.0 MiB·s  Held (estimate)" in lines("summary", new)
     assert lines("findings", new, "--limit", 1)[0] == "temporary  Churn  app.cpp:11"
     assert "main" in lines("top", new, "--system", "show", "--hide", "Keep")[1]
@@ -173,5 +186,6 @@ def test_tables_in_a_pipe(tmp_path):
                             (["top", new, "--by", "x"], "line"), (["diff", tmp_path, new], "directory")):
         done = harness.run(*arguments)
         assert done.returncode == 2 and word in done.stderr
+    assert "only 'app' of 2 profiles" in harness.run("summary", new, f"other={old}").stderr
     (tmp_path / "app.symbols.json").unlink()
     assert "--binary" in harness.run("top", new).stderr

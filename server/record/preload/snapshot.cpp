@@ -87,6 +87,7 @@ int RunDumper(void* argument) {
   if (file < 0) return static_cast<int>(-file);
   // The runtime takes 0 to 2 for the standard streams.
   const long report = SystemCall(SYS_fcntl, file, F_DUPFD, 3);
+  if (report < 0) return report == -EINVAL ? EMFILE : static_cast<int>(-report);
   __sanitizer_set_report_fd(reinterpret_cast<void*>(report));  // NOLINT(performance-no-int-to-ptr)
   if (request.hidden_block != nullptr) HideBlock(request.hidden_block, request.hidden_size);
   FreeLargeBlocks();
