@@ -11,7 +11,7 @@ from typing import Iterator, Sequence
 
 import harness
 import toolchain
-from common import Json, Row, faster, in_turns, require_same, timed_get, verdict
+from common import Json, Row, duration, faster, in_turns, require_same, timed_get, verdict
 from scaling import status_bytes
 
 RELEASE = "244d9e1"
@@ -63,6 +63,15 @@ def against_release(label: str, profile: Path, release: Path, targets: tuple[flo
         yield compare("`/flame?invert=true`, `/flame?hide=F` and `/top?focus=F`",
                       ("/flame?invert=true&", f"/flame?hide={common}&", f"/top?focus={common}&"),
                       targets and targets[1])
+
+
+def beside_a_ranking(profile: Path, route: str, rounds: int) -> Row:
+    with harness.Daemon(profile, "--cache-size", 0) as daemon:
+        daemon.get(route)  # It builds the indexes.
+        ours, top = in_turns(rounds, lambda: timed_get(daemon.connect(), route)[0],
+                             lambda: timed_get(daemon.connect(), "/top?by=line&scope=total")[0])
+    return Row(f"`{route}`, against `/top?by=line&scope=total`", duration(ours), duration(top), f"{ours / top:.1f}×",
+               verdict("≤ 1 s", ours <= 1) if route == "/hints" else "")
 
 
 def flame_scratch(profile: Path, target: str) -> Row:

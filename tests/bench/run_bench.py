@@ -50,6 +50,8 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
     if "questions" in parts:
         release = arguments.release or questions.build_release()
         yield from questions.against_release("a million contexts", profile(LARGE), release, (5, 3), rounds)
+        yield questions.beside_a_ranking(profile(LARGE), "/hints", rounds)
+        yield questions.beside_a_ranking(profile(LARGE), "/findings", rounds)
         yield from (questions.flame_scratch(profile(LARGE), target) for target in ("/flame", "/flame?invert=true"))
     if "recorded" in parts:
         yield from recorded(arguments.recorded, arguments.release or questions.build_release(), rounds)

@@ -133,7 +133,8 @@ TEST(RawProfile, SkipsLogTextAroundItsDumps) {
   const std::string dump = RawDumpBytes(5, {{.counters = {{Field::kTotalSize, 7}}}});
   // The second byte of the letter is the first of a dump.
   const std::string log = "==1==MemProfiler: /home/\xc4\x81\r\n" + std::string(9000, '.') + "\n";
-  for (const std::string& bytes : {log + dump + dump, dump + log + dump, dump + dump + log}) {
+  const std::vector<std::string> files = {log + dump + dump, dump + log + dump, dump + dump + log};
+  for (const std::string& bytes : files) {
     EXPECT_EQ(Identify(bytes), FileKind::kRaw);
     const RawProfile raw(bytes);
     EXPECT_EQ(raw.Get(raw.contexts().at(0), Field::kTotalSize), 14U);
