@@ -31,7 +31,7 @@ def decoding(rounds: int) -> Iterator[Row]:
 
 def recorded(profile: Path | None, release: Path, rounds: int) -> Iterator[Row]:
     profile = profile or toolchain.record([harness.FIXTURES / "sources" / "regexes.cpp"],
-                                          options="fast_unwind_on_malloc=0:malloc_context_size=255").profile
+                                          options="malloc_context_size=255").profile
     label = f"{harness.get('/summary', profile)['totals']['contexts']:,} recorded contexts"
     yield reading.decoding(label, profile, 3, rounds)
     yield from questions.against_release(label, profile, release, None, rounds)
