@@ -10,6 +10,7 @@ function(memprofd_test name library)
   memprofd_sources(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ${library} memprofd_test_support GTest::gmock_main)
   target_compile_options(${name} PRIVATE -O0)  # Optimising the tests' own code would take longer than running it.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=undefined,fuzzer-no-link>)  # Likewise.
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 

@@ -63,7 +63,8 @@ std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranki
   }
   json.PageMembers("rows", diff.page, [&](const DiffRow& row) {
     const bool is_named_by_base =
-        !row.current || (row.base && json.SymbolOf(row.current->guid) == nullptr && base.symbols != nullptr);
+        !row.current || (ranking.by != GroupBy::kFile && row.base && json.SymbolOf(row.current->guid) == nullptr &&
+                         base.symbols != nullptr);
     AnswerWriter place(is_named_by_base ? base : envelope);
     place.PlaceMembers(is_named_by_base ? *row.base : *row.current, ranking.by);
     json.Raw(place.view());

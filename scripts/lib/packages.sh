@@ -13,9 +13,13 @@ install_missing() {
   ((${#missing[@]} > 0)) || return 0
   echo "Installing missing packages: ${missing[*]}" >&2
   ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=600 "${missing[@]}" >&2
+  # Tests run side by side, and `apt-get update` does not wait for another.
+  {
+    flock 9
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=600 "${missing[@]}" >&2 9<&-
+  } 9<"${BASH_SOURCE[0]}"
 }
 
 # Run as a program, it installs its arguments.
