@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <array>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
@@ -130,10 +131,9 @@ Task<bool> Connection::Answer(RequestHead& request) {
   bool is_whole = false;
   if (has_body && response->stream) is_whole = co_await Stream(request, *response);
   if (!has_begun_) {
-    Outgoing out(MessageFor(request, *response, access));
-    out.serializer.split(!has_body);
+    const std::string head = HeadText(request, *response, access);
     const std::string_view body = has_body ? response->content->bytes : std::string_view();
-    is_whole = co_await Send(out, body, true);
+    is_whole = co_await SendWhole(head, body);
   }
 
   const Exchange exchange{.client = client_,
@@ -187,16 +187,35 @@ Task<bool> Connection::Send(Outgoing& out, std::string_view piece, bool is_last)
     serializer.consume(probed_bytes_);
   }
   std::size_t sent = 0;
-  while (!error && !(serializer.split() ? serializer.is_header_done() : serializer.is_done())) {
+  while (!error && !serializer.is_done()) {
     sent += beast_http::write_some(socket_, serializer, error);
-    if (error != asio::error::would_block) continue;
-    SetDeadline(Clock::now() + backend_.options.client_timeout);
-    co_await socket_.async_wait(Socket::wait_write, AwaitInto(error));
-    deadline_ = kNoDeadline;
+    if (error == asio::error::would_block) co_await AwaitRoom(error);
   }
   body_bytes_ += std::min(sent, piece.size());
   if (error && error != beast_http::error::need_buffer) Close();
   co_return socket_.is_open();
+}
+
+// Likewise.
+Task<bool> Connection::SendWhole(std::string_view head, std::string_view body) {
+  has_begun_ = true;
+  std::array rest = {asio::buffer(head) + probed_bytes_, asio::buffer(body)};
+  SocketError error;
+  while (!error && asio::buffer_size(rest) > 0) {
+    const std::size_t sent = socket_.write_some(rest, error);
+    rest[1] += sent - std::min(sent, rest[0].size());
+    rest[0] += sent;
+    if (error == asio::error::would_block) co_await AwaitRoom(error);
+  }
+  body_bytes_ = body.size() - rest[1].size();
+  if (error) Close();
+  co_return socket_.is_open();
+}
+
+Task<void> Connection::AwaitRoom(boost::system::error_code& error) {
+  SetDeadline(Clock::now() + backend_.options.client_timeout);
+  co_await socket_.async_wait(Socket::wait_write, AwaitInto(error));
+  deadline_ = kNoDeadline;
 }
 
 // Gives what the work threw. It always waits for the work's end, so the work may refer to the caller's variables.

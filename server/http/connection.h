@@ -55,6 +55,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Task<bool> Stream(RequestHead& request, Response& response);
   void WriteStream(Outgoing& out, Response& response);
   Task<bool> Send(Outgoing& out, std::string_view piece, bool is_last);
+  Task<bool> SendWhole(std::string_view head, std::string_view body);
+  Task<void> AwaitRoom(boost::system::error_code& error);
   Task<std::optional<Error>> OnWorker(const std::function<void()>& work);
   static Task<void> WatchClient(std::shared_ptr<Connection> self, std::uint64_t turn);
   Task<void> Linger();

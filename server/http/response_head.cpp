@@ -2,7 +2,11 @@
 
 #include <fmt/chrono.h>
 
+#include <boost/beast/http/write.hpp>
 #include <ctime>
+#include <map>
+#include <sstream>
+#include <tuple>
 
 #include "server/http/guards.h"
 
@@ -47,6 +51,31 @@ ResponseMessage MessageFor(const RequestHead& request, const Response& response,
   }
   for (const auto& [name, value] : response.headers) message.insert(name, value);
   return message;
+}
+
+// Building and serialising the fields is a fifth of the work for a cached answer, so a thread keeps the usual heads
+// until their date changes.
+std::string HeadText(const RequestHead& request, const Response& response, const Access& access) {
+  constexpr std::size_t kMostKept = 1024;
+  const auto serialise = [&] {
+    std::ostringstream text;
+    text << MessageFor(request, response, access).base();
+    return std::move(text).str();
+  };
+  const Content* content = response.content.get();
+  const bool is_usual = response.status == 200 && content != nullptr && !content->etag.empty() && !response.stream &&
+                        response.headers.empty() && request.keep_alive && !request.is_http_10() &&
+                        !IsAllowedOrigin(request, access);
+  if (!is_usual) return serialise();
+  thread_local std::string date;
+  thread_local std::map<std::tuple<std::string, std::string, bool>, std::string, std::less<>> kept;
+  if (date != DateText() || kept.size() == kMostKept) {
+    date = DateText();
+    kept.clear();
+  }
+  const std::tuple<std::string_view, std::string_view, bool> key(content->etag, content->type, content->is_gzipped);
+  const auto found = kept.find(key);
+  return found != kept.end() ? found->second : kept.emplace(key, serialise()).first->second;
 }
 
 }  // namespace memprofd::http
