@@ -3,7 +3,7 @@ import { copy } from "./dialog.js";
 import { facts, html } from "./dom.js";
 import { bytes, count, counted, decimal, duration } from "./format.js";
 import { functionLink, lineOf, nameOf, sourceLink } from "./places.js";
-import { link, toView } from "./state.js";
+import { link, toView } from "./links.js";
 
 /** @import {State} from "./state.js" */
 /** @import {Context, Frame, Why} from "./types.js" */

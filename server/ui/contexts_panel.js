@@ -5,7 +5,9 @@ import { html } from "./dom.js";
 import { titleOf } from "./format.js";
 import { nothingFound, Panel } from "./panel.js";
 import { distance, lineOf } from "./places.js";
-import { chosenMetric, lensOf, link, metricsOf } from "./state.js";
+import { link } from "./links.js";
+import { chosenMetric, metricsOf } from "./metrics.js";
+import { lensOf } from "./state.js";
 
 /** @import {Contexts, Part, Scene} from "./types.js" */
 
@@ -22,7 +24,7 @@ function lineChip({ state }, page) {
 
 /** @returns {Part} */
 export function contextsPanel() {
-  const sorting = picker("sort", "Sort by");
+  const sorting = picker("metric", "Sort by");
   const byId = field("context", "Id", {
     class: "wide",
     placeholder: "decimal or 0x…",
@@ -35,7 +37,7 @@ export function contextsPanel() {
   function update(scene) {
     const { state } = scene;
     const { context, offset, line, line_offset: lineOffset } = state;
-    const sort = chosenMetric(scene, "sort");
+    const sort = chosenMetric(scene);
     sorting.update(
       sort ?? "",
       metricsOf(scene).map((metric) => [metric, titleOf(metric)]),
@@ -43,6 +45,7 @@ export function contextsPanel() {
     byId.update(context);
     byId.element.hidden = state.view !== "contexts";
 
+    /** @type {Record<string, string>} */
     const scope = context
       ? {}
       : { function: state.function, line_offset: lineOffset, file: state.file, line, sort: sort ?? "" };

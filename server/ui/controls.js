@@ -1,7 +1,8 @@
 // Inputs that are bound to one key of the state.
 import { html, refill, setAttributes } from "./dom.js";
 import { count } from "./format.js";
-import { link, navigate } from "./state.js";
+import { link } from "./links.js";
+import { navigate } from "./state.js";
 
 /** @import {Attributes} from "./dom.js" */
 /** @import {Key} from "./state.js" */

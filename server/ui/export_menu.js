@@ -2,7 +2,8 @@
 import { curlOf, request } from "./api.js";
 import { copy, toast } from "./dialog.js";
 import { fill, html } from "./dom.js";
-import { chosenMetric, lensOf, queryOf } from "./state.js";
+import { chosenMetric } from "./metrics.js";
+import { lensOf, queryOf } from "./state.js";
 import { currentToken } from "./token.js";
 
 /** @import {Part, Scene} from "./types.js" */
@@ -68,7 +69,7 @@ export function exportMenu() {
     const { profile, cold_lifetime, cold_density, hot_density } = scene.state;
     const { totals } = scene.summary;
     const lens = lensOf(scene.state);
-    const metric = chosenMetric(scene, "metric");
+    const metric = chosenMetric(scene);
     fill(
       menu,
       totals.total_size !== null &&

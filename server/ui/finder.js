@@ -3,7 +3,8 @@ import { ask } from "./api.js";
 import { fill, html, setAttributes } from "./dom.js";
 import { count } from "./format.js";
 import { lineOf, nameOf } from "./places.js";
-import { navigate, queryOf, toView } from "./state.js";
+import { toView } from "./links.js";
+import { navigate, queryOf } from "./state.js";
 
 /** @import {Page, Part, Place, Scene} from "./types.js" */
 

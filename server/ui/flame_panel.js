@@ -6,7 +6,9 @@ import { layOut, pathTo, search, sizeOf } from "./flame_layout.js";
 import { amount, bytes, count, counted, growth, share, signed, titleOf } from "./format.js";
 import { message, nothingFound, Panel } from "./panel.js";
 import { inBase, shortened } from "./places.js";
-import { chosenMetric, currentState, lensOf, link, metricsOf, navigate, toView } from "./state.js";
+import { link, toView } from "./links.js";
+import { chosenMetric, metricsOf } from "./metrics.js";
+import { currentState, lensOf, navigate } from "./state.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @import {Child} from "./dom.js" */
@@ -97,7 +99,7 @@ export class FlamePanel {
   /** @param {Scene} scene */
   update(scene) {
     const { state } = scene;
-    const metric = chosenMetric(scene, "metric");
+    const metric = chosenMetric(scene);
     this.#metric.update(
       metric ?? "",
       metricsOf(scene).map((value) => [value, titleOf(value)]),

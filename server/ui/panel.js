@@ -3,7 +3,8 @@ import { ask, curlOf, Problem } from "./api.js";
 import { copy } from "./dialog.js";
 import { fill, html, refill } from "./dom.js";
 import { functionLink } from "./places.js";
-import { hasLens, link, NO_LENS, queryOf } from "./state.js";
+import { link } from "./links.js";
+import { hasLens, NO_LENS, queryOf } from "./state.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Scene} from "./types.js" */

@@ -1,6 +1,6 @@
 // How functions, lines and files are named and linked, with symbols or without.
 import { html } from "./dom.js";
-import { link, toView } from "./state.js";
+import { link, toView } from "./links.js";
 
 /** @import {Changes} from "./state.js" */
 /** @import {Place} from "./types.js" */

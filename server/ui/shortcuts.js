@@ -1,7 +1,8 @@
 // The keys that work anywhere on the page, and the dialog that lists all keys.
 import { openDialog } from "./dialog.js";
 import { facts, html } from "./dom.js";
-import { currentState, navigate, toView } from "./state.js";
+import { toView } from "./links.js";
+import { currentState, navigate } from "./state.js";
 import { toggleTheme } from "./theme.js";
 
 /** @param {() => void} action */

@@ -1,8 +1,5 @@
 // All that the page shows follows from the query string, so Back, reload and shared links need no other code.
-import { html } from "./dom.js";
-
-/** @import {Attributes, Child} from "./dom.js" */
-/** @import {Scene} from "./types.js" */
+import { useRouter } from "./links.js";
 
 /** What narrows or reclassifies the contexts. These go to the daemon under the same names. */
 const LENS_KEYS = /** @type {const} */ ([
@@ -27,12 +24,11 @@ const KEYS = /** @type {const} */ ([
   "search",
   "by",
   "scope",
-  "sort",
   "offset",
   "zoom",
 ]);
 /** These leave the lists on their page. */
-const FLAME_KEYS = ["search", "zoom", "metric", "invert"];
+const FLAME_KEYS = ["search", "zoom", "invert"];
 /** A change of one of these changes the paths of the flame graph. */
 const PATH_KEYS = ["invert", "hide", "system"];
 
@@ -49,6 +45,8 @@ export const NO_LENS = valuesOf(LENS_KEYS, () => "");
 
 export function currentState() {
   const query = new URLSearchParams(location.search);
+  // Older links have a metric of their own for the lists.
+  if (!query.get("metric")) query.set("metric", query.get("sort") ?? "");
   return /** @type {State} */ (valuesOf(KEYS, (key) => query.get(key) ?? ""));
 }
 
@@ -69,32 +67,6 @@ export function hasLens(state) {
   return LENS_KEYS.some((key) => state[key]);
 }
 
-/** The metrics that the profile's schema can give, the primary ones and those in bytes first. @param {Scene} scene */
-export function metricsOf({ summary }) {
-  return summary.metrics
-    .filter(({ available }) => available)
-    .sort((a, b) => Number(b.primary) - Number(a.primary) || Number(b.unit === "bytes") - Number(a.unit === "bytes"))
-    .map(({ name }) => name);
-}
-
-/** Those that tables and totals show: the primary ones, and any that is chosen. @param {Scene} scene */
-export function shownMetrics(scene) {
-  const { summary, state } = scene;
-  const primary = summary.metrics.filter((metric) => metric.primary).map(({ name }) => name);
-  return metricsOf(scene).filter((metric) => [...primary, state.sort, state.metric].includes(metric));
-}
-
-/** The one that the state asks for, if the profile has it. @param {Scene} scene @param {"metric" | "sort"} key */
-export function chosenMetric(scene, key) {
-  const metrics = metricsOf(scene);
-  return metrics.find((metric) => metric === scene.state[key]) ?? metrics.at(0);
-}
-
-/** The changes that open a view. @param {string} view @param {Changes} subject @returns {Changes} */
-export function toView(view, subject = {}) {
-  return { ...valuesOf(SUBJECT_KEYS, () => ""), view, ...subject };
-}
-
 /** @param {Changes} changes */
 function addressOf(changes) {
   const state = currentState();
@@ -113,20 +85,4 @@ export function navigate(changes, { replace = false } = {}) {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-/**
- * A real link, so that it can be copied or opened in a new tab.
- * @param {Changes} changes
- * @param {Attributes} attributes
- * @param {Child[]} children
- */
-export function link(changes, attributes, ...children) {
-  const anchor = html("a", { href: addressOf(changes), ...attributes }, ...children);
-  // The rest of the state may have moved on since the link was made.
-  for (const type of ["pointerenter", "focus"]) anchor.addEventListener(type, () => (anchor.href = addressOf(changes)));
-  anchor.addEventListener("click", (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
-    event.preventDefault();
-    navigate(changes);
-  });
-  return anchor;
-}
+useRouter({ addressOf, navigate });

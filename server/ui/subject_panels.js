@@ -3,7 +3,9 @@ import { facts, html } from "./dom.js";
 import { bytes, counted, share } from "./format.js";
 import { Panel } from "./panel.js";
 import { distance, nameOf, placeLinks, sourceLink } from "./places.js";
-import { chosenMetric, currentState, lensOf, link } from "./state.js";
+import { link } from "./links.js";
+import { chosenMetric } from "./metrics.js";
+import { currentState, lensOf } from "./state.js";
 import { disagreementBadge, list, totalsColumns } from "./table.js";
 
 /** @import {Changes} from "./state.js" */
@@ -120,7 +122,7 @@ export function functionPanel() {
   /** @param {Scene} scene */
   async function update(scene) {
     const { state } = scene;
-    const parameters = { ...lensOf(state), sort: chosenMetric(scene, "sort") ?? "", limit: LIST_ROWS };
+    const parameters = { ...lensOf(state), sort: chosenMetric(scene) ?? "", limit: LIST_ROWS };
     await panel.load(
       scene,
       `function/${encodeURIComponent(state.function)}`,

@@ -1,7 +1,8 @@
 // Tables of places and their totals. The daemon sorts them, so a click on a heading is a new request.
 import { html } from "./dom.js";
 import { amount, count, fraction, isInBytes, share, titleOf } from "./format.js";
-import { chosenMetric, shownMetrics, navigate } from "./state.js";
+import { link } from "./links.js";
+import { chosenMetric, shownMetrics } from "./metrics.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Metric, Scene, Totals} from "./types.js" */
@@ -15,29 +16,14 @@ import { chosenMetric, shownMetrics, navigate } from "./state.js";
  * @property {Metric} [metric] What a click on the heading sorts by.
  */
 
-/** The daemon has only one order for the lists of a file and of the symbols. @param {Scene} scene */
-function sortOf(scene) {
-  return ["file", "symbols"].includes(scene.state.view) ? undefined : chosenMetric(scene, "sort");
-}
-
 /**
  * @template Row
  * @param {Column<Row>} column
  * @param {Metric | undefined} sort
  */
 function heading({ title, kind, metric }, sort) {
-  const content =
-    metric && sort
-      ? html(
-          "button",
-          {
-            "data-key": `sort ${metric}`,
-            title: `Sort by ${title.toLowerCase()}`,
-            onclick: () => navigate({ sort: metric }),
-          },
-          title,
-        )
-      : title;
+  const hint = `Measure by ${titleOf(metric ?? "").toLowerCase()}`;
+  const content = metric ? link({ metric }, { "data-key": `sort ${metric}`, title: hint }, title) : title;
   return html("th", { scope: "col", class: kind, "aria-sort": metric && metric === sort && "descending" }, content);
 }
 
@@ -48,7 +34,7 @@ function heading({ title, kind, metric }, sort) {
  * @param {Row[]} rows
  */
 export function table(scene, columns, rows) {
-  const sort = sortOf(scene);
+  const sort = chosenMetric(scene);
   /** @param {Row} row */
   const cellsOf = (row) => columns.map(({ kind, cell }) => html("td", { class: kind }, html("div", {}, ...cell(row))));
   return html(
@@ -70,7 +56,7 @@ export function bar(...parts) {
 }
 
 /** @param {Metric} metric @param {Totals} totals @param {Totals} whole */
-function shareBar(metric, totals, whole) {
+export function shareBar(metric, totals, whole) {
   const width = fraction(totals[metric], whole[metric]);
   const hasColdPart = ["total_size", "cold_size"].includes(metric) && totals.cold_size !== null;
   const cold = hasColdPart ? fraction(totals.cold_size, whole[metric]) : 0;
@@ -86,7 +72,7 @@ function shareBar(metric, totals, whole) {
  * @returns {Column<Row>[]}
  */
 export function totalsColumns(scene, totalsOf, whole) {
-  const sort = sortOf(scene) ?? shownMetrics(scene).at(0);
+  const sort = chosenMetric(scene);
   /** @type {Column<Row>[]} */
   const columns = shownMetrics(scene).map((metric) => ({
     title: titleOf(metric),

@@ -2,7 +2,8 @@
 import { picker } from "./controls.js";
 import { html, refill, svg } from "./dom.js";
 import { showShortcuts } from "./shortcuts.js";
-import { link, navigate, toView } from "./state.js";
+import { link, toView } from "./links.js";
+import { navigate } from "./state.js";
 import { toggleTheme } from "./theme.js";
 
 /** @import {State} from "./state.js" */

@@ -4,7 +4,8 @@ import { html } from "./dom.js";
 import { amount, counted, fraction, growth, isInBytes, signed, titleOf, trend } from "./format.js";
 import { nothingFound, Panel } from "./panel.js";
 import { inBase, placeLinks } from "./places.js";
-import { chosenMetric, lensOf, shownMetrics } from "./state.js";
+import { chosenMetric, shownMetrics } from "./metrics.js";
+import { lensOf } from "./state.js";
 import { bar, disagreementBadge, table, totalsColumns } from "./table.js";
 
 /** @import {Column} from "./table.js" */
@@ -97,7 +98,7 @@ export function topPanel() {
     const groups = [...TITLES].filter(([value]) => value !== "file" || summary.symbols);
     const [by, title] = groups.find(([value]) => value === state.by) ?? groups[0];
     const scope = state.scope === "total" ? "total" : "self";
-    const sort = chosenMetric(scene, "sort");
+    const sort = chosenMetric(scene);
     grouping.update(
       by,
       groups.map(([value, text]) => [value, `${text}s`]),

@@ -2,7 +2,8 @@
 import { html } from "./dom.js";
 import { amount, bytes, growth, share, signed, titleOf, trend } from "./format.js";
 import { Panel } from "./panel.js";
-import { hasLens, lensOf, shownMetrics } from "./state.js";
+import { shownMetrics } from "./metrics.js";
+import { hasLens, lensOf } from "./state.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Change, Diff, Part, Scene, Summary, Totals} from "./types.js" */

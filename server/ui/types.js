@@ -25,6 +25,7 @@
 /**
  * @typedef {Place & {self: Totals, total: Totals, contexts_disagree?: boolean | null}} PlaceRow
  * @typedef {Place & {totals: Totals}} Neighbour
+ * @typedef {Place & {kind: string, summary: string, advice: string, metric: Metric, totals: Totals}} Finding
  * @typedef {Place & {column: number, inline: boolean}} Frame
  * @typedef {Page & {totals: Totals, unattributed: Totals, rows: PlaceRow[]}} Top
  * @typedef {{base_guid?: string | null, base_line_offset?: number | null, base_line?: number | null}} BasePlace

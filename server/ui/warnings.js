@@ -1,7 +1,7 @@
 // What the user should know before trusting the names and the figures.
 import { html } from "./dom.js";
 import { bytes, count } from "./format.js";
-import { link, toView } from "./state.js";
+import { link, toView } from "./links.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Fit, ProfileEntry, Summary} from "./types.js" */

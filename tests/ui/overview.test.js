@@ -36,7 +36,8 @@ suite("the overview", () => {
   pageTest("sorts, pages and regroups the table, and Back undoes each step", async (page) => {
     await open(page);
     const first = await texts(page, ".top .source");
-    await press(page, "Allocations", ".top");
+    await page.locator(".top").getByRole("link", { name: "Allocations" }).click();
+    await settled(page);
     assert.equal(await page.evaluate(() => document.activeElement.textContent), "Allocations");
     await page.getByRole("link", { name: "Next" }).click();
     await settled(page);

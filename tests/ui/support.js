@@ -5,6 +5,8 @@ import { after, before, describe, it } from "node:test";
 import { chromium } from "playwright-core";
 
 export const DAEMON = process.env.EXPLORER_URL;
+/** A folder to take the page's files from, which saves building the daemon after each edit. */
+const SOURCES = process.env.EXPLORER_SOURCES;
 const PATIENCE_MILLISECONDS = 60_000;
 const FLAME_ROW_HEIGHT = 22;
 
@@ -27,6 +29,10 @@ export function pageTest(name, body, { allow, ...options } = {}) {
     const permissions = ["clipboard-read", "clipboard-write"];
     const context = await browser.newContext({ viewport: { width: 1366, height: 1100 }, permissions, ...options });
     context.setDefaultTimeout(PATIENCE_MILLISECONDS);
+    if (SOURCES) {
+      const pathOf = (url) => `${SOURCES}/${new URL(url).pathname.split("/").pop() || "index.html"}`;
+      await context.route(/\/(ui\/[^/]+|(\?.*)?)$/, (route) => route.fulfill({ path: pathOf(route.request().url()) }));
+    }
     const page = await context.newPage();
     const complaints = [];
     page.on("console", (message) => allow?.test(message.text()) || complaints.push(message.text()));
