@@ -1,4 +1,4 @@
-// Drives Chromium against the daemon at EXPLORER_URL. tests/system/test_explorer.py starts both.
+// Drives Chromium against the daemon at EXPLORER_URL. tests/support/browser.py runs these tests.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before, describe, it } from "node:test";

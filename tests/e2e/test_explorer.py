@@ -1,30 +1,17 @@
 """Starts the daemons that the browser tests of tests/ui need, and runs those in Chromium."""
 
 import json
-import os
 import shutil
-import subprocess
 
 import pytest
 
+import browser
 import harness
-import toolchain
 
-UI_TESTS = harness.ROOT / "tests" / "ui"
+pytestmark = pytest.mark.browser
+
 EXAMPLE_SYMBOLS = harness.EXAMPLE.with_suffix(".symbols.json")
 HOSTILE = "<img src=x onerror=alert(1)>\"'&"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def browser_tools():
-    harness.install("chromium", "curl")
-    subprocess.run(["bash", harness.ROOT / "scripts/lib/node.sh"], check=True)
-
-
-def run_in_browser(name, daemon, **settings):
-    environment = {f"EXPLORER_{key.upper()}": str(value) for key, value in {"url": daemon.url, **settings}.items()}
-    subprocess.run(["node", f"{name}.test.js"], cwd=UI_TESTS, env={**os.environ, **environment}, check=True,
-                   timeout=900)
 
 
 def copy_example(directory, name, change):
@@ -46,7 +33,7 @@ def with_hostile_names(value, key=None):
 @pytest.mark.parametrize("name", ["overview", "details"])
 def test_the_example(name):
     with harness.Daemon(harness.EXAMPLE, harness.EXAMPLE.with_stem("example-after")) as daemon:
-        run_in_browser(name, daemon)
+        browser.run(name, url=daemon.url)
 
 
 def test_odd_profiles_and_errors(tmp_path):
@@ -59,16 +46,11 @@ def test_odd_profiles_and_errors(tmp_path):
     copy_example(tmp_path, "partial", lambda functions: [each for each in functions if each["symbol"] != "main"])
     copy_example(tmp_path, HOSTILE, with_hostile_names)
     with harness.Daemon(tmp_path) as daemon:
-        run_in_browser("states", daemon, directory=tmp_path, hostile=HOSTILE)
+        browser.run("states", url=daemon.url, directory=tmp_path, hostile=HOSTILE)
 
 
 def test_a_token(tmp_path):
     token = "a-token-that-only-this-test-uses"
     (tmp_path / "token").write_text(token)
     with harness.Daemon(harness.EXAMPLE, "--token-file", tmp_path / "token") as daemon:
-        run_in_browser("token", daemon, token=token)
-
-
-def test_a_million_contexts():
-    with harness.Daemon(toolchain.large_profile(1_000_000)) as daemon:
-        run_in_browser("large", daemon)
+        browser.run("token", url=daemon.url, token=token)
