@@ -14,6 +14,9 @@ inline std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+// What follows the last slash.
+inline std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 // The bytes of the well-formed character that the text starts with, or 0. The text is not empty.
 std::size_t Utf8Length(std::string_view text);
 // Of one well-formed character.

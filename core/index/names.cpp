@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMaxFileCandidates = 50;
 
-std::string_view FileNameOf(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
+std::string_view LastComponentOf(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
 
 // Twice the number of trailing components in common, plus one if they are all that `known` has.
 std::size_t SuffixScore(const std::filesystem::path& known, const std::filesystem::path& asked) {
@@ -63,7 +63,7 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
     if (is_new) {
       files_.push_back({path, IsSystemFile(path, system_prefixes)});
       has_system_files_ |= files_.back().is_system;
-      by_file_name_.emplace(FileNameOf(path), found->second);
+      by_file_name_.emplace(LastComponentOf(path), found->second);
     }
     files_[found->second].functions.push_back(static_cast<FunctionIndex>(of_function_.size()));
     of_function_.push_back({symbol, found->second});
@@ -89,7 +89,7 @@ FileIndex Names::FindFile(std::string_view path) const {
   const std::filesystem::path asked = NormalPath(path);
   std::size_t best_score = 0;
   std::map<std::string_view, FileIndex> best;
-  for (auto [at, end] = by_file_name_.equal_range(FileNameOf(path)); at != end; ++at) {
+  for (auto [at, end] = by_file_name_.equal_range(LastComponentOf(path)); at != end; ++at) {
     const std::string_view known = files_[at->second].path;
     const std::size_t score = SuffixScore(NormalPath(known), asked);
     if (score > best_score) best.clear();

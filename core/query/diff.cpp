@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "core/base/text.h"
 #include "core/query/diff_lines.h"
 
 namespace memprofd {
@@ -16,13 +17,12 @@ std::map<std::string_view, std::string_view> MovedFiles(const Question& base, co
   std::set<std::string_view> in_both;
   for (const SourceFile& file : current.names->files()) only_current.insert(file.path);
   for (const SourceFile& file : base.names->files()) in_both.insert(only_current.extract(file.path));
-  const auto name_of = [](std::string_view path) { return path.substr(path.rfind('/') + 1); };
   std::map<std::string_view, std::string_view> moved;
   for (const SourceFile& file : base.names->files()) {
     if (in_both.contains(file.path)) continue;
     for (const FunctionIndex function : file.functions) {
       const FunctionSymbol* now = base.counterparts[function].symbol;
-      if (now == nullptr || name_of(now->file()) != name_of(file.path) || only_current.erase(now->file()) == 0)
+      if (now == nullptr || FileNameOf(now->file()) != FileNameOf(file.path) || only_current.erase(now->file()) == 0)
         continue;
       moved[file.path] = now->file();
       break;
@@ -64,7 +64,8 @@ auto OrderOfPlaces(const DiffRow& row) {
 
 }  // namespace
 
-Diff CompareProfiles(const Question& base, const Question& current, const Ranking& ranking, PageRange range) {
+Diff CompareProfiles(const Question& base, const Question& current, const Ranking& ranking, PageRange range,
+                     Scale base_scale) {
   const Breakdown before = BreakDown(base, ranking);
   const Breakdown after = BreakDown(current, ranking);
   const LineMatcher lines =
@@ -77,7 +78,7 @@ Diff CompareProfiles(const Question& base, const Question& current, const Rankin
   for (const PlaceRow& side : before.rows) {
     DiffRow& row = rows.emplace_back(LocateOnBothSides(base, 0, side.place, ranking.by, lines));
     if (const auto now = moved.find(side.place.file); now != moved.end()) row.current = Place{.file = now->second};
-    row.change.base = side.totals[ranking.scope];
+    row.change.base = base_scale(side.totals[ranking.scope]);
     if (row.current) by_current_place.emplace(*row.current, rows.size() - 1);
   }
   for (const PlaceRow& side : after.rows) {
@@ -92,8 +93,9 @@ Diff CompareProfiles(const Question& base, const Question& current, const Rankin
     const std::uint64_t to = row.change.current[ranking.metric];
     return std::max(from, to) - std::min(from, to);
   };
-  return {{before.totals, after.totals},
-          {before.unattributed, after.unattributed},
+  return {base_scale,
+          {base_scale(before.totals), after.totals},
+          {base_scale(before.unattributed), after.unattributed},
           SortedPage(std::move(rows), range, [&](const DiffRow& a, const DiffRow& b) {
             return distance(a) != distance(b) ? distance(a) > distance(b) : OrderOfPlaces(a) < OrderOfPlaces(b);
           })};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/query/scale.h"
 #include "core/query/top.h"
 
 namespace memprofd {
@@ -21,13 +22,15 @@ struct DiffRow {
 };
 
 struct Diff {
+  Scale base_scale;  // The base's figures have been multiplied by it.
   Change totals;
   Change unattributed;
   Page<DiffRow> page;  // Largest absolute change first, with the places that only one side has.
 };
 
 // The questions have been through PairFunctions.
-Diff CompareProfiles(const Question& base, const Question& current, const Ranking& ranking, PageRange range);
+Diff CompareProfiles(const Question& base, const Question& current, const Ranking& ranking, PageRange range,
+                     Scale base_scale = {});
 
 // `current - base`, clamped to 64 signed bits.
 std::int64_t Delta(std::uint64_t base, std::uint64_t current);

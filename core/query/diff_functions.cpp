@@ -9,6 +9,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/base/text.h"
 #include "core/query/diff_alignment.h"
 
 namespace memprofd {
@@ -175,7 +176,6 @@ class RenameFinder {
 
   std::uint32_t Score(const Namesake& old, const Namesake& now) const {
     const bool has_same_guid = old.symbol->guid == now.symbol->guid;
-    const auto file_name = [](std::string_view path) { return path.substr(path.rfind('/') + 1); };
     if (!has_same_guid) {
       const bool is_elsewhere = old.lambdas != now.lambdas || old.symbol->line() != now.symbol->line();
       if (is_one_build_ && is_elsewhere) return 0;
@@ -183,7 +183,7 @@ class RenameFinder {
           now.symbol->symbol.find(".__uniq.") == std::string::npos) {
         return 0;  // As the variants of a constructor are.
       }
-      if (file_name(old.symbol->file()) != file_name(now.symbol->file())) return 0;
+      if (FileNameOf(old.symbol->file()) != FileNameOf(now.symbol->file())) return 0;
     }
     const std::optional<bool> has_same_lambdas = HasSameLambdas(old, now);
     if (has_same_lambdas == false) return 0;

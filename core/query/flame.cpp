@@ -43,7 +43,9 @@ class FlameGrower {
   template <typename T>
   using BySide = std::array<T, 2>;  // The current profile, then the base.
 
-  static std::uint64_t SizeOf(const BySide<std::uint64_t>& values) { return SaturatingAdd(values[0], values[1]); }
+  std::uint64_t SizeOf(const BySide<std::uint64_t>& values) const {
+    return SaturatingAdd(values[0], options_.base_scale(values[1]));
+  }
 
   struct Side {
     Side(const Question& question, bool invert) : paths(question, invert), functions(question.profile.Functions()) {}
@@ -60,8 +62,7 @@ class FlameGrower {
     Key key = 0;
     BySide<std::uint32_t> strand_count{};
     BySide<std::uint64_t> values{};
-
-    std::uint64_t size() const { return SizeOf(values); }
+    std::uint64_t size = 0;
   };
 
   // A node that is not in the tree yet.
@@ -70,13 +71,12 @@ class FlameGrower {
     std::size_t parent = 0;
     std::size_t level = 0;
     BySide<std::uint64_t> values{};
+    std::uint64_t size = 0;
     BySide<std::vector<Strand>> strands;
 
     // Whether it comes first.
     bool operator<(const Branch& other) const {
-      const std::uint64_t size = SizeOf(values);
-      const std::uint64_t other_size = SizeOf(other.values);
-      return std::tie(other_size, parent, guid) < std::tie(size, other.parent, other.guid);
+      return std::tie(other.size, parent, guid) < std::tie(size, other.parent, other.guid);
     }
   };
 
@@ -159,23 +159,26 @@ class FlameGrower {
       ++offshoot.strand_count[number];
       if (branch.guid) steps_[number].push_back({key, strand});
     });
-    for (const Offshoot& offshoot : offshoots_) offshoot_of_key_[offshoot.key] = kNone;
+    for (Offshoot& offshoot : offshoots_) {
+      offshoot_of_key_[offshoot.key] = kNone;
+      offshoot.size = SizeOf(offshoot.values);
+    }
     nodes_.push_back(node);
     children_.emplace_back();
   }
 
   void KeepLargestOffshoots(std::size_t room) {
     // Of equal sizes, the child of the earlier parent comes first.
-    const std::uint64_t too_small = room > 0 && waiting_.size() >= room ? SizeOf(waiting_.rbegin()->values) : 0;
+    const std::uint64_t too_small = room > 0 && waiting_.size() >= room ? waiting_.rbegin()->size : 0;
     std::erase_if(offshoots_, [&](const Offshoot& offshoot) {
-      const bool is_out = offshoot.size() <= too_small;
+      const bool is_out = offshoot.size <= too_small;
       if (is_out) Prune(nodes_.size() - 1, offshoot.values);
       return is_out;
     });
     if (offshoots_.size() <= room) return;
     const auto rest = offshoots_.begin() + static_cast<std::ptrdiff_t>(room);
     std::nth_element(offshoots_.begin(), rest, offshoots_.end(), [&](const Offshoot& a, const Offshoot& b) {
-      return a.size() != b.size() ? a.size() > b.size() : guids_[a.key] < guids_[b.key];
+      return a.size != b.size ? a.size > b.size : guids_[a.key] < guids_[b.key];
     });
     for (const Offshoot& offshoot : std::span(rest, offshoots_.end())) Prune(nodes_.size() - 1, offshoot.values);
     offshoots_.resize(room);
@@ -187,7 +190,7 @@ class FlameGrower {
     branches.reserve(offshoots_.size());
     for (const Offshoot& offshoot : offshoots_) {
       offshoot_of_key_[offshoot.key] = static_cast<std::uint32_t>(branches.size());
-      branches.push_back({guids_[offshoot.key], nodes_.size() - 1, parent.level + 1, offshoot.values});
+      branches.push_back({guids_[offshoot.key], nodes_.size() - 1, parent.level + 1, offshoot.values, offshoot.size});
       for (std::size_t side = 0; side < sides_.size(); ++side) {
         branches.back().strands[side].reserve(offshoot.strand_count[side]);
       }
@@ -232,10 +235,27 @@ class FlameGrower {
   std::vector<std::vector<std::size_t>> children_;
 };
 
+// Rounds the running sum of the nodes' own values, so that each node still is the sum of its parts.
+void ScaleBase(std::span<FlameNode> nodes, Scale scale, Metric metric) {
+  std::uint64_t before = 0;
+  for (FlameNode& node : nodes) {
+    const FlameValues plain = node.base;
+    const auto scaled = [&](std::uint64_t value) {
+      const std::uint64_t end = scale(SaturatingAdd(before, value));
+      return end == UINT64_MAX ? scale(value) : end - scale(before);
+    };
+    node.base = {scale(plain.totals), scaled(plain.self), scaled(plain.pruned)};
+    node.base.totals[metric] = scaled(plain.totals[metric]);
+    before = SaturatingAdd(before, plain.self);
+  }
+}
+
 }  // namespace
 
 std::vector<FlameNode> BuildFlame(const Question& current, const Question* base, const FlameOptions& options) {
-  return FlameGrower(current, base, options).Grow();
+  std::vector<FlameNode> nodes = FlameGrower(current, base, options).Grow();
+  if (!options.base_scale.is_one()) ScaleBase(nodes, options.base_scale, options.metric);
+  return nodes;
 }
 
 }  // namespace memprofd

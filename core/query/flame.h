@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/query/context_view.h"
+#include "core/query/scale.h"
 
 namespace memprofd {
 
@@ -18,6 +19,7 @@ struct FlameOptions {
   std::size_t max_nodes = 2048;  // The root included.
   bool invert = false;           // Leaves next to the root.
   std::vector<Guid> zoom;        // The path to the node that becomes the root.
+  Scale base_scale{};
 };
 
 // One profile's share of a node.

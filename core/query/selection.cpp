@@ -15,6 +15,15 @@ Selection::Selection(const Question& question)
   if (question.filter.has_bounds()) DropByMeans();
 }
 
+Totals Selection::Sum() const {
+  const auto add = [&](Totals& sum, ContextIndex first, std::size_t end) {
+    for (ContextIndex context = first; context < end; ++context) sum += TotalsOf(context);
+  };
+  Totals sum;
+  for (const Totals& part : Tally([] { return Totals(); }, add)) sum += part;
+  return sum;
+}
+
 void Selection::MarkFrames() {
   const FunctionTable& functions = question_.profile.Functions();
   std::vector<std::uint8_t> of_function(functions.size());

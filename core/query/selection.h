@@ -76,6 +76,8 @@ class Selection {
           [&](std::monostate, ContextIndex first, std::size_t end) { visit(first, end); });
   }
 
+  Totals Sum() const;
+
   // The totals of each of `count` places, by `place_of(first visible frame)`, and last those without a frame.
   template <typename PlaceOf>
   LargeVector<Totals> SelfTotals(std::size_t count, PlaceOf place_of) const {

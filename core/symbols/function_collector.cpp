@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/symbols/demangle.h"
 
 namespace memprofd {
 namespace {
-
-std::string_view BaseNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // Whether the symbol is a C++ name that means one function in the whole program.
 bool IsSharedCxxName(std::string_view symbol) {
@@ -21,7 +20,7 @@ bool IsSharedCxxName(std::string_view symbol) {
 void AddDefinition(std::vector<Definition>& known, Definition definition, bool is_shared) {
   const auto is_same = [&](const Definition& other) {
     return other.line == definition.line &&
-           (is_shared ? BaseNameOf(other.file) == BaseNameOf(definition.file) : other.file == definition.file);
+           (is_shared ? FileNameOf(other.file) == FileNameOf(definition.file) : other.file == definition.file);
   };
   if (std::ranges::none_of(known, is_same)) known.push_back(std::move(definition));
 }

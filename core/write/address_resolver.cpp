@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/base/text.h"
 #include "core/model/mem_info.h"
 #include "core/symbols/debug_file.h"
 
@@ -20,7 +21,7 @@ constexpr std::string_view kSystemDebugDir = "/usr/lib/debug";
 bool IsRuntimeSource(std::string_view path) {
   constexpr std::array<std::string_view, 3> kFiles = {"memprof_malloc_linux.cpp", "memprof_interceptors.cpp",
                                                       "memprof_new_delete.cpp"};
-  return std::ranges::count(kFiles, path.substr(path.rfind('/') + 1)) != 0;
+  return std::ranges::count(kFiles, FileNameOf(path)) != 0;
 }
 
 std::string BuildIdPhrase(std::string_view id) { return id.empty() ? "no build id" : "build id " + BuildIdText(id); }

@@ -8,10 +8,10 @@ namespace {
 
 class FlameWriter {
  public:
-  FlameWriter(const Envelope& envelope, const Envelope* base, Metric metric)
-      : json_(envelope), base_(base), metric_(metric) {
-    json_.BeginAnswer().Member("metric", NameOf(metric));
-    if (base != nullptr) json_.Member("base", base->profile);
+  FlameWriter(const Envelope& envelope, const Envelope* base, const FlameOptions& options)
+      : json_(envelope), base_(base), metric_(options.metric) {
+    json_.BeginAnswer().Member("metric", NameOf(metric_));
+    if (base != nullptr) json_.Member("base", base->profile).Member("base_scale", options.base_scale.factor());
   }
 
   std::string Tree(std::span<const FlameNode> nodes, std::span<const Guid> zoom) {
@@ -68,7 +68,7 @@ class FlameWriter {
 
 std::string FlameJson(const Envelope& envelope, const Envelope* base, std::span<const FlameNode> nodes,
                       const FlameOptions& options, FlameFormat format) {
-  FlameWriter writer(envelope, base, options.metric);
+  FlameWriter writer(envelope, base, options);
   return format == FlameFormat::kTree ? writer.Tree(nodes, options.zoom) : writer.Rows(nodes);
 }
 

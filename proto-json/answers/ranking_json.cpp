@@ -54,7 +54,7 @@ std::string TopJson(const Envelope& envelope, const Ranking& ranking, const Rank
 
 std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranking& ranking, const Diff& diff) {
   AnswerWriter json(envelope);
-  json.BeginAnswer().Member("base", base.profile);
+  json.BeginAnswer().Member("base", base.profile).Member("base_scale", diff.base_scale.factor());
   WriteRanking(json, ranking);
   for (const auto& [key, change] : {std::pair("totals", diff.totals), std::pair("unattributed", diff.unattributed)}) {
     json.Key(key).BeginObject();

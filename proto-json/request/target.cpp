@@ -94,6 +94,12 @@ std::optional<std::string_view> Target::Text(std::string_view name) const {
   return std::nullopt;
 }
 
+std::string Target::Required(std::string_view name, std::string_view example) const {
+  const std::string_view text = Text(name).value_or("");
+  if (text.empty()) Fail(ErrorCode::kBadRequest, "the parameter {} is needed, as in {}={}", name, name, example);
+  return std::string(text);
+}
+
 std::optional<std::uint64_t> Target::Integer(std::string_view name, std::uint64_t least, std::uint64_t most) const {
   const std::optional<std::string_view> text = Text(name);
   if (!text) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/file/read_intact.h"
+#include "server/catalog/series.h"
 
 namespace memprofd {
 namespace {
@@ -53,6 +54,12 @@ http::Response Api::Handle(const http::Request& request, const std::stop_token& 
   const Route* route = MatchRoute(request.target);
   if (route == nullptr) return http::ProblemResponse(NoSuchRoute(request.target));
   try {
+    if (const auto named = route->Takes("base") ? WithPreviousNamed(request.target) : std::nullopt) {
+      http::Request again = request;
+      again.target = *named;
+      std::optional<http::Response> response = HandleAtOnce(again);
+      return response ? std::move(*response) : AnswerShared(*route, again, stop);
+    }
     return IsCached(*route) ? AnswerShared(*route, request, stop) : AnswerAlone(*route, request, stop);
   } catch (...) {
     return http::ProblemResponse(http::CaughtError(), route->pattern);
@@ -67,6 +74,14 @@ bool Api::IsPublic(std::string_view target) const {
 http::Response Api::Ask(std::string_view target, const std::stop_token& stop) {
   std::optional<http::Response> response = HandleAtOnce({target});
   return response ? std::move(*response) : Handle({target}, stop);
+}
+
+// What `base=previous` means changes with files that the answer does not come from, so it is never a cache's key.
+std::optional<std::string> Api::WithPreviousNamed(std::string_view target) const {
+  const Target asked(target);
+  if (asked.Text("base") != "previous" || services_.catalog.Has("previous")) return std::nullopt;
+  const std::shared_ptr<const Slot> slot = services_.catalog.Require(asked.Text("profile").value_or(""));
+  return asked.With({{"profile", slot->source().name}, {"base", PreviousProfile(services_.catalog, slot->source())}});
 }
 
 bool Api::AreCurrent(const Origins& origins) const {

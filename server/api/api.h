@@ -45,6 +45,7 @@ class Api : public http::Service {
     MemoryBudget::Reservation reservation;
   };
 
+  std::optional<std::string> WithPreviousNamed(std::string_view target) const;
   bool AreCurrent(const Origins& origins) const;
   std::shared_ptr<const void> TakePlace(Route::Kind kind);
   http::Response AnswerAlone(const Route& route, const http::Request& request, const std::stop_token& stop);

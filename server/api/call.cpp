@@ -15,7 +15,7 @@ Call::Call(const Services& services, const Route& route, std::string_view target
   if (route.parameters == kAnyParameters) return;
   target_.RequireOnly(route.parameters);
   thresholds_ = ParseThresholds(target_, services.settings.thresholds());
-  if (route.parameters.find(" hide ") != std::string::npos) filter_ = ParseFilter(target_, services.hide);
+  if (route.Takes("hide")) filter_ = ParseFilter(target_, services.hide);
 }
 
 const Generation& Call::Use(std::string_view name, std::string_view revision_parameter) {
@@ -79,6 +79,12 @@ Question Call::Ask(const Generation& generation, Scratch scratch) {
     if (services_.hooks.on_warning) std::ranges::for_each(Warnings(), services_.hooks.on_warning);
   }
   return {generation.profile(), NamesOf(generation), thresholds_, filter_, stop_};
+}
+
+Question Call::AskRanked(const Generation& generation, const Ranking& ranking) {
+  RequireMetric(generation, ranking.metric);
+  if (ranking.by == GroupBy::kFile) RequireNames(generation, "by=file");
+  return Ask(generation);
 }
 
 Envelope Call::EnvelopeOf(const Generation& generation, PageRange range) const {

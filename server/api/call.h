@@ -73,6 +73,8 @@ class Call {
   MemoryBudget::Reservation TakeReservation(std::uint64_t bytes);
   // The first call waits for the names of the open profiles, and then reserves what asking all of them takes.
   Question Ask(const Generation& generation, Scratch scratch = PassScratchBytes);
+  // The same, if the profile has what the ranking needs.
+  Question AskRanked(const Generation& generation, const Ranking& ranking);
 
   // These wait for the names.
   const Names* NamesOf(const Generation& generation) const { return generation.AwaitNames(stop_); }

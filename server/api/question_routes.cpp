@@ -1,7 +1,5 @@
-#include "core/query/diff_functions.h"
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/findings_json.h"
-#include "proto-json/answers/flame_json.h"
 #include "proto-json/answers/hints_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/summary_json.h"
@@ -30,18 +28,6 @@ Metric OrderOf(const Generation& generation, std::optional<Metric> asked) {
   return asked.value_or(Metric::kTotalSize);
 }
 
-Question AskRanked(Call& call, const Generation& generation, const Ranking& ranking) {
-  RequireMetric(generation, ranking.metric);
-  if (ranking.by == GroupBy::kFile) call.RequireNames(generation, "by=file");
-  return call.Ask(generation);
-}
-
-std::string RequiredText(const Target& target, std::string_view name, std::string_view example) {
-  const std::string_view text = target.Text(name).value_or("");
-  if (text.empty()) Fail(ErrorCode::kBadRequest, "the parameter {} is needed, as in {}={}", name, name, example);
-  return std::string(text);
-}
-
 struct ContextsQuery {
   std::optional<FunctionRef> function;
   std::optional<std::uint32_t> line_offset;
@@ -64,9 +50,9 @@ ContextsQuery ParseContextsQuery(const Target& target) {
                       .has_hints = target.Flag("hints"),
                       .range = ParsePageRange(target)};
   if (target.Text("function") || query.line_offset) {
-    query.function = ParseFunction(RequiredText(target, "function", "main"));
+    query.function = ParseFunction(target.Required("function", "main"));
   }
-  if (target.Text("file") || query.line) query.file = RequiredText(target, "file", "src/main.cpp");
+  if (target.Text("file") || query.line) query.file = target.Required("file", "src/main.cpp");
   if (query.function && !query.file.empty()) Fail(ErrorCode::kBadRequest, "give function or file, not both");
   return query;
 }
@@ -129,7 +115,7 @@ Answer AnswerTop(Call& call) {
   const Ranking ranking = ParseRanking(call.target());
   const PageRange range = ParsePageRange(call.target());
   const Generation& generation = call.Open();
-  const Question question = AskRanked(call, generation, ranking);
+  const Question question = call.AskRanked(generation, ranking);
   return {TopJson(call.EnvelopeOf(generation, range), ranking, RankPlaces(question, ranking, range))};
 }
 
@@ -161,19 +147,6 @@ Answer AnswerHints(Call& call) {
   return {HintsJson(call.EnvelopeOf(generation, range), call.thresholds(), build, by, report)};
 }
 
-Answer AnswerDiff(Call& call) {
-  RequiredText(call.target(), "base", "NAME, with a name from /profiles");
-  const Ranking ranking = ParseRanking(call.target());
-  const PageRange range = ParsePageRange(call.target());
-  const Generation& generation = call.Open();
-  const Generation& base = call.OpenBase();
-  Question after = AskRanked(call, generation, ranking);
-  Question before = AskRanked(call, base, ranking);
-  PairFunctions(before, after);
-  return {DiffJson(call.EnvelopeOf(generation, range), call.EnvelopeOf(base), ranking,
-                   CompareProfiles(before, after, ranking, range))};
-}
-
 Answer AnswerFunction(Call& call) {
   const FunctionRef function = ParseFunction(call.argument());
   const std::optional<Metric> sort = ParseMetric(call.target(), "sort");
@@ -194,31 +167,13 @@ Answer AnswerContext(Call& call) {
 }
 
 Answer AnswerSource(Call& call) {
-  const std::string path = RequiredText(call.target(), "file", "src/main.cpp");
+  const std::string path = call.target().Required("file", "src/main.cpp");
   const PageRange range = ParsePageRange(call.target(), kMaxPageLimit);  // An editor wants the whole file in one call.
   const Generation& generation = call.Open();
   const Names& names = call.RequireNames(generation, "/source");
   const FileIndex file = names.FindFile(path);
   return {SourceJson(call.EnvelopeOf(generation, range), names.files()[file].path,
                      ReportSource(call.Ask(generation), file))};
-}
-
-Answer AnswerFlame(Call& call) {
-  const Target& target = call.target();
-  const FlameFormat format =
-      target.Choice<FlameFormat>("format", {{"tree", FlameFormat::kTree}, {"rows", FlameFormat::kRows}})
-          .value_or(FlameFormat::kTree);
-  const FlameOptions options = ParseFlameOptions(target);
-  const Generation& generation = call.Open();
-  RequireMetric(generation, options.metric);
-  const Generation* base = target.Text("base").value_or("").empty() ? nullptr : &call.OpenBase();
-  Question question = call.Ask(generation, FlameScratchBytes);
-  const Envelope envelope = call.EnvelopeOf(generation);
-  if (base == nullptr) return {FlameJson(envelope, nullptr, BuildFlame(question, nullptr, options), options, format)};
-  Question before = AskRanked(call, *base, {.metric = options.metric});
-  PairFunctions(before, question);
-  const Envelope base_envelope = call.EnvelopeOf(*base);
-  return {FlameJson(envelope, &base_envelope, BuildFlame(question, &before, options), options, format)};
 }
 
 }  // namespace memprofd

@@ -37,6 +37,8 @@ struct Route {
   Kind kind;
   Handler* answer;
   bool is_public = false;  // Served without the bearer token.
+
+  bool Takes(std::string_view parameter) const;
 };
 
 inline constexpr std::string_view kAnyParameters = "*";
@@ -48,8 +50,10 @@ const Route* MatchRoute(std::string_view target);
 // What the file stores, in record_routes.cpp.
 Handler AnswerRecord, AnswerRecords, AnswerDataAccess;
 // Questions about a whole profile, in question_routes.cpp.
-Handler AnswerSummary, AnswerDistribution, AnswerSymbols, AnswerTop, AnswerFindings, AnswerHints, AnswerDiff,
-    AnswerFunction, AnswerContexts, AnswerContext, AnswerSource, AnswerFlame;
+Handler AnswerSummary, AnswerDistribution, AnswerSymbols, AnswerTop, AnswerFindings, AnswerHints, AnswerFunction,
+    AnswerContexts, AnswerContext, AnswerSource;
+// Those that may compare with a base, in comparison_routes.cpp.
+Handler AnswerDiff, AnswerFlame;
 // Streams, in export_routes.cpp.
 Handler AnswerPprof, AnswerFolded, AnswerJsonLines, AnswerYaml;
 // The daemon itself, in daemon_routes.cpp and metrics_route.cpp. These open no profile and build no index.

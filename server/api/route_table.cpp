@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <vector>
 
 #include "server/api/route.h"
@@ -11,7 +12,7 @@ std::vector<Route> MakeRoutes() {
   const std::string thresholds = "cold_density cold_lifetime hot_density ";
   const std::string question = profile + thresholds + "temporary_lifetime type focus ignore hide system " +
                                "min_lifetime max_lifetime min_size max_size min_density max_density ";
-  const std::string base = "base base_revision ";
+  const std::string base = "base base_revision base_scale normalize ";
   return {
       {"/record/{function}", profile + page + thresholds + "sort frames", Route::kLookup, AnswerRecord},
       {"/records", profile + page + "q", Route::kLookup, AnswerRecords},
@@ -46,6 +47,10 @@ std::vector<Route> MakeRoutes() {
 }
 
 }  // namespace
+
+bool Route::Takes(std::string_view parameter) const {
+  return std::ranges::count(SplitWords(parameters, ' '), parameter) != 0;
+}
 
 std::span<const Route> Routes() {
   static const std::vector<Route> routes = MakeRoutes();

@@ -109,12 +109,17 @@ std::shared_ptr<const Generation> Catalog::Peek(std::string_view name) const {
   return slot != nullptr ? slot->Peek() : nullptr;
 }
 
-std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name, const std::stop_token& stop) {
-  const std::shared_ptr<Slot> slot = Find(name);
+std::shared_ptr<Slot> Catalog::Require(std::string_view name) const {
+  std::shared_ptr<Slot> slot = Find(name);
   if (slot == nullptr && name.empty()) {
     Fail(ErrorCode::kNotFound, "there is no profile in the directory yet; add a .memprofdata file to it");
   }
   if (slot == nullptr) Fail(ErrorCode::kNotFound, "there is no profile named '{}'; /profiles lists them", name);
+  return slot;
+}
+
+std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name, const std::stop_token& stop) {
+  const std::shared_ptr<Slot> slot = Require(name);
   if (slot->Peek() != nullptr) return slot->Acquire(stop);
   try {
     std::shared_ptr<const Generation> generation = slot->Acquire(stop);
@@ -130,6 +135,11 @@ std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name, const 
 std::size_t Catalog::size() const {
   const Lock lock(mutex_);
   return slots_.size();
+}
+
+Catalog::Slots Catalog::slots() const {
+  const Lock lock(mutex_);
+  return slots_;
 }
 
 std::string Catalog::default_name() const {
@@ -222,21 +232,24 @@ void Catalog::CloseIdle() {
 
 void Catalog::RebuildSlots() {
   std::map<std::string, std::shared_ptr<Slot>> by_name;
-  const auto add = [&](const std::string& name, const std::string& path, std::shared_ptr<Slot> old, bool is_named) {
+  const auto add = [&](const std::string& name, const std::string& path, std::shared_ptr<Slot> old,
+                       const std::string& directory) {
     if (old == nullptr || SlotName(old) != name) {
-      old = std::make_shared<Slot>(MakeSource(name, path, settings_), is_named, context_);
+      Source source = MakeSource(name, path, settings_);
+      source.directory = directory;
+      old = std::make_shared<Slot>(std::move(source), context_);
     }
     return by_name[name] = std::move(old);
   };
   for (const Location& location : locations_) {
-    if (!location.is_directory) add(location.name, location.path, Lookup(location.name), true);
+    if (!location.is_directory) add(location.name, location.path, Lookup(location.name), "");
   }
   for (std::size_t i = 0; i < locations_.size(); ++i) {
     for (ListedFile& file : directories_[i] ? directories_[i]->files() : std::span<ListedFile>()) {
       std::string name = locations_[i].name + file.name;
       if (by_name.contains(name)) name = WithStrayBytesEscaped(file.path);
       const bool is_served = !file.name.empty() && !by_name.contains(name);
-      file.slot = is_served ? add(name, file.path, file.slot, false) : nullptr;
+      file.slot = is_served ? add(name, file.path, file.slot, locations_[i].path) : nullptr;
     }
   }
   Slots slots;

@@ -44,8 +44,13 @@ class Catalog {
   std::shared_ptr<const Generation> Peek(std::string_view name) const;
   std::shared_ptr<const Generation> Acquire(std::string_view name, const std::stop_token& stop = {});
 
+  // Throws kNotFound.
+  std::shared_ptr<Slot> Require(std::string_view name) const;
+  bool Has(std::string_view name) const { return Lookup(name) != nullptr; }
+
   // None of these waits for an opening or for names, and the lists are by name.
   std::size_t size() const;
+  std::vector<std::shared_ptr<Slot>> slots() const;
   // Empty while there is no profile.
   std::string default_name() const;
   std::vector<ProfileStatus> List(std::size_t offset = 0, std::size_t limit = SIZE_MAX) const;

@@ -67,14 +67,18 @@ struct Changes {
 
 }  // namespace
 
-Outlook ListedFile::Look(std::chrono::milliseconds patience) {
-  if (outlook != Outlook::kUnknown) return outlook;
+Outlook LookAt(const std::string& path, std::chrono::milliseconds patience) {
   try {
     const MappedFile file(path, {.patience = patience, .as_stored = true});
-    if (!file.HasWriter()) outlook = ReadIntact(file, [&] { return OutlookOf(file.bytes()); });
+    if (!file.HasWriter()) return ReadIntact(file, [&] { return OutlookOf(file.bytes()); });
   } catch (const Error& error) {
-    if (!error.may_pass() || access(path.c_str(), R_OK) != 0) outlook = Outlook::kNoProfile;
+    if (!error.may_pass() || access(path.c_str(), R_OK) != 0) return Outlook::kNoProfile;
   }
+  return Outlook::kUnknown;
+}
+
+Outlook ListedFile::Look(std::chrono::milliseconds patience) {
+  if (outlook == Outlook::kUnknown) outlook = LookAt(path, patience);
   return outlook;
 }
 

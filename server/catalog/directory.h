@@ -22,6 +22,9 @@ enum class Outlook {
   kProfile,
 };
 
+// `patience` is how long to wait for a writer.
+Outlook LookAt(const std::string& path, std::chrono::milliseconds patience);
+
 struct ListedFile {
   std::string file_name;
   std::string path;
@@ -30,7 +33,7 @@ struct ListedFile {
   Outlook outlook = Outlook::kUnknown;
   std::shared_ptr<Slot> slot;  // The catalog's.
 
-  // Looks once for each state of the file. `patience` is how long to wait for a writer.
+  // Looks once for each state of the file.
   Outlook Look(std::chrono::milliseconds patience);
 };
 

@@ -171,7 +171,7 @@ ProfileStatus Slot::status() const {
   const Lock lock(mutex_);
   return {.name = source_.name,
           .path = source_.path,
-          .is_named = is_named_,
+          .is_named = source_.directory.empty(),
           .generation = current_,
           .error = has_failed_ ? std::optional(setback_->error) : std::nullopt,
           .is_reopened = is_reopened_};

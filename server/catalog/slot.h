@@ -49,8 +49,7 @@ class Slot {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Slot(Source source, bool is_named, SlotContext& context)
-      : source_(std::move(source)), is_named_(is_named), context_(context) {}
+  Slot(Source source, SlotContext& context) : source_(std::move(source)), context_(context) {}
 
   const Source& source() const { return source_; }
 
@@ -102,7 +101,6 @@ class Slot {
   void LogSetback();
 
   const Source source_;
-  const bool is_named_;
   SlotContext& context_;
   std::atomic<Clock::time_point> last_used_;
   LazyByKey<std::shared_ptr<const Generation>> opening_;  // Lets callers that arrive together open it once.

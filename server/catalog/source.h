@@ -19,6 +19,7 @@ struct Source {
   // Of a build with the profile.
   std::vector<std::string> optimized;
   std::vector<std::string> compiler_reports;
+  std::string directory;  // The argument that it was found under. Empty if it was named itself.
 
   // NAME.symbols.json beside the profile. Unless a symbols file is given, it has the names that no binary has.
   std::string SidecarPath() const;

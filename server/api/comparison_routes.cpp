@@ -1,0 +1,61 @@
+#include "core/query/diff_functions.h"
+#include "core/query/selection.h"
+#include "proto-json/answers/flame_json.h"
+#include "proto-json/answers/ranking_json.h"
+#include "server/api/route.h"
+
+namespace memprofd {
+namespace {
+
+// Nothing stands for `normalize`.
+std::optional<Scale> ParseBaseScale(const Target& target) {
+  const std::optional<double> factor = target.Number("base_scale");
+  const bool is_normalized = target.Flag("normalize");
+  if (factor == 0.0) Fail(ErrorCode::kBadRequest, "base_scale takes a number above 0, such as 3 or 0.5");
+  if (factor && is_normalized) Fail(ErrorCode::kBadRequest, "give base_scale or normalize, not both");
+  if (factor || is_normalized) target.Required("base", "NAME, with a name from /profiles");
+  return is_normalized ? std::nullopt : std::optional(Scale(factor.value_or(1)));
+}
+
+// Pairs the two, and gives what the base is multiplied by.
+Scale PrepareComparison(Question& base, Question& current, std::optional<Scale> asked, Metric metric) {
+  PairFunctions(base, current);
+  return asked ? *asked : Scale::Between(Selection(base).Sum(), Selection(current).Sum(), metric);
+}
+
+}  // namespace
+
+Answer AnswerDiff(Call& call) {
+  call.target().Required("base", "previous, or with a name from /profiles");
+  const std::optional<Scale> asked_scale = ParseBaseScale(call.target());
+  const Ranking ranking = ParseRanking(call.target());
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  const Generation& base = call.OpenBase();
+  Question after = call.AskRanked(generation, ranking);
+  Question before = call.AskRanked(base, ranking);
+  const Scale scale = PrepareComparison(before, after, asked_scale, ranking.metric);
+  return {DiffJson(call.EnvelopeOf(generation, range), call.EnvelopeOf(base), ranking,
+                   CompareProfiles(before, after, ranking, range, scale))};
+}
+
+Answer AnswerFlame(Call& call) {
+  const Target& target = call.target();
+  const FlameFormat format =
+      target.Choice<FlameFormat>("format", {{"tree", FlameFormat::kTree}, {"rows", FlameFormat::kRows}})
+          .value_or(FlameFormat::kTree);
+  FlameOptions options = ParseFlameOptions(target);
+  const std::optional<Scale> asked_scale = ParseBaseScale(target);
+  const Generation& generation = call.Open();
+  RequireMetric(generation, options.metric);
+  const Generation* base = target.Text("base").value_or("").empty() ? nullptr : &call.OpenBase();
+  Question question = call.Ask(generation, FlameScratchBytes);
+  const Envelope envelope = call.EnvelopeOf(generation);
+  if (base == nullptr) return {FlameJson(envelope, nullptr, BuildFlame(question, nullptr, options), options, format)};
+  Question before = call.AskRanked(*base, {.metric = options.metric});
+  options.base_scale = PrepareComparison(before, question, asked_scale, options.metric);
+  const Envelope base_envelope = call.EnvelopeOf(*base);
+  return {FlameJson(envelope, &base_envelope, BuildFlame(question, &before, options), options, format)};
+}
+
+}  // namespace memprofd
