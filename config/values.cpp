@@ -1,6 +1,7 @@
 #include "config/values.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -14,32 +15,32 @@
 namespace memprofd::config {
 namespace {
 
-struct Unit {
+struct Suffix {
   std::string_view name;
   double factor;
 };
 
-constexpr std::array<Unit, 18> kSizeUnits{{{"", 1},
-                                           {"b", 1},
-                                           {"k", 0x1p10},
-                                           {"ki", 0x1p10},
-                                           {"kib", 0x1p10},
-                                           {"kb", 1e3},
-                                           {"m", 0x1p20},
-                                           {"mi", 0x1p20},
-                                           {"mib", 0x1p20},
-                                           {"mb", 1e6},
-                                           {"g", 0x1p30},
-                                           {"gi", 0x1p30},
-                                           {"gib", 0x1p30},
-                                           {"gb", 1e9},
-                                           {"t", 0x1p40},
-                                           {"ti", 0x1p40},
-                                           {"tib", 0x1p40},
-                                           {"tb", 1e12}}};
-constexpr std::array<Unit, 6> kMillisecondUnits{
+constexpr std::array<Suffix, 18> kSizeUnits{{{"", 1},
+                                             {"b", 1},
+                                             {"k", 0x1p10},
+                                             {"ki", 0x1p10},
+                                             {"kib", 0x1p10},
+                                             {"kb", 1e3},
+                                             {"m", 0x1p20},
+                                             {"mi", 0x1p20},
+                                             {"mib", 0x1p20},
+                                             {"mb", 1e6},
+                                             {"g", 0x1p30},
+                                             {"gi", 0x1p30},
+                                             {"gib", 0x1p30},
+                                             {"gb", 1e9},
+                                             {"t", 0x1p40},
+                                             {"ti", 0x1p40},
+                                             {"tib", 0x1p40},
+                                             {"tb", 1e12}}};
+constexpr std::array<Suffix, 6> kMillisecondUnits{
     {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}}};
-constexpr std::array<Unit, 1> kNoUnit{{{"", 1}}};
+constexpr std::array<Suffix, 1> kNoUnit{{{"", 1}}};
 
 // In lower case, without white space around it.
 std::string Folded(std::string_view text) {
@@ -48,13 +49,13 @@ std::string Folded(std::string_view text) {
   return folded;
 }
 
-std::optional<double> Quantity(std::string_view text, std::span<const Unit> units) {
+std::optional<double> Quantity(std::string_view text, std::span<const Suffix> units) {
   const std::string folded = Folded(text);
   double number = 0;
   const auto [rest, error] = std::from_chars(folded.data(), folded.data() + folded.size(), number);
   if (error != std::errc() || !std::isfinite(number) || number < 0) return std::nullopt;
   const std::string name = Folded(rest);
-  const auto unit = std::ranges::find(units, name, &Unit::name);
+  const auto unit = std::ranges::find(units, name, &Suffix::name);
   if (unit == units.end()) return std::nullopt;
   return number * unit->factor;
 }
@@ -69,6 +70,26 @@ std::uint64_t ParseSize(std::string_view text) {
   const auto bytes = Quantity(text, kSizeUnits);
   if (!bytes || *bytes > 0x1p60) Refuse(text, "a size such as 256MiB, 1g or 0");
   return static_cast<std::uint64_t>(std::llround(*bytes));
+}
+
+std::uint64_t ParseAmount(std::string_view text, Unit unit) {
+  std::string_view rest = Trimmed(text);
+  for (const std::string_view seconds : {"·s", "*s"}) {
+    if (unit == Unit::kByteSeconds && rest.ends_with(seconds)) rest.remove_suffix(seconds.size());
+  }
+  // A double would round the largest counters.
+  std::uint64_t exact = 0;
+  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), exact);
+  if (error == std::errc() && end == rest.data() + rest.size()) return exact;
+  // "1.500" may mean one and a half, or fifteen hundred.
+  static const RE2 grouped(R"(\d+\.\d{3})");
+  const std::optional<double> plain = Quantity(rest, kNoUnit);
+  const bool is_whole = plain && *plain == std::floor(*plain) && !RE2::FullMatch(std::string(rest), grouped);
+  const auto amount = is_whole ? plain : !plain && unit != Unit::kCount ? Quantity(rest, kSizeUnits) : std::nullopt;
+  if (!amount || *amount > 0x1p60) {
+    Refuse(text, unit == Unit::kCount ? "a whole number such as 800000" : R"(a size such as "64MiB", "1.5g" or 0)");
+  }
+  return static_cast<std::uint64_t>(std::llround(*amount));
 }
 
 std::chrono::milliseconds ParseDuration(std::string_view text) {

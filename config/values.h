@@ -7,11 +7,15 @@
 #include <string>
 #include <string_view>
 
+#include "core/model/metric.h"
+
 // The values of settings, as people type them. Each parser throws kBadRequest with what it accepts.
 namespace memprofd::config {
 
 // K, M, G and T, alone or as KiB and so on, are powers of 1024; KB and so on are powers of 1000.
 std::uint64_t ParseSize(std::string_view text);
+// A whole number, or for bytes also a size. Byte-seconds are a size that may end in ·s or *s.
+std::uint64_t ParseAmount(std::string_view text, Unit unit);
 // A number with ms, s, m or h; seconds without a unit. From 1 ms to a day.
 std::chrono::milliseconds ParseDuration(std::string_view text);
 std::uint32_t ParseCount(std::string_view text, std::uint32_t least, std::uint32_t most);

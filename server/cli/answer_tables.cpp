@@ -44,7 +44,9 @@ class RankingWriter {
                        is_diff_ ? "; unchanged ones are left out" : ""));
     const auto is_estimate = [](const MetricTraits* metric) { return metric->unit == Unit::kByteSeconds; };
     const bool has_estimate = is_estimate(&sort_) || std::ranges::any_of(others_, is_estimate);
-    return Aligned(rows_) + (has_estimate ? "held~ is size times lifetime, an estimate.\n" : "");
+    const double scale = answer_.value("base_scale", 1.0);
+    return Aligned(rows_) + (scale != 1 ? fmt::format("The base is multiplied by {:g}.\n", scale) : "") +
+           (has_estimate ? "held~ is size times lifetime, an estimate.\n" : "");
   }
 
  private:

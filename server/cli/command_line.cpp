@@ -11,6 +11,7 @@
 
 #include "config/load.h"
 #include "config/setting_table.h"
+#include "config/values.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "proto-json/openapi.h"
@@ -145,9 +146,8 @@ class CommandLine {
       });
     };
     std::error_code ignored;
-    const bool is_newer =
-        word == "record" || word == "flags" || std::ranges::count(TableCommands(), word, &TableCommand::name) != 0;
-    return is_newer && std::filesystem::exists(word, ignored) &&
+    constexpr std::array<std::string_view, 6> kFirstCommands = {"serve", "get", "check", "symbols", "merge", "lsp"};
+    return std::ranges::count(kFirstCommands, word) == 0 && std::filesystem::exists(word, ignored) &&
            (arguments.size() == 1 ||
             std::any_of(arguments.begin(), std::ranges::find(arguments, "--"), is_server_flag));
   }
@@ -213,7 +213,7 @@ void AddGet(CommandLine& line) {
 
 // The flags are the route's own parameters, with the help that its OpenAPI document gives them.
 void AddTable(CommandLine& line, const TableCommand& table) {
-  const auto parameters = std::make_shared<TableParameters>();
+  const auto parameters = std::make_shared<RouteParameters>();
   CLI::App& command = line.Add(std::string(table.name), std::string(table.summary), {Group::kInput, Group::kAnalysis},
                                [&table, parameters](const Settings& settings) {
                                  RunTable(table.name, *parameters, settings);
@@ -237,6 +237,10 @@ void AddTable(CommandLine& line, const TableCommand& table) {
       const bool is_implied =
           name.ends_with("revision") || name == "base" || (name == "profile" && table.name == "diff");
       if (is_implied || command.get_option_no_throw(flag) != nullptr) continue;
+      if (name == "normalize") {
+        command.add_flag(flag, (*parameters)[name], help)->option_text(" ")->group("Question");
+        continue;
+      }
       if (name == "limit") (*parameters)[name] = kTableRows;
       command
           .add_option(flag, (*parameters)[name], name == "limit" ? fmt::format("Rows to show ({})", kTableRows) : help)
@@ -244,6 +248,44 @@ void AddTable(CommandLine& line, const TableCommand& table) {
           ->group("Question");
     }
   });
+}
+
+void AddComparison(CLI::App& command, BaseOptions& comparison) {
+  // An unset variable in a script must not turn the comparison off.
+  const auto require_text = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  CLI::Option* const base = command.add_option("--base", comparison.base, "The profile to compare with")
+                                ->check(require_text)
+                                ->option_text("PROFILE");
+  const auto take_scale = [&comparison](const std::string& text) {
+    try {
+      comparison.base_scale = config::ParseNumber(text);
+    } catch (const Error&) {
+      comparison.base_scale = 0;
+    }
+    if (comparison.base_scale > 0) return;
+    Fail(ErrorCode::kBadRequest, "--base-scale: '{}' is not a number above 0, such as 3 or 0.5", text);
+  };
+  command
+      .add_option_function<std::string>("--base-scale", take_scale, "Multiply the base, as for unlike numbers of runs")
+      ->needs(base)
+      ->option_text("X");
+  command.add_flag("--normalize", comparison.normalize, "Scale the base to the same total, to compare shares")
+      ->needs(base)
+      ->excludes("--base-scale")
+      ->option_text(" ");
+}
+
+void AddBudget(CommandLine& line) {
+  const auto options = std::make_shared<BudgetOptions>();
+  CLI::App& command = line.Add("budget", "Hold a profile against limits; status 3 if one is exceeded",
+                               {Group::kInput, Group::kAnalysis},
+                               [options](const Settings& settings) { return RunBudget(*options, settings); });
+  command.add_option("FILE", options->file, "A TOML file of [[budget]] entries")->required()->option_text(" ");
+  line.TakeProfiles(command);
+  AddComparison(command, options->comparison);
+  command.add_option("--format", options->format, "Markdown suits a pull request (text)")
+      ->check(CLI::IsMember({"text", "markdown", "json"}))
+      ->option_text("text|markdown|json");
 }
 
 void AddCheck(CommandLine& line) {
@@ -363,6 +405,7 @@ int RunCommandLine(std::vector<std::string> arguments) {
     CommandLine line;
     AddServe(line);
     for (const TableCommand& table : TableCommands()) AddTable(line, table);
+    AddBudget(line);
     AddGet(line);
     AddCheck(line);
     AddSymbols(line);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "config/settings.h"
+#include "server/cli/local_api.h"
 
 // What each command does once its arguments are parsed.
 namespace memprofd {
@@ -29,9 +29,17 @@ struct TableCommand {
 };
 std::span<const TableCommand> TableCommands();
 
-// The route's parameters by name; empty ones are left out. `diff` takes the two profiles of the settings.
-using TableParameters = std::map<std::string, std::string>;
-void RunTable(std::string_view command, TableParameters parameters, Settings settings);
+// `diff` takes the two profiles of the settings.
+void RunTable(std::string_view command, RouteParameters parameters, Settings settings);
+
+struct BudgetOptions {
+  std::string file;
+  BaseOptions comparison;
+  std::string format = "text";  // Or "markdown" or "json".
+};
+
+// `memprofd budget`. Gives the exit status, which is 3 if a budget is exceeded.
+int RunBudget(const BudgetOptions& options, Settings settings);
 
 // `memprofd check`: reads a whole profile. It prints one line for a sound one; otherwise it logs each problem with
 // its offset, and throws.

@@ -1,0 +1,56 @@
+#include "server/cli/commands.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "server/cli/answer_tables.h"
+
+namespace memprofd {
+namespace {
+
+void NameBothSides(RouteParameters& parameters, Settings& settings) {
+  if (settings.profiles.size() != 2) {
+    Fail(ErrorCode::kBadRequest, "diff takes two profiles, as in 'memprofd diff before.memprofdata after.memprofdata'");
+  }
+  const std::string base = settings.profiles[0];
+  settings.profiles.erase(settings.profiles.begin());
+  const Sides sides = ServeSides(base, settings);
+  parameters["base"] = sides.base;
+  parameters["profile"] = sides.profile;
+}
+
+}  // namespace
+
+std::span<const TableCommand> TableCommands() {
+  static constexpr std::array kCommands = {
+      TableCommand{"summary", "Show a profile's totals", SummaryTable},
+      TableCommand{"top", "Show the functions, lines or files that weigh most", RankingTable},
+      TableCommand{"findings", "Show the few lines that are worth changing", FindingsTable},
+      TableCommand{"hints", "Show what the compiler can hint as cold, and what a build did", HintsTable},
+      TableCommand{"diff", "Show what changed from BASE to NEW", RankingTable},
+  };
+  return kCommands;
+}
+
+void RunTable(std::string_view command, RouteParameters parameters, Settings settings) {
+  if (settings.profiles.empty()) {
+    Fail(ErrorCode::kBadRequest, "no profile is named; try 'memprofd {} app.memprofdata'", command);
+  }
+  if (command == "diff") NameBothSides(parameters, settings);
+  // In C++, most sites are one line of the standard library.
+  if (command == "hints" && parameters["by"].empty()) parameters["by"] = "line";
+  LocalApi api(std::move(settings));
+  const nlohmann::json answer = api.Ask(fmt::format("/{}", command), parameters);
+  if (command != "summary") api.WarnOfMissingNames();
+  if (api.catalog().size() > 1 && parameters["profile"].empty()) {
+    spdlog::warn("this shows only '{}' of {} profiles; pick one with --profile, or add them up with 'memprofd merge'",
+                 answer["profile"].get<std::string>(), api.catalog().size());
+  }
+  for (const std::string& warning : answer.value("warnings", std::vector<std::string>())) spdlog::warn("{}", warning);
+  WriteOut(std::ranges::find(TableCommands(), command, &TableCommand::name)->render(answer));
+}
+
+}  // namespace memprofd
