@@ -62,6 +62,7 @@ struct Filter {
   MeanBounds size;
   MeanBounds density;
 
+  bool SelectsByName() const { return focus.IsAboutNames() || ignore.IsAboutNames(); }
   bool has_bounds() const { return lifetime_s.is_set() || size.is_set() || density.is_set(); }
   // A context without allocations has no mean, and is within no bounds.
   bool IsWithinBounds(std::span<const Observation> observations) const;

@@ -2,6 +2,15 @@
 
 namespace memprofd {
 
+void WriteTotalsMember(JsonWriter& json, std::string_view key, const Totals& totals, const Schema& schema) {
+  json.Key(key).BeginObject().Member("contexts", totals.contexts);
+  for (const Metric metric : kAllMetrics) {
+    if (metric == Metric::kColdSize) json.MemberIf(schema.CanClassify(), "cold_contexts", totals.cold_contexts);
+    json.MemberIf(CanMeasure(schema, metric), NameOf(metric), totals[metric]);
+  }
+  json.EndObject();
+}
+
 AnswerWriter& AnswerWriter::BeginAnswer() {
   BeginObject().Member("profile", envelope_.profile);
   if (envelope_.warnings.empty()) return *this;
@@ -9,15 +18,6 @@ AnswerWriter& AnswerWriter::BeginAnswer() {
   for (const std::string& warning : envelope_.warnings) Value(warning);
   EndArray();
   return *this;
-}
-
-void AnswerWriter::TotalsMember(std::string_view key, const Totals& totals, const Schema& schema) {
-  Key(key).BeginObject().Member("contexts", totals.contexts);
-  for (const Metric metric : kAllMetrics) {
-    if (metric == Metric::kColdSize) MemberIf(schema.CanClassify(), "cold_contexts", totals.cold_contexts);
-    MemberIf(CanMeasure(schema, metric), NameOf(metric), totals[metric]);
-  }
-  EndObject();
 }
 
 void AnswerWriter::SelfAndTotalMembers(const SelfAndTotal& totals, bool is_line) {
@@ -62,14 +62,14 @@ void AnswerWriter::FunctionMembers(Guid guid) {
   });
 }
 
-void AnswerWriter::PlaceMembers(const Place& place, GroupBy by) {
+void AnswerWriter::PlaceMembers(const Place& place, GroupBy by, const FunctionSymbol* symbol) {
   if (by == GroupBy::kFile) {
     Text("file", place.file);
     return;
   }
   Member("guid", place.guid);
   if (by == GroupBy::kLine) Member("line_offset", place.line_offset);
-  NameMembers(SymbolOf(place.guid), place.line_offset);
+  NameMembers(symbol, place.line_offset);
 }
 
 void AnswerWriter::NextMember(std::uint64_t shown, std::uint64_t count) {

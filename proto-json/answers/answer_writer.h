@@ -24,6 +24,9 @@ struct Envelope {
   std::vector<std::string> warnings;
 };
 
+// With null for what the schema cannot give.
+void WriteTotalsMember(JsonWriter& json, std::string_view key, const Totals& totals, const Schema& schema);
+
 // Writes the pieces that many answers share.
 class AnswerWriter : public JsonWriter {
  public:
@@ -34,8 +37,9 @@ class AnswerWriter : public JsonWriter {
   // Opens the answer's object, with `profile` and any `warnings`.
   AnswerWriter& BeginAnswer();
 
-  void TotalsMember(std::string_view key, const Totals& totals) { TotalsMember(key, totals, envelope_.schema); }
-  void TotalsMember(std::string_view key, const Totals& totals, const Schema& schema);
+  void TotalsMember(std::string_view key, const Totals& totals) {
+    WriteTotalsMember(*this, key, totals, envelope_.schema);
+  }
   // `self` and `total`, and for a line `contexts_disagree`.
   void SelfAndTotalMembers(const SelfAndTotal& totals, bool is_line);
   void ThresholdsMember(const Thresholds& thresholds);
@@ -47,7 +51,8 @@ class AnswerWriter : public JsonWriter {
   void NameMembers(const FunctionSymbol* symbol, std::uint32_t line_offset = 0);
   // `guid`, and with symbols the names, `symbol`, and an ambiguous function's `definitions`.
   void FunctionMembers(Guid guid);
-  void PlaceMembers(const Place& place, GroupBy by);
+  void PlaceMembers(const Place& place, GroupBy by) { PlaceMembers(place, by, SymbolOf(place.guid)); }
+  void PlaceMembers(const Place& place, GroupBy by, const FunctionSymbol* symbol);
   const FunctionSymbol* SymbolOf(Guid guid) const {
     return envelope_.symbols != nullptr ? envelope_.symbols->Find(guid) : nullptr;
   }

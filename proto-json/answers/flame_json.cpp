@@ -56,7 +56,7 @@ class FlameWriter {
 
   void WriteValues(const FlameValues& values, const Schema& schema) {
     json_.Member("value", values.totals[metric_]).Member("self", values.self).Member("pruned", values.pruned);
-    json_.TotalsMember("totals", values.totals, schema);
+    WriteTotalsMember(json_, "totals", values.totals, schema);
   }
 
   AnswerWriter json_;

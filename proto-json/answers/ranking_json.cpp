@@ -13,7 +13,7 @@ void WriteRanking(JsonWriter& json, const Ranking& ranking) {
 
 void WriteChangeMembers(AnswerWriter& json, const Schema& base_schema, const Change& change) {
   const Schema& schema = json.envelope().schema;
-  json.TotalsMember("base", change.base, base_schema);
+  WriteTotalsMember(json, "base", change.base, base_schema);
   json.TotalsMember("new", change.current);
   json.Key("delta").BeginObject().Member("contexts", Delta(change.base.contexts, change.current.contexts));
   for (const Metric metric : kAllMetrics) {

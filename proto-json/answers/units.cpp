@@ -1,6 +1,6 @@
 #include "proto-json/answers/units.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <algorithm>
 #include <array>
@@ -33,6 +33,10 @@ std::string HumanShare(std::uint64_t part, std::uint64_t whole) {
   if (part >= whole) return "100%";
   const double percent = 100.0 * static_cast<double>(part) / static_cast<double>(whole);
   return percent <= 0.5 ? "<1%" : fmt::format("{:.0f}%", std::min(percent, 99.0));
+}
+
+std::string IsoTime(std::int64_t unix_time_ns) {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(unix_time_ns / 1'000'000'000)));
 }
 
 }  // namespace memprofd

@@ -19,5 +19,7 @@ std::string HumanAmount(std::uint64_t value, Unit unit);
 std::string Counted(std::uint64_t count, std::string_view noun);
 // "80%". It is "0%" or "100%" only when that is exact.
 std::string HumanShare(std::uint64_t part, std::uint64_t whole);
+// "2026-12-01T03:00:00Z".
+std::string IsoTime(std::int64_t unix_time_ns);
 
 }  // namespace memprofd

@@ -18,6 +18,17 @@ Call::Call(const Services& services, const Route& route, std::string_view target
   if (route.Takes("hide")) filter_ = ParseFilter(target_, services.hide);
 }
 
+Call::Call(const Call& whole, std::initializer_list<std::shared_ptr<const Generation>> generations, bool wants_names)
+    : services_(whole.services_),
+      target_(whole.target_),
+      stop_(whole.stop_),
+      thresholds_(whole.thresholds_),
+      filter_(whole.filter_),
+      is_part_(true),
+      wants_names_(wants_names) {
+  for (const auto& generation : generations) used_.push_back({generation->name(), generation});
+}
+
 const Generation& Call::Use(std::string_view name, std::string_view revision_parameter) {
   auto used = std::ranges::find(used_, name, &UsedProfile::asked_name);
   if (used == used_.end()) used = used_.insert(used, {std::string(name), services_.catalog.Acquire(name, stop_)});
@@ -76,7 +87,7 @@ Question Call::Ask(const Generation& generation, Scratch scratch) {
     }
     Reserve(bytes);
     has_asked_ = true;
-    if (services_.hooks.on_warning) std::ranges::for_each(Warnings(), services_.hooks.on_warning);
+    if (services_.hooks.on_warning && !is_part_) std::ranges::for_each(Warnings(), services_.hooks.on_warning);
   }
   return {generation.profile(), NamesOf(generation), thresholds_, filter_, stop_};
 }
@@ -85,6 +96,16 @@ Question Call::AskRanked(const Generation& generation, const Ranking& ranking) {
   RequireMetric(generation, ranking.metric);
   if (ranking.by == GroupBy::kFile) RequireNames(generation, "by=file");
   return Ask(generation);
+}
+
+Question Call::AskInSeries(const Generation& generation) {
+  if (filter_.SelectsByName()) RequireNames(generation, "a name in focus or ignore");
+  if (wants_names_ && NamesOf(generation) == nullptr && generation.symbols_error()) RequireNames(generation, "a place");
+  Question question = Ask(generation);
+  if (IsForCompiler(generation.profile().Contexts(stop_))) {
+    Fail(ErrorCode::kUnsupported, "profile '{}' is for the compiler, and its counters are made up", generation.name());
+  }
+  return question;
 }
 
 Envelope Call::EnvelopeOf(const Generation& generation, PageRange range) const {

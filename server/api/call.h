@@ -49,6 +49,8 @@ class Call {
 
   // Throws kBadRequest for a parameter that the route does not take, and for bad thresholds or filters.
   Call(const Services& services, const Route& route, std::string_view target, std::stop_token stop);
+  // A part of a request about many profiles, which has these open. Its warnings are its caller's to report.
+  Call(const Call& whole, std::initializer_list<std::shared_ptr<const Generation>> generations, bool wants_names);
 
   const Services& services() const { return services_; }
   const Target& target() const { return target_; }
@@ -75,9 +77,14 @@ class Call {
   Question Ask(const Generation& generation, Scratch scratch = PassScratchBytes);
   // The same, if the profile has what the ranking needs.
   Question AskRanked(const Generation& generation, const Ranking& ranking);
+  // As `Ask`, but what would be a warning is an error, since the figures will stand beside those of other profiles.
+  Question AskInSeries(const Generation& generation);
+  const Filter& filter() const { return filter_; }
 
   // These wait for the names.
-  const Names* NamesOf(const Generation& generation) const { return generation.AwaitNames(stop_); }
+  const Names* NamesOf(const Generation& generation) const {
+    return wants_names_ ? generation.AwaitNames(stop_) : nullptr;
+  }
   const Names& RequireNames(const Generation& generation, std::string_view needed_for) const;
   Envelope EnvelopeOf(const Generation& generation, PageRange range = {}) const;
 
@@ -97,6 +104,8 @@ class Call {
   Filter filter_;
   std::vector<UsedProfile> used_;  // The request's profile comes first.
   std::optional<MemoryBudget::Reservation> reservation_;
+  const bool is_part_ = false;
+  const bool wants_names_ = true;
   bool has_asked_ = false;  // Only a question may build the contexts.
 };
 

@@ -1,8 +1,11 @@
+#include "core/file/read_intact.h"
+#include "proto-json/exports/contexts_export.h"
 #include "proto-json/exports/folded_export.h"
 #include "proto-json/exports/jsonl_export.h"
 #include "proto-json/exports/pprof_export.h"
 #include "proto-json/exports/yaml_export.h"
 #include "server/api/route.h"
+#include "server/api/series_request.h"
 
 // What can fail early is done before the stream starts, so that it is a problem document and HEAD sees it too.
 namespace memprofd {
@@ -23,6 +26,30 @@ const Profile& OpenForRecords(Call& call, std::uint64_t scratch_bytes = 0) {
   return profile;
 }
 
+// A profile that fails before its first row gets one row with the reason. A later failure ends the stream.
+void ExportMember(const Call& whole, const SeriesMember& member, std::shared_ptr<const Generation>& last,
+                  const Sink& sink) {
+  std::optional<Call> call;
+  std::optional<Question> question;
+  const std::optional<Error> problem = Attempt(whole, [&] {
+    const std::shared_ptr<const Generation> generation = member.slot->Borrow(whole.stop());
+    call.emplace(whole, std::initializer_list{generation}, /*wants_names=*/true);
+    ReadIntact(*call, [&] { question.emplace(call->AskInSeries(*generation)); });
+    last = generation;
+  });
+  if (problem) {
+    if (whole.services().hooks.on_warning) whole.services().hooks.on_warning(problem->what());
+    return ExportProblemRow({member.name(), member.modified_ns()}, problem->what(), sink);
+  }
+  member.slot->Remember(*last);
+  ReadIntact(*call, [&] {
+    ExportContextRows(*question, {member.name(), last->stamp().modified_ns}, [&](std::string_view bytes) {
+      call->RequireIntact();
+      sink(bytes);
+    });
+  });
+}
+
 }  // namespace
 
 Answer AnswerPprof(Call& call) {
@@ -39,6 +66,26 @@ Answer AnswerFolded(Call& call) {
   return {.type = "text/plain; charset=utf-8", .stream = [question = AskWithContexts(call), metric](const Sink& sink) {
             ExportFolded(question, metric, sink);
           }};
+}
+
+Answer AnswerContextRows(Call& call) {
+  Answer answer{.type = "application/x-ndjson"};
+  if (!AsksForSeries(call.target())) {
+    answer.stream = [&generation = call.Open(), question = AskWithContexts(call)](const Sink& sink) {
+      ExportContextRows(question, {generation.name(), generation.stamp().modified_ns}, sink);
+    };
+    return answer;
+  }
+  if (call.target().Text("profile") || call.target().Text("revision")) {
+    Fail(ErrorCode::kBadRequest,
+         "profile and revision are about one profile; leave them out, or profiles, order and last");
+  }
+  answer.stream = [&call,
+                   members = SelectSeries(call.services().catalog, ParseSeries(call.target()))](const Sink& sink) {
+    std::shared_ptr<const Generation> last;  // Keeps the names of a binary that the next one shares.
+    for (const SeriesMember& member : members) ExportMember(call, member, last, sink);
+  };
+  return answer;
 }
 
 Answer AnswerJsonLines(Call& call) {

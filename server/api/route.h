@@ -55,7 +55,7 @@ Handler AnswerSummary, AnswerDistribution, AnswerSymbols, AnswerTop, AnswerFindi
 // Those that may compare with a base, in comparison_routes.cpp.
 Handler AnswerDiff, AnswerFlame;
 // Streams, in export_routes.cpp.
-Handler AnswerPprof, AnswerFolded, AnswerJsonLines, AnswerYaml;
+Handler AnswerPprof, AnswerFolded, AnswerJsonLines, AnswerYaml, AnswerContextRows;
 // The daemon itself, in daemon_routes.cpp and metrics_route.cpp. These open no profile and build no index.
 Handler AnswerProfiles, AnswerHealth, AnswerReadiness, AnswerOpenApi, AnswerMetrics;
 // The files of server/ui, which are embedded in the program, in explorer_routes.cpp.

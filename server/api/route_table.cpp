@@ -13,6 +13,7 @@ std::vector<Route> MakeRoutes() {
   const std::string question = profile + thresholds + "temporary_lifetime type focus ignore hide system " +
                                "min_lifetime max_lifetime min_size max_size min_density max_density ";
   const std::string base = "base base_revision base_scale normalize ";
+  const std::string series = "profiles order last ";
   return {
       {"/record/{function}", profile + page + thresholds + "sort frames", Route::kLookup, AnswerRecord},
       {"/records", profile + page + "q", Route::kLookup, AnswerRecords},
@@ -33,6 +34,7 @@ std::vector<Route> MakeRoutes() {
       // pprof adds `seconds` to the address that it is given.
       {"/export/pprof", question + "seconds", Route::kExport, AnswerPprof},
       {"/export/folded", question + "metric", Route::kExport, AnswerFolded},
+      {"/export/contexts", question + series, Route::kExport, AnswerContextRows},
       {"/export/jsonl", profile + thresholds, Route::kExport, AnswerJsonLines},
       {"/export/yaml", profile, Route::kExport, AnswerYaml},
       {"/profiles", page, Route::kStatus, AnswerProfiles},

@@ -8,6 +8,7 @@
 #include "core/file/read_intact.h"
 #include "core/format/file_kind.h"
 #include "core/query/scratch.h"
+#include "core/write/for_compiler.h"
 
 namespace memprofd {
 namespace {
@@ -110,6 +111,13 @@ const BuildOutcome& Generation::AwaitBuildOutcome(const std::stop_token& stop) c
     const bool is_bad_file = error.code() == ErrorCode::kCorrupt || error.code() == ErrorCode::kUnsupported;
     throw is_bad_file ? Error(ErrorCode::kWrongBuild, error.what()) : error;
   }
+}
+
+std::shared_ptr<const KnownTotals> Generation::known_totals() const {
+  const Totals* totals = profile_->standing_totals();
+  const ContextTable* contexts = profile_->built_contexts();
+  if (totals == nullptr || contexts == nullptr || IsForCompiler(*contexts) || !IsIntact()) return nullptr;
+  return std::make_shared<const KnownTotals>(KnownTotals{stamp(), profile_->schema(), *totals});
 }
 
 std::string Generation::revision() const {

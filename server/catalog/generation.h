@@ -19,6 +19,13 @@
 
 namespace memprofd {
 
+// A profile's totals without a filter and under the settings' thresholds, which outlast its closing.
+struct KnownTotals {
+  FileStamp stamp;
+  Schema schema;
+  Totals totals;
+};
+
 // One state of a profile's files, opened. A request takes one generation and keeps it; a reload makes another.
 // Safe from any thread.
 class Generation {
@@ -39,6 +46,8 @@ class Generation {
   std::string revision() const;
 
   const Profile& profile() const { return *profile_; }
+  // Null until the contexts are built, and for a profile whose counters are made up. Never waits.
+  std::shared_ptr<const KnownTotals> known_totals() const;
   // Null unless the file is a raw dump.
   const RawSummary* raw() const { return raw_ ? &*raw_ : nullptr; }
 

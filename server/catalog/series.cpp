@@ -17,8 +17,7 @@ bool IsEarlierByName(const SeriesMember& a, const SeriesMember& b) {
 }
 
 bool IsEarlierByTime(const SeriesMember& a, const SeriesMember& b) {
-  const auto time_of = [](const SeriesMember& member) { return member.stamp ? member.stamp->modified_ns : INT64_MIN; };
-  return time_of(a) != time_of(b) ? time_of(a) < time_of(b) : IsEarlierByName(a, b);
+  return a.modified_ns() != b.modified_ns() ? a.modified_ns() < b.modified_ns() : IsEarlierByName(a, b);
 }
 
 template <typename IsWanted>

@@ -26,6 +26,7 @@ struct SeriesMember {
   std::optional<FileStamp> stamp;  // Nothing if the file has gone.
 
   const std::string& name() const { return slot->source().name; }
+  std::optional<std::int64_t> modified_ns() const { return stamp ? std::optional(stamp->modified_ns) : std::nullopt; }
 };
 
 // Oldest first. Throws kNotFound for none, and kBadRequest for too many.

@@ -13,6 +13,14 @@ constexpr std::chrono::seconds kLongestPause{60};
 // Requests need not wait out the pause, as long as their tries take a tenth of the time at most.
 constexpr int kRestPerTry = 10;
 
+template <typename Work>
+auto UntilEitherStops(const std::stop_token& one, const std::stop_token& other, Work work) {
+  std::stop_source either;
+  const std::stop_callback on_one(one, [&] { either.request_stop(); });
+  const std::stop_callback on_other(other, [&] { either.request_stop(); });
+  return work(either.get_token());
+}
+
 }  // namespace
 
 std::string ProfileStatus::problem() const {
@@ -41,11 +49,9 @@ std::shared_ptr<const Generation> Slot::Peek() const {
 
 std::shared_ptr<const Generation> Slot::Acquire(const std::stop_token& stop, std::chrono::milliseconds patience) {
   if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
-  std::stop_source either;
-  const std::stop_callback on_leaving(stop, [&] { either.request_stop(); });
-  const std::stop_callback on_shutdown(context_.progress.stop, [&] { either.request_stop(); });
   try {
-    return Open(either.get_token(), patience, false);
+    return UntilEitherStops(stop, context_.progress.stop,
+                            [&](const std::stop_token& either) { return Open(either, patience, false); });
   } catch (const Error& error) {
     const Lock lock(mutex_);
     // A file that was good before is most likely about to be good again.
@@ -75,7 +81,30 @@ std::shared_ptr<const Generation> Slot::Open(const std::stop_token& stop, std::c
   return *opening_.Get("", open_once, stop);
 }
 
+std::shared_ptr<const Generation> Slot::Borrow(const std::stop_token& stop) const {
+  if (auto open = Peek(); open != nullptr && open->IsIntact() && open->IsMadeFrom(source_.TakeStamps())) return open;
+  return UntilEitherStops(stop, context_.progress.stop, [&](const std::stop_token& either) {
+    return std::make_shared<const Generation>(source_, context_.settings, context_.names, context_.progress,
+                                              std::chrono::milliseconds(0), either);
+  });
+}
+
+void Slot::Remember(const Generation& generation) {
+  std::shared_ptr<const KnownTotals> totals = generation.known_totals();
+  const Lock lock(mutex_);
+  if (totals != nullptr) totals_.swap(totals);
+}
+
+std::shared_ptr<const KnownTotals> Slot::TotalsOf(const FileStamp& stamp) const {
+  if (const auto open = Peek(); open != nullptr && open->stamp() == stamp) {
+    if (auto totals = open->known_totals()) return totals;
+  }
+  const Lock lock(mutex_);
+  return totals_ != nullptr && totals_->stamp == stamp ? totals_ : nullptr;
+}
+
 void Slot::Close() {
+  if (const auto open = Peek()) Remember(*open);
   std::shared_ptr<const Generation> closed;  // Unmapped after the lock is released.
   const Lock lock(mutex_);
   closed.swap(current_);
@@ -168,13 +197,16 @@ std::optional<Slot::Clock::time_point> Slot::TakeClosingTime() {
 }
 
 ProfileStatus Slot::status() const {
-  const Lock lock(mutex_);
-  return {.name = source_.name,
-          .path = source_.path,
-          .is_named = source_.directory.empty(),
-          .generation = current_,
-          .error = has_failed_ ? std::optional(setback_->error) : std::nullopt,
-          .is_reopened = is_reopened_};
+  ProfileStatus status{.name = source_.name, .path = source_.path, .is_named = source_.directory.empty()};
+  {
+    const Lock lock(mutex_);
+    status.generation = current_;
+    if (has_failed_) status.error = setback_->error;
+    status.is_reopened = is_reopened_;
+  }
+  status.stamp = status.generation != nullptr ? status.generation->stamp() : FileStamp::Of(source_.path);
+  if (status.stamp) status.totals = TotalsOf(*status.stamp);
+  return status;
 }
 
 void Slot::Publish(std::shared_ptr<const Generation> generation) {

@@ -20,6 +20,8 @@ struct ProfileStatus {
   bool is_default = false;
   bool is_named = false;                         // As an argument, and not only found in a directory.
   std::shared_ptr<const Generation> generation;  // Null while it is closed.
+  std::optional<FileStamp> stamp;                // Of the file that is served, or would be.
+  std::shared_ptr<const KnownTotals> totals;     // Of that file, if it has been read.
   std::optional<Error> error;                    // Why the present files were not loaded.
   bool is_reopened = false;                      // After it was closed to make room.
 
@@ -57,6 +59,13 @@ class Slot {
   std::shared_ptr<const Generation> Peek() const;
   // An intact generation, which it opens if need be. `patience` is how long to wait for a writer.
   std::shared_ptr<const Generation> Acquire(const std::stop_token& stop, std::chrono::milliseconds patience = {});
+  // A generation of the files as they are now. Unless that is the open one, it is the caller's alone, so going
+  // through many profiles closes none that others use.
+  std::shared_ptr<const Generation> Borrow(const std::stop_token& stop) const;
+  // Keeps its totals, if it has them.
+  void Remember(const Generation& generation);
+  // Null unless they are known for the file with this stamp.
+  std::shared_ptr<const KnownTotals> TotalsOf(const FileStamp& stamp) const;
   // Requests in flight keep their generation; the next one opens it again.
   void Close();
 
@@ -108,6 +117,7 @@ class Slot {
   mutable Mutex mutex_;  // Held only briefly.
   std::shared_ptr<const Generation> current_ GUARDED_BY(mutex_);
   std::optional<FileStamp> served_ GUARDED_BY(mutex_);  // Outlasts `Close`.
+  std::shared_ptr<const KnownTotals> totals_ GUARDED_BY(mutex_);
   std::optional<Clock::time_point> closed_ GUARDED_BY(mutex_);
   bool is_reopened_ GUARDED_BY(mutex_) = false;
   std::uint64_t tended_id_ GUARDED_BY(mutex_) = 0;

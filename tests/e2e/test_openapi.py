@@ -49,6 +49,7 @@ def test_an_undocumented_member_fails():
 def test_every_route_answers_as_documented(daemon):
     targets = ["/profiles?limit=3", "/healthz", "/readyz", "/metrics", "/openapi.json", "/",
                re.search(r"ui/[\w.-]+", daemon.fetch("/").body.decode()).expand(r"/\g<0>"),
+               "/export/contexts?profiles=[bn]*",
                "/export/jsonl?profile=named", "/export/jsonl?profile=yaml-schema-none-v4",
                "/function/_ZL10file_localv?profile=named"]
     for name in ["example", "named", *ODD]:

@@ -1,0 +1,97 @@
+#include "proto-json/exports/contexts_export.h"
+
+#include <array>
+
+#include "proto-json/answers/json_writer.h"
+#include "proto-json/answers/units.h"
+
+namespace memprofd {
+namespace {
+
+constexpr std::array<std::string_view, 5> kStackColumns = {"guids", "names", "files", "lines", "line_offsets"};
+
+std::string OriginMembers(const RowOrigin& origin) {
+  JsonWriter json;
+  json.Member("profile", origin.profile).Text("modified", origin.modified_ns ? IsoTime(*origin.modified_ns) : "");
+  return std::string(json.view());
+}
+
+// Writes stacks as arrays, and escapes each function's text once.
+class StackColumns {
+ public:
+  explicit StackColumns(const ContextView& view) : view_(view), texts_(view.functions().size()) {}
+
+  void Write(JsonWriter& json, std::span<const FrameIndex> stack) {
+    const std::span<const Frame> frames = view_.frames().frames();
+    const auto* column = kStackColumns.begin();
+    const auto write = [&](auto write_frame) {
+      json.Key(*column++).BeginArray();
+      for (const FrameIndex frame : stack) write_frame(frames[frame], TextOf(view_.functions().Of(frame)));
+      json.EndArray();
+    };
+    write([&](const Frame& frame, const Text&) { json.Value(frame.guid); });
+    write([&](const Frame&, const Text& text) { json.Raw(text.name); });
+    write([&](const Frame&, const Text& text) { json.Raw(text.file); });
+    write([&](const Frame& frame, const Text& text) {
+      json.Value(text.symbol != nullptr ? text.symbol->LineAt(frame.line_offset) : std::nullopt);
+    });
+    write([&](const Frame& frame, const Text&) { json.Value(frame.line_offset); });
+  }
+
+ private:
+  struct Text {
+    const FunctionSymbol* symbol = nullptr;
+    std::string name;
+    std::string file;
+  };
+
+  static std::string JsonOf(std::string_view text) {
+    return text.empty() ? "null" : std::string(JsonWriter().Value(text).view());
+  }
+
+  const Text& TextOf(FunctionIndex function) {
+    Text& text = texts_[function];
+    if (!text.name.empty()) return text;
+    const Names* names = view_.question().names;
+    const FunctionSymbol* symbol = names != nullptr ? names->SymbolOf(function) : nullptr;
+    return text = symbol != nullptr ? Text{symbol, JsonOf(symbol->short_name), JsonOf(symbol->file())}
+                                    : Text{nullptr, "null", "null"};
+  }
+
+  const ContextView& view_;
+  std::vector<Text> texts_;
+};
+
+}  // namespace
+
+void ExportContextRows(const Question& question, const RowOrigin& origin, const Sink& sink) {
+  const Schema& schema = question.profile.schema();
+  const std::string first_members = OriginMembers(origin);
+  ContextView view(question);
+  StackColumns columns(view);
+  Stack stored;
+  JsonWriter json;
+  view.ForEach(view.all(), Depth::kWhole, [&](const SeenContext& context) {
+    stored.clear();
+    for (const FrameIndex frame : view.stored_stack()) stored.push_back(view.frames().frames()[frame]);
+    json.BeginObject().Raw(first_members).Member("id", FullStackId(stored));
+    json.MemberIf(schema.CanClassify(), "type", NameOf(context.type));
+    for (const Metric metric : kAllMetrics) {
+      json.MemberIf(CanMeasure(schema, metric), NameOf(metric), context.totals[metric]);
+    }
+    columns.Write(json, context.stack);
+    json.Member("problem", std::nullopt).EndObject().EndLine();
+    FlushTo(sink, json);
+  });
+  FlushTo(sink, json, 1);
+}
+
+void ExportProblemRow(const RowOrigin& origin, std::string_view problem, const Sink& sink) {
+  JsonWriter json;
+  json.BeginObject().Raw(OriginMembers(origin)).Member("id", std::nullopt).Member("type", std::nullopt);
+  for (const Metric metric : kAllMetrics) json.Member(NameOf(metric), std::nullopt);
+  for (const std::string_view column : kStackColumns) json.Key(column).BeginArray().EndArray();
+  sink(json.Member("problem", problem).EndObject().Finish());
+}
+
+}  // namespace memprofd
