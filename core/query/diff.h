@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
+#include "core/query/place_map.h"
 #include "core/query/scale.h"
 #include "core/query/top.h"
 
@@ -25,7 +27,8 @@ struct Diff {
   Scale base_scale;  // The base's figures have been multiplied by it.
   Change totals;
   Change unattributed;
-  Page<DiffRow> page;  // Largest absolute change first, with the places that only one side has.
+  Page<DiffRow> page;                   // Largest absolute change first, with the places that only one side has.
+  std::unique_ptr<const PlaceMap> map;  // Holds the paths of files that have moved.
 };
 
 // The questions have been through PairFunctions.

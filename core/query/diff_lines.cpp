@@ -1,6 +1,8 @@
 #include "core/query/diff_lines.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -335,8 +337,9 @@ std::optional<LineAligner> Align(const std::array<FunctionSide, 2>& sides, const
 
 }  // namespace
 
-LineMatcher::LineMatcher(const Question& base, const Question& current, std::span<const PlaceRow> base_rows,
-                         std::span<const PlaceRow> current_rows) {
+void MatchLines(const Question& base, const Question& current, std::span<const PlaceRow> base_rows,
+                std::span<const PlaceRow> current_rows,
+                const std::function<void(std::size_t side, const Place&, LineMatch)>& visit) {
   if (base.names == nullptr && current.names == nullptr) return;
   ChangedFunctions changed = FindChanged({&base, &current});
   AddFramesAndRows(changed, 0, base, base_rows);
@@ -350,15 +353,10 @@ LineMatcher::LineMatcher(const Question& base, const Question& current, std::spa
       const bool is_ambiguous = sides[side].symbol != nullptr && sides[side].symbol->is_ambiguous();
       aligner->ForEach(side, [&](std::uint32_t offset, LineMatch match) {
         match.is_unsure |= is_ambiguous;
-        if (sides[side].rows.contains(offset)) matches_[side][{entry.first[side], offset}] = match;
+        visit(side, {entry.first[side], offset}, match);
       });
     }
   }
-}
-
-LineMatch LineMatcher::Find(std::size_t side, const Place& place) const {
-  const auto found = matches_[side].find({place.guid, place.line_offset});
-  return found != matches_[side].end() ? found->second : LineMatch{place.line_offset};
 }
 
 }  // namespace memprofd

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <map>
+#include <functional>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "core/query/top.h"
 
@@ -17,19 +15,11 @@ struct LineMatch {
   bool is_unsure = false;
 };
 
-// Follows the lines of functions through an edit, by their order, their columns and what they call.
-class LineMatcher {
- public:
-  LineMatcher() = default;
-  // The questions have been through PairFunctions. The rows, by line, only decide between equally good alignments.
-  LineMatcher(const Question& base, const Question& current, std::span<const PlaceRow> base_rows,
-              std::span<const PlaceRow> current_rows);
-
-  // Side 0 is the base. A line of a function that has not changed, or of which too little is known, keeps its offset.
-  LineMatch Find(std::size_t side, const Place& place) const;
-
- private:
-  std::array<std::map<std::pair<Guid, std::uint32_t>, LineMatch>, 2> matches_;
-};
+// Follows the lines of functions through an edit, by their order, their columns and what they call. The questions have
+// been through PairFunctions. The rows, by line, decide which functions matter, and between equally good alignments.
+// Side 0 is the base. It leaves out the functions that have not changed, or of which too little is known.
+void MatchLines(const Question& base, const Question& current, std::span<const PlaceRow> base_rows,
+                std::span<const PlaceRow> current_rows,
+                const std::function<void(std::size_t side, const Place&, LineMatch)>& visit);
 
 }  // namespace memprofd

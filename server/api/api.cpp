@@ -104,7 +104,7 @@ std::shared_ptr<const void> Api::TakePlace(Route::Kind kind) {
 
 http::Response Api::AnswerAlone(const Route& route, const http::Request& request, const std::stop_token& stop) {
   const auto call = std::make_shared<Call>(services_, route, request.target, stop);
-  const auto place = route.kind == Route::kExport ? TakePlace(route.kind) : nullptr;
+  const auto place = route.kind >= Route::kSeries ? TakePlace(route.kind) : nullptr;
   Answer answer = ReadIntact(*call, [&] { return route.answer(*call); });
   if (!answer.stream) return ResponseOf(route, std::move(answer), request.accepts_gzip);
   return {.route = route.pattern,

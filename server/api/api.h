@@ -19,7 +19,9 @@ class Api : public http::Service {
  public:
   // Both have to outlive it.
   Api(Catalog& catalog, const Settings& settings, CommandHooks hooks = {})
-      : cache_(settings.cache_bytes), services_{settings, catalog, cache_, std::move(hooks)} {}
+      : cache_(settings.cache_bytes),
+        trends_(settings.profile_memory_bytes / 4),
+        services_{settings, catalog, cache_, trends_, std::move(hooks)} {}
 
   std::optional<http::Response> HandleAtOnce(const http::Request& request) override;
   http::Response Handle(const http::Request& request, const std::stop_token& stop) override;
@@ -53,6 +55,7 @@ class Api : public http::Service {
   Shared Compute(const Route& route, const http::Request& request, const std::stop_token& stop);
 
   LruCache cache_;
+  TrendStore trends_;
   const Services services_;
   LazyByKey<Shared> shared_;
   std::array<std::atomic<std::size_t>, Route::kExport + 1> under_way_{};  // By kind.

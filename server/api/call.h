@@ -13,6 +13,7 @@
 #include "core/query/scratch.h"
 #include "proto-json/answers/answer_writer.h"
 #include "proto-json/request/parameters.h"
+#include "server/api/trend_store.h"
 #include "server/catalog/catalog.h"
 
 namespace memprofd {
@@ -31,6 +32,7 @@ struct Services {
   const Settings& settings;
   Catalog& catalog;
   LruCache& cache;
+  TrendStore& trends;
   CommandHooks hooks;
   std::vector<FunctionPattern> hide{settings.hide.begin(), settings.hide.end()};
 };

@@ -29,6 +29,7 @@ struct Route {
     kStatus,  // Waits for nothing, and has no limit.
     kLookup,  // This and the next are cached, and identical requests share one answer.
     kScan,
+    kSeries,  // Keeps what it knows of each profile, and not its answer.
     kExport,
   };
 
@@ -54,6 +55,8 @@ Handler AnswerSummary, AnswerDistribution, AnswerSymbols, AnswerTop, AnswerFindi
     AnswerContexts, AnswerContext, AnswerSource;
 // Those that may compare with a base, in comparison_routes.cpp.
 Handler AnswerDiff, AnswerFlame;
+// In trend_route.cpp.
+Handler AnswerTrend;
 // Streams, in export_routes.cpp.
 Handler AnswerPprof, AnswerFolded, AnswerJsonLines, AnswerYaml, AnswerContextRows;
 // The daemon itself, in daemon_routes.cpp and metrics_route.cpp. These open no profile and build no index.

@@ -10,8 +10,9 @@ std::vector<Route> MakeRoutes() {
   const std::string profile = "profile revision ";
   const std::string page = "limit offset ";
   const std::string thresholds = "cold_density cold_lifetime hot_density ";
-  const std::string question = profile + thresholds + "temporary_lifetime type focus ignore hide system " +
-                               "min_lifetime max_lifetime min_size max_size min_density max_density ";
+  const std::string lens = thresholds + "temporary_lifetime type focus ignore hide system " +
+                           "min_lifetime max_lifetime min_size max_size min_density max_density ";
+  const std::string question = profile + lens;
   const std::string base = "base base_revision base_scale normalize ";
   const std::string series = "profiles order last ";
   return {
@@ -31,6 +32,7 @@ std::vector<Route> MakeRoutes() {
       {"/context/{id}", question + page + "frames hints", Route::kScan, AnswerContext},
       {"/source", question + page + "file", Route::kScan, AnswerSource},
       {"/flame", question + base + "format metric max_nodes invert zoom", Route::kScan, AnswerFlame},
+      {"/trend", "revision " + lens + page + series + "by scope metric sort", Route::kSeries, AnswerTrend},
       // pprof adds `seconds` to the address that it is given.
       {"/export/pprof", question + "seconds", Route::kExport, AnswerPprof},
       {"/export/folded", question + "metric", Route::kExport, AnswerFolded},

@@ -59,6 +59,8 @@ class Catalog {
 
   // The setting work_memory, which reading names shares with answering.
   MemoryBudget& budget() { return budget_; }
+  // Changes with each reload that was asked for, after which the same files may give other names.
+  std::uint64_t names_epoch() const { return context_.names->epoch(); }
   const ReloadCounts& reloads() const { return context_.reloads; }
 
  private:

@@ -40,6 +40,7 @@ class NameLoader {
   Loaded Load(const Source& source, const Profile& profile, Inputs inputs, const Progress& progress);
   // Has later loads read every binary anew, for the sake of debug files that have come or changed.
   void ForgetBinaries() { ++epoch_; }
+  std::uint64_t epoch() const { return epoch_; }
 
  private:
   bool IsShared(const std::string& binary) const;

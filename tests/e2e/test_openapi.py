@@ -50,6 +50,7 @@ def test_every_route_answers_as_documented(daemon):
     targets = ["/profiles?limit=3", "/healthz", "/readyz", "/metrics", "/openapi.json", "/",
                re.search(r"ui/[\w.-]+", daemon.fetch("/").body.decode()).expand(r"/\g<0>"),
                "/export/contexts?profiles=[bn]*",
+               "/trend", "/trend?by=line&scope=total&limit=9", "/trend?by=file&order=name",
                "/export/jsonl?profile=named", "/export/jsonl?profile=yaml-schema-none-v4",
                "/function/_ZL10file_localv?profile=named"]
     for name in ["example", "named", *ODD]:

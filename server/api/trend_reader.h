@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/query/trend.h"
+#include "server/api/call.h"
+#include "server/catalog/series.h"
+
+namespace memprofd {
+
+// Turns the profiles of one request into points, from the store where it has them. Of the others it has one open,
+// and the one before it to match their places.
+class TrendReader {
+ public:
+  // Without a ranking it reads totals alone.
+  TrendReader(const Call& call, std::optional<Ranking> ranking);
+
+  // Throws the first profile's error if the request suits none of them.
+  std::vector<TrendPoint> Read(std::span<const SeriesMember> members);
+
+ private:
+  struct Reading {
+    std::shared_ptr<Slot> slot;
+    Source::Stamps stamps;
+    std::string key;
+    std::shared_ptr<const TrendSample> sample;
+    // Only if it had to be opened.
+    std::shared_ptr<const Generation> generation;
+    Breakdown breakdown;
+  };
+
+  Reading Find(const SeriesMember& member);
+  // Fills in the generation and the breakdown.
+  void Open(Reading& reading) const;
+  std::shared_ptr<const PlaceMap> Link(Reading& before, Reading& after);
+
+  const Call& call_;
+  TrendStore& store_;
+  const std::optional<Ranking> ranking_;
+  const bool wants_names_;
+  const std::string question_;  // All of the request that a sample depends on.
+  Reading previous_;            // The last good one with names, or without while there is none.
+};
+
+}  // namespace memprofd

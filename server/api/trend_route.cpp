@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include "proto-json/answers/trend_json.h"
+#include "server/api/route.h"
+#include "server/api/series_request.h"
+#include "server/api/trend_reader.h"
+
+namespace memprofd {
+namespace {
+
+// Of the files' names, sizes and times, which replicas share.
+std::string RevisionOf(std::span<const SeriesMember> members) {
+  std::uint64_t hash = 0;
+  for (const SeriesMember& member : members) {
+    const FileStamp file = member.stamp.value_or(FileStamp());
+    hash = Mix(Mix(Mix(hash, std::hash<std::string>()(member.name())), file.size),
+               static_cast<std::uint64_t>(file.modified_ns));
+  }
+  return fmt::format("{:x}", hash);
+}
+
+bool HasNames(const TrendPoint& point) { return point.sample != nullptr && point.sample->fit(); }
+
+template <typename Is>
+void WarnOf(std::vector<std::string>& warnings, std::span<const TrendPoint> points, Is is, std::string_view what) {
+  const auto count = std::ranges::count_if(points, is);
+  if (count == 0) return;
+  warnings.push_back(fmt::format("profile '{}'{}: {}", std::ranges::find_if(points, is)->profile,
+                                 count > 1 ? fmt::format(" and {} more", count - 1) : "", what));
+}
+
+// Without names a profile cannot hide system frames, so its bytes would land on other rows than its neighbours' do.
+void AdmitPlaces(std::span<TrendPoint> points, const Filter& filter, std::vector<std::string>& warnings) {
+  const bool has_names = std::ranges::any_of(points, HasNames);
+  const bool hides_by_name = std::ranges::any_of(filter.hide, &FunctionPattern::IsAboutNames);
+  const bool needs_names = has_names && (!filter.show_system || hides_by_name);
+  for (TrendPoint& point : points) point.has_places = needs_names ? HasNames(point) : point.sample != nullptr;
+  const auto is_unnamed = [](const TrendPoint& point) { return point.sample != nullptr && !HasNames(point); };
+  if (has_names) {
+    WarnOf(warnings, points, is_unnamed,
+           needs_names ? "no names, so the rows have no values there; add symbols, or system=show"
+                       : "no names, so places are matched there by GUID and line offset alone");
+  } else if (hides_by_name) {
+    warnings.emplace_back("hide cannot match a name or a file, because the profiles have only GUIDs");
+  }
+}
+
+}  // namespace
+
+Answer AnswerTrend(Call& call) {
+  const Target& target = call.target();
+  const SeriesQuery query = ParseSeries(target);
+  const PageRange range = ParsePageRange(target);
+  Ranking ranking = ParseRanking(target);
+  ranking.metric = ParseMetric(target, "metric").value_or(ranking.metric);
+  const bool has_rows = target.Text("by").has_value();
+  const std::vector<SeriesMember> members = SelectSeries(call.services().catalog, query);
+  const std::string revision = RevisionOf(members);
+  if (target.Text("revision").value_or(revision) != revision) {
+    Fail(ErrorCode::kProfileChanged, "the profiles have changed since the first page; start again without revision");
+  }
+
+  std::vector<TrendPoint> points = TrendReader(call, has_rows ? std::optional(ranking) : std::nullopt).Read(members);
+  std::vector<std::string> warnings;
+  WarnOf(
+      warnings, points, [](const TrendPoint& point) { return point.sample == nullptr; },
+      "a gap in the series; its point says why");
+  WarnOf(
+      warnings, points,
+      [](const TrendPoint& point) { return HasNames(point) && point.sample->fit() >= Verdict::kStale; },
+      "the symbols are of another build, so names and lines may be wrong; keep NAME.symbols.json beside each profile");
+  if (has_rows) AdmitPlaces(points, call.filter(), warnings);
+  if (call.services().hooks.on_warning) std::ranges::for_each(warnings, call.services().hooks.on_warning);
+
+  const Page<TrendRow> rows = has_rows ? RankTrend(points, ranking.metric, range, call.stop()) : Page<TrendRow>();
+  const Schema no_schema;
+  const SymbolTable no_symbols({});
+  const auto link_to_page = [&](std::uint64_t offset) {
+    return target.With({{"offset", std::to_string(offset)}, {"revision", revision}});
+  };
+  const Envelope envelope{
+      points.back().profile, no_schema,          std::ranges::any_of(points, HasNames) ? &no_symbols : nullptr, range,
+      link_to_page,          std::move(warnings)};
+  return {TrendJson(envelope, query.is_by_name, ranking, points, has_rows ? &rows : nullptr)};
+}
+
+}  // namespace memprofd
