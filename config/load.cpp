@@ -67,6 +67,8 @@ Settings LoadSettings(const Sources& sources) {
   }
   const std::string fallback = Variable(sources, "MEMPROFD_FALLBACK_PROFILE");
   if (settings.profiles.empty() && !fallback.empty()) settings.profiles = {fallback};
+  const std::string root = Variable(sources, "MEMPROFD_FALLBACK_SOURCE_ROOT");
+  if (settings.source_roots.empty() && !root.empty()) settings.source_roots = {root};
   return settings;
 }
 

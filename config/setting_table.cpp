@@ -116,6 +116,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      Each<&Settings::symbols>},
     {"source_map", kInput, kValues, "OLD=NEW", "Replace this start of source paths",
      Each<&Settings::source_maps, ParseSourceMap>},
+    {"source_root", kInput, kPaths, "DIR", "A folder whose profiled source files clients may read (none)",
+     EachButEmpty<&Settings::source_roots>},
     {"debug_dir", kInput, kPaths, "DIR", "Where separate debug files are (/usr/lib/debug)",
      EachButEmpty<&Settings::debug_dirs>},
     {"private_copy", kInput, kSwitch, "", "Read a copy of each profile, as network file systems need",

@@ -22,6 +22,7 @@ struct Settings {
   std::vector<std::string> optimized;         // [NAME=]ELF.
   std::vector<std::string> compiler_reports;  // [NAME=]FILE.
   std::vector<std::string> source_maps;       // OLD=NEW.
+  std::vector<std::string> source_roots;
   std::vector<std::string> debug_dirs = {"/usr/lib/debug"};
   std::vector<std::string> system_prefixes = {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/local/include/",
                                               "/include/c++/", "/lib/gcc/", "/opt/rh/"};

@@ -1,18 +1,17 @@
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "core/query/top.h"
 
 namespace memprofd {
 
-struct SourceLine {
-  std::uint32_t line = 0;
-  SelfAndTotal totals;
-};
-
 // Both lists are in the file's order.
 struct SourceReport {
-  std::vector<SourceLine> lines;
+  std::vector<PlaceRow> lines;  // A line that several functions share has the sums of all, and the innermost's place.
   std::vector<PlaceRow> functions;
+  std::optional<Md5> file_md5;  // Nothing if it is unknown, or if the file was compiled in several states.
 };
 
 // Reads only the contexts through the file. The question needs names.

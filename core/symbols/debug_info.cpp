@@ -126,6 +126,7 @@ std::vector<ElfSymbol> DebugInfo::FunctionSymbols() const {
 
 void DebugInfo::ReleaseUnits() {
   split_units_->Release();
+  checksums_.clear();
   image_->Reopen();
   if (image_->get() == nullptr) FailBroken("its sections");
   if (common_image_) dwarf_setalt(image_->get(), common_image_->get());
@@ -164,6 +165,17 @@ std::vector<AddressRange> DebugInfo::RangesOf(Dwarf_Die& entry, Dwarf_Die skelet
   }
   if (next < 0) FailBroken("a list of address ranges");
   return ranges;
+}
+
+std::optional<Md5> DebugInfo::ChecksumOf(Dwarf_Die root, std::uint64_t file_index) const {
+  Dwarf_Attribute attribute;
+  Dwarf_Word offset = 0;
+  if (dwarf_formudata(dwarf_attr(&root, DW_AT_stmt_list, &attribute), &offset) != 0) return std::nullopt;
+  if (dwarf_cu_getdwarf(root.cu) != image_->get()) return std::nullopt;  // It is in dwz's common file.
+  const auto [known, is_new] = checksums_.try_emplace(offset);
+  if (is_new) known->second = ReadFileChecksums(dwarf_file().SectionBytes(".debug_line"), offset);
+  if (file_index >= known->second.size() || known->second[file_index] == Md5{}) return std::nullopt;
+  return known->second[file_index];
 }
 
 std::vector<std::string> DebugInfo::Notes() const {

@@ -10,8 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "core/base/hash.h"
 #include "core/symbols/dwarf_image.h"
 #include "core/symbols/elf_file.h"
+#include "core/symbols/file_checksums.h"
 #include "core/symbols/range_map.h"
 #include "core/symbols/split_units.h"
 
@@ -41,6 +43,8 @@ class DebugInfo {
   UnitRoots OpenUnit(std::size_t unit);
   // Without those that are empty, or that the linker has discarded. `is_discarded` tells whether it saw the latter.
   std::vector<AddressRange> RangesOf(Dwarf_Die& entry, Dwarf_Die skeleton, bool* is_discarded = nullptr) const;
+  // Of a file in the line table of the unit with this root.
+  std::optional<Md5> ChecksumOf(Dwarf_Die root, std::uint64_t file_index) const;
 
   // Runs work on one unit. Damage ends that work alone and is noted, unless it has ended that of every unit.
   void TryUnit(const std::function<void()>& work);
@@ -69,6 +73,7 @@ class DebugInfo {
   std::optional<DwarfImage> image_;
   std::optional<SplitUnits> split_units_;
   std::vector<Dwarf_Off> unit_offsets_;
+  mutable HashMap<std::uint64_t, std::vector<Md5>> checksums_;  // By the line table's offset.
   std::size_t missing_dwo_count_ = 0;
   std::string first_missing_dwo_;
   std::size_t broken_unit_count_ = 0;

@@ -15,15 +15,6 @@ constexpr std::uint64_t kLlvmAddressForm = 0x2001;
 constexpr unsigned kIgnoredAttribute = 0x05;  // Unused by DWARF as well.
 constexpr std::uint64_t kMaxDiscriminator = (1 << 24) - 1;
 
-std::uint64_t ReadLeb(ByteCursor& in) {
-  std::uint64_t value = 0;
-  for (std::uint64_t shift = 0;; shift += 7) {
-    const auto byte = in.Read<std::uint8_t>();
-    if (shift < 64) value |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-}
-
 void AppendLeb(std::string& out, std::uint64_t value) {
   for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
   out += static_cast<char>(value);
@@ -74,6 +65,15 @@ std::string MendAbbreviationTable(ByteCursor in) {
 }
 
 }  // namespace
+
+std::uint64_t ReadLeb(ByteCursor& in) {
+  std::uint64_t value = 0;
+  for (std::uint64_t shift = 0;; shift += 7) {
+    const auto byte = in.Read<std::uint8_t>();
+    if (shift < 64) value |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return value;
+  }
+}
 
 // A mended table is longer, so it goes to the end of the section, and its units are pointed there.
 std::optional<MendedUnits> MendForms(std::string_view info, std::string_view abbreviations) {

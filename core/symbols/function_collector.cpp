@@ -72,6 +72,7 @@ void FunctionCollector::AddDefinitions(const CodeUnit& unit, const LineTable& li
     AddDefinition(is_kept[index] ? symbol.definitions : found[index]->discarded,
                   {lines.FileAttribute(function.entry, DW_AT_decl_file), function.line},
                   dwarf_hasattr_integrate(&function.entry, DW_AT_external) != 0 || IsSharedCxxName(symbol.symbol));
+    if (is_kept[index] && !symbol.file_md5) symbol.file_md5 = lines.DeclaredFileChecksum(function.entry);
   }
 }
 

@@ -19,7 +19,7 @@ std::string PathInUnit(Dwarf_Die root, const char* file) {
 
 }  // namespace
 
-LineTable::LineTable(const DebugInfo& debug_info, const UnitRoots& roots) : roots_(roots) {
+LineTable::LineTable(const DebugInfo& debug_info, const UnitRoots& roots) : debug_info_(debug_info), roots_(roots) {
   if (dwarf_hasattr(&roots_.skeleton, DW_AT_stmt_list) == 0) return;
   if (dwarf_getsrclines(&roots_.skeleton, &rows_, &row_count_) != 0) debug_info.FailBroken("a line table");
   for (std::size_t row = 0; row < row_count_; ++row) {
@@ -50,7 +50,7 @@ std::vector<SourcePlace> LineTable::Within(AddressRange range) const {
 }
 
 // dwarf_decl_file refuses index 0, which is the main file in DWARF 5, and aborts in a split unit.
-std::string LineTable::FileAttribute(Dwarf_Die& entry, unsigned name) const {
+std::optional<LineTable::FileEntry> LineTable::EntryNamedBy(Dwarf_Die& entry, unsigned name) const {
   Dwarf_Attribute attribute;
   Dwarf_Word index = 0;
   if (dwarf_formudata(dwarf_attr_integrate(&entry, name, &attribute), &index) != 0) return {};
@@ -60,9 +60,20 @@ std::string LineTable::FileAttribute(Dwarf_Die& entry, unsigned name) const {
   Dwarf_Die root;
   if (dwarf_cu_die(attribute.cu, &root, &version, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr) return {};
   if (attribute.cu != roots_.contents.cu) owner = root;
+  if (index == 0 && version < 5) return {};
+  return FileEntry{owner, index};
+}
+
+std::string LineTable::FileAttribute(Dwarf_Die& entry, unsigned name) const {
+  std::optional<FileEntry> file = EntryNamedBy(entry, name);
   Dwarf_Files* files = nullptr;
-  if ((index == 0 && version < 5) || dwarf_getsrcfiles(&owner, &files, nullptr) != 0) return {};
-  return PathInUnit(owner, dwarf_filesrc(files, index, nullptr, nullptr));
+  if (!file || dwarf_getsrcfiles(&file->owner, &files, nullptr) != 0) return {};
+  return PathInUnit(file->owner, dwarf_filesrc(files, file->index, nullptr, nullptr));
+}
+
+std::optional<Md5> LineTable::DeclaredFileChecksum(Dwarf_Die& entry) const {
+  const std::optional<FileEntry> file = EntryNamedBy(entry, DW_AT_decl_file);
+  return file ? debug_info_.ChecksumOf(file->owner, file->index) : std::nullopt;
 }
 
 std::string LineTable::FullPath(const char* file) const { return PathInUnit(roots_.skeleton, file); }

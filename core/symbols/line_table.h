@@ -27,16 +27,25 @@ class LineTable {
 
   // The file that DW_AT_decl_file or DW_AT_call_file names, in full; empty when unknown.
   std::string FileAttribute(Dwarf_Die& entry, unsigned name) const;
+  // Of the file that DW_AT_decl_file names.
+  std::optional<Md5> DeclaredFileChecksum(Dwarf_Die& entry) const;
   // Under the unit's directory, and without "." and "..".
   std::string FullPath(const char* file) const;
 
  private:
+  struct FileEntry {
+    Dwarf_Die owner;  // The root of the unit whose table has it.
+    Dwarf_Word index;
+  };
+
+  std::optional<FileEntry> EntryNamedBy(Dwarf_Die& entry, unsigned name) const;
   std::uint64_t AddressOf(std::size_t row) const;
   std::optional<SourcePlace> PlaceOf(std::size_t row) const;
   std::size_t FirstRowWithAddressOf(std::size_t row) const;
   std::size_t SequencesEndingAfter(std::size_t row) const;
   std::size_t FirstRowAfter(std::uint64_t address) const;
 
+  const DebugInfo& debug_info_;
   UnitRoots roots_;
   Dwarf_Lines* rows_ = nullptr;  // By address.
   std::size_t row_count_ = 0;

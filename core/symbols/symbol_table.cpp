@@ -28,6 +28,7 @@ void Unite(FunctionSymbol& function, const FunctionSymbol& other) {
   function.definitions.insert(function.definitions.end(), other.definitions.begin(), other.definitions.end());
   function.positions.insert(function.positions.end(), other.positions.begin(), other.positions.end());
   function.calls.insert(function.calls.end(), other.calls.begin(), other.calls.end());
+  if (!function.file_md5) function.file_md5 = other.file_md5;
 }
 
 void Tidy(FunctionSymbol& function) {

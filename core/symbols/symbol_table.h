@@ -11,6 +11,7 @@
 
 #include "core/base/hash.h"
 #include "core/model/frame.h"
+#include "core/symbols/file_checksums.h"
 
 namespace memprofd {
 
@@ -55,6 +56,8 @@ struct FunctionSymbol {
   std::vector<Position> positions;
   // Sorted. None when the machine code was not read.
   std::vector<CallTarget> calls;
+  // Of the file of its definition, as the compiler read it.
+  std::optional<Md5> file_md5;
 
   std::span<const CallTarget> CallsAt(Position position) const {
     return std::ranges::equal_range(calls, position, {}, &CallTarget::position);

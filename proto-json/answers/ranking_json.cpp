@@ -98,20 +98,4 @@ std::string FunctionJson(const Envelope& envelope, Guid guid, const FunctionRepo
   return json.EndObject().Finish();
 }
 
-std::string SourceJson(const Envelope& envelope, std::string_view file, const SourceReport& report) {
-  AnswerWriter json(envelope);
-  json.BeginAnswer().Member("file", file);
-  json.Member("line_count", report.lines.size()).Member("function_count", report.functions.size());
-  json.ListMember("lines", envelope.range.Of<SourceLine>(report.lines), [&](const SourceLine& line) {
-    json.Member("line", line.line);
-    json.SelfAndTotalMembers(line.totals, true);
-  });
-  json.ListMember("functions", envelope.range.Of<PlaceRow>(report.functions), [&](const PlaceRow& row) {
-    json.PlaceMembers(row.place, GroupBy::kFunction);
-    json.SelfAndTotalMembers(row.totals, false);
-  });
-  json.NextMember(envelope.range.limit, std::max(report.lines.size(), report.functions.size()));
-  return json.EndObject().Finish();
-}
-
 }  // namespace memprofd

@@ -4,7 +4,6 @@
 
 #include "core/query/diff.h"
 #include "core/query/function_report.h"
-#include "core/query/source_report.h"
 #include "proto-json/answers/answer_writer.h"
 
 // The answers whose rows are functions, lines or files.
@@ -14,6 +13,5 @@ std::string TopJson(const Envelope& envelope, const Ranking& ranking, const Rank
 // A function that only the base has gets its names from there.
 std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranking& ranking, const Diff& diff);
 std::string FunctionJson(const Envelope& envelope, Guid guid, const FunctionReport& report);
-std::string SourceJson(const Envelope& envelope, std::string_view file, const SourceReport& report);
 
 }  // namespace memprofd

@@ -31,7 +31,9 @@ void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function) {
   for (const Definition& definition : function.definitions) {
     out.BeginObject().Member("file", definition.file).Member("line", definition.line).EndObject();
   }
-  out.EndArray().Key("positions").BeginArray();
+  out.EndArray();
+  if (function.file_md5) out.Member("file_md5", Hex(*function.file_md5));
+  out.Key("positions").BeginArray();
   for (const Position& position : function.positions) out.Value(position.line_offset).Value(position.column);
   out.EndArray();
   if (!function.calls.empty()) {
@@ -64,6 +66,10 @@ class SymbolsEntryReader {
       if (!definition.is_object()) Refuse("definitions", "a list of objects");
       function.definitions.push_back({std::filesystem::path(Text(definition, "file")).lexically_normal(),
                                       definition.contains("line") ? Number(definition["line"], "line") : 0});
+    }
+    if (entry.contains("file_md5")) {
+      function.file_md5 = ParseMd5(Text(entry, "file_md5"));
+      if (!function.file_md5) Refuse("file_md5", "32 hex digits");
     }
     const nlohmann::json& positions = List(entry, "positions");
     if (positions.size() % 2 != 0) Refuse("positions", "an even count of numbers");

@@ -130,7 +130,7 @@ http::Response Api::AnswerShared(const Route& route, const http::Request& reques
       return Compute(route, request, stop);
     };
     const std::shared_ptr<const Shared> shared = shared_.Get(key, compute, stop);
-    if (!is_own && !AreCurrent(shared->origins)) continue;
+    if (!is_own && !(shared->is_reusable && AreCurrent(shared->origins))) continue;
     http::Response response = shared->response;
     if (!response.error) response.charge = shared;
     return response;
@@ -143,7 +143,9 @@ Api::Shared Api::Compute(const Route& route, const http::Request& request, const
   Call call(services_, route, request.target, stop);
   Shared made;
   try {
-    made.response = ResponseOf(route, ReadIntact(call, [&] { return route.answer(call); }), request.accepts_gzip);
+    Answer answer = ReadIntact(call, [&] { return route.answer(call); });
+    made.is_reusable = answer.is_reusable;
+    made.response = ResponseOf(route, std::move(answer), request.accepts_gzip);
   } catch (...) {
     ThrowIfStopped(stop);
     made.response = http::ProblemResponse(http::CaughtError(), route.pattern);
@@ -151,7 +153,7 @@ Api::Shared Api::Compute(const Route& route, const http::Request& request, const
   for (const UsedProfile& used : call.used()) made.origins.emplace_back(used.asked_name, used.generation->id());
   const std::size_t bytes = made.response.content->bytes.capacity();
   made.reservation = call.TakeReservation(bytes);
-  if (!made.response.error) {
+  if (!made.response.error && made.is_reusable) {
     cache_.Insert(KeyOf(request), {std::make_shared<Cached>(Cached{made.response.content, made.origins}),
                                    bytes + sizeof(http::Content) + sizeof(Cached)});
   }

@@ -45,6 +45,7 @@ class Api : public http::Service {
     http::Response response;
     Origins origins;
     MemoryBudget::Reservation reservation;
+    bool is_reusable = true;
   };
 
   std::optional<std::string> WithPreviousNamed(std::string_view target) const;

@@ -166,14 +166,4 @@ Answer AnswerContext(Call& call) {
   return AnswerContextsQuery(call, query);
 }
 
-Answer AnswerSource(Call& call) {
-  const std::string path = call.target().Required("file", "src/main.cpp");
-  const PageRange range = ParsePageRange(call.target(), kMaxPageLimit);  // An editor wants the whole file in one call.
-  const Generation& generation = call.Open();
-  const Names& names = call.RequireNames(generation, "/source");
-  const FileIndex file = names.FindFile(path);
-  return {SourceJson(call.EnvelopeOf(generation, range), names.files()[file].path,
-                     ReportSource(call.Ask(generation), file))};
-}
-
 }  // namespace memprofd

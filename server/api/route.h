@@ -17,6 +17,8 @@ struct Answer {
   http::Headers headers;
   // Writes the body in place of `body`, later. The call lives until then.
   std::function<void(const Sink&)> stream;
+  // False if it draws on more than its profiles, so that no other request may be given it.
+  bool is_reusable = true;
 };
 
 // Checks the parameters first, so that a mistake opens nothing and waits for nothing.
@@ -50,7 +52,7 @@ const Route* MatchRoute(std::string_view target);
 
 // What the file stores, in record_routes.cpp.
 Handler AnswerRecord, AnswerRecords, AnswerDataAccess;
-// Questions about a whole profile, in question_routes.cpp.
+// Questions about a whole profile, in question_routes.cpp and source_route.cpp.
 Handler AnswerSummary, AnswerDistribution, AnswerSymbols, AnswerTop, AnswerFindings, AnswerHints, AnswerFunction,
     AnswerContexts, AnswerContext, AnswerSource;
 // Those that may compare with a base, in comparison_routes.cpp.

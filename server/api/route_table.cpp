@@ -30,7 +30,7 @@ std::vector<Route> MakeRoutes() {
       {"/contexts", question + page + "function line_offset file line scope sort frames hints", Route::kScan,
        AnswerContexts},
       {"/context/{id}", question + page + "frames hints", Route::kScan, AnswerContext},
-      {"/source", question + page + "file", Route::kScan, AnswerSource},
+      {"/source", question + page + "file text", Route::kScan, AnswerSource},
       {"/flame", question + base + "format metric max_nodes invert zoom", Route::kScan, AnswerFlame},
       {"/trend", "revision " + lens + page + series + "by scope metric sort", Route::kSeries, AnswerTrend},
       // pprof adds `seconds` to the address that it is given.

@@ -13,6 +13,7 @@
 #include "proto-json/answers/hints_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/record_json.h"
+#include "proto-json/answers/source_json.h"
 #include "proto-json/answers/summary_json.h"
 #include "proto-json/exports/folded_export.h"
 #include "proto-json/exports/jsonl_export.h"

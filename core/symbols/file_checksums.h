@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace memprofd {
+
+using Md5 = std::array<std::uint8_t, 16>;
+
+std::string Hex(const Md5& digest);
+// Nothing unless it is 32 hex digits.
+std::optional<Md5> ParseMd5(std::string_view hex);
+
+// Those of the files of the line table at `offset`, by index, which libdw does not give. Clang writes them from
+// DWARF 5 on. Empty if the table has none or cannot be read.
+std::vector<Md5> ReadFileChecksums(std::string_view debug_line, std::uint64_t offset);
+
+// Whether the compiler saw this text, apart from the kind of its line ends and a byte-order mark.
+bool HasChecksum(std::string_view text, const Md5& compiled);
+
+}  // namespace memprofd

@@ -1,0 +1,33 @@
+#include "proto-json/answers/source_json.h"
+
+#include <algorithm>
+#include <array>
+
+namespace memprofd {
+
+std::string SourceJson(const Envelope& envelope, std::string_view file, const SourceReport& report,
+                       const SourceText* text) {
+  AnswerWriter json(envelope);
+  json.BeginAnswer().Member("file", file).Text("file_md5", report.file_md5 ? Hex(*report.file_md5) : "");
+  json.Member("line_count", report.lines.size()).Member("function_count", report.functions.size());
+  json.ListMember("lines", envelope.range.Of<PlaceRow>(report.lines), [&](const PlaceRow& row) {
+    json.PlaceMembers(row.place, GroupBy::kLine);
+    json.SelfAndTotalMembers(row.totals, true);
+  });
+  json.ListMember("functions", envelope.range.Of<PlaceRow>(report.functions), [&](const PlaceRow& row) {
+    json.PlaceMembers(row.place, GroupBy::kFunction);
+    json.SelfAndTotalMembers(row.totals, false);
+    json.Key("positions").BeginArray();
+    for (const Position& at : json.SymbolOf(row.place.guid)->positions) json.Value(at.line_offset).Value(at.column);
+    json.EndArray();
+  });
+  json.NextMember(envelope.range.limit, std::max(report.lines.size(), report.functions.size()));
+  if (text != nullptr) {
+    constexpr std::array<std::string_view, 3> kFitNames = {"same", "changed", "unknown"};
+    json.Member("text_fit", kFitNames[static_cast<std::size_t>(text->fit)]);
+    json.Text("text_unavailable", text->unavailable).Member("text", text->text);
+  }
+  return json.EndObject().Finish();
+}
+
+}  // namespace memprofd

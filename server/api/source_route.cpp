@@ -1,0 +1,32 @@
+#include "core/query/source_report.h"
+#include "core/symbols/source_text.h"
+#include "proto-json/answers/source_json.h"
+#include "server/api/route.h"
+
+namespace memprofd {
+namespace {
+
+// The text, a copy with other line ends, and the answer.
+std::uint64_t ScratchBytesWithText(const Profile& profile) {
+  return PassScratchBytes(profile) + 3 * kMaxSourceTextBytes;
+}
+
+}  // namespace
+
+Answer AnswerSource(Call& call) {
+  const std::string asked = call.target().Required("file", "src/main.cpp");
+  const bool has_text = call.target().Flag("text");
+  const PageRange range = ParsePageRange(call.target(), kMaxPageLimit);  // An editor wants the whole file in one call.
+  const Generation& generation = call.Open();
+  const Names& names = call.RequireNames(generation, "/source");
+  const FileIndex file = names.FindFile(asked);
+  const std::string path(names.files()[file].path);
+  const SourceReport report =
+      ReportSource(call.Ask(generation, has_text ? ScratchBytesWithText : PassScratchBytes), file);
+  const Envelope envelope = call.EnvelopeOf(generation, range);
+  if (!has_text) return {SourceJson(envelope, path, report)};
+  const SourceText text = ReadSourceText(path, call.services().settings.source_roots, report.file_md5);
+  return {.body = SourceJson(envelope, path, report, &text), .is_reusable = false};
+}
+
+}  // namespace memprofd
