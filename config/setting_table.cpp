@@ -120,6 +120,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      EachButEmpty<&Settings::source_roots>},
     {"debug_dir", kInput, kPaths, "DIR", "Where separate debug files are (/usr/lib/debug)",
      EachButEmpty<&Settings::debug_dirs>},
+    {"directory_depth", kInput, kValue, "N", "Levels of subfolders to serve in a directory (0)",
+     One<&Settings::directory_depth, ParseBetween<std::uint32_t, 0, 8>>},
     {"private_copy", kInput, kSwitch, "", "Read a copy of each profile, as network file systems need",
      One<&Settings::private_copy, ParseSwitch>},
     {"max_unpacked_size", kInput, kValue, "SIZE", "The most that a gzipped profile may unpack to (16GiB)",

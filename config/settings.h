@@ -27,6 +27,7 @@ struct Settings {
   std::vector<std::string> system_prefixes = {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/local/include/",
                                               "/include/c++/", "/lib/gcc/", "/opt/rh/"};
   bool private_copy = false;
+  std::uint32_t directory_depth = 0;  // Levels of subfolders.
 
   // Defaults of the parameters of the same names.
   double cold_density = 0.05;

@@ -10,7 +10,7 @@
 
 namespace memprofd {
 
-// Writes Prometheus's text format. Samples belong to the metric that was begun last. Names and help are literals.
+// Writes Prometheus's text format. Samples belong to the metric that was begun last. Names and help are not escaped.
 class PrometheusWriter {
  public:
   struct Label {
@@ -37,7 +37,7 @@ class PrometheusWriter {
   void Line(std::string_view suffix, std::initializer_list<Label> labels, std::string_view value);
 
   std::string text_;
-  std::string_view name_;
+  std::string name_;
 };
 
 }  // namespace memprofd

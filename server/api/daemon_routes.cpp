@@ -1,6 +1,7 @@
 #include <fmt/chrono.h>
 
 #include "proto-json/answers/summary_json.h"
+#include "proto-json/answers/units.h"
 #include "proto-json/openapi.h"
 #include "server/api/route.h"
 
@@ -11,11 +12,15 @@ void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
   json.BeginObject().Member("name", status.name).Member("path", status.path).Member("default", status.is_default);
   json.Member("state", status.state()).Text("error", status.problem());
   const Generation* open = status.generation.get();
-  if (const std::optional<FileStamp> stamp = open != nullptr ? open->stamp() : FileStamp::Of(status.path)) {
-    const std::time_t seconds = stamp->modified_ns / 1'000'000'000;
-    json.Member("file_size", stamp->size).Member("modified", fmt::format("{:%FT%TZ}", fmt::gmtime(seconds)));
+  if (status.stamp) {
+    json.Member("file_size", status.stamp->size).Member("modified", IsoTime(status.stamp->modified_ns));
   } else {
     json.Member("file_size", std::nullopt).Member("modified", std::nullopt);
+  }
+  if (status.totals != nullptr) {
+    WriteTotalsMember(json, "totals", status.totals->totals, status.totals->schema);
+  } else {
+    json.Member("totals", std::nullopt);
   }
   if (open == nullptr) {
     json.Raw(R"("loaded":null,"revision":null,"version":null,"memory_bytes":0,"symbols":null)").EndObject();

@@ -72,26 +72,54 @@ void WriteCatalogMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>
   }
 }
 
-void WriteTotalsMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>& profiles) {
-  std::vector<std::pair<const Generation*, Totals>> known;
-  for (const ProfileStatus& profile : profiles) {
-    const Totals* totals = profile.generation ? profile.generation->profile().standing_totals() : nullptr;
-    if (totals != nullptr && profile.generation->IsIntact()) known.emplace_back(profile.generation.get(), *totals);
-  }
-  out.Gauge("memprofd_profile_contexts", "Allocation contexts.");
-  for (const auto& [generation, totals] : known) out.Sample(totals.contexts, {{"profile", generation->name()}});
-  out.Gauge("memprofd_profile_cold_contexts", "Cold contexts.");
-  for (const auto& [generation, totals] : known) {
-    if (generation->profile().schema().CanClassify())
-      out.Sample(totals.cold_contexts, {{"profile", generation->name()}});
-  }
-  for (const Metric metric : kAllMetrics) {
-    out.Gauge(TraitsOf(metric).gauge, TraitsOf(metric).help);
-    for (const auto& [generation, totals] : known) {
-      if (CanMeasure(generation->profile().schema(), metric))
-        out.Sample(totals[metric], {{"profile", generation->name()}});
+struct LabelledTotals {
+  PrometheusWriter::Label label;
+  const Schema& schema;
+  const Totals& totals;
+};
+
+// `infix` goes after "memprofd_" in each name.
+void WriteTotalsMetrics(PrometheusWriter& out, std::string_view infix, const std::vector<LabelledTotals>& known) {
+  const auto write = [&](std::string_view name, std::string_view help, auto value_of) {
+    out.Gauge(std::string(name).insert(name.find('_') + 1, infix), help);
+    for (const LabelledTotals& one : known) {
+      if (const std::optional<std::uint64_t> value = value_of(one)) out.Sample(*value, {one.label});
     }
+  };
+  write("memprofd_profile_contexts", "Allocation contexts.",
+        [](const LabelledTotals& one) { return one.totals.contexts; });
+  write("memprofd_profile_cold_contexts", "Cold contexts.", [](const LabelledTotals& one) {
+    return one.schema.CanClassify() ? std::optional(one.totals.cold_contexts) : std::nullopt;
+  });
+  for (const Metric metric : kAllMetrics) {
+    write(TraitsOf(metric).gauge, TraitsOf(metric).help, [&](const LabelledTotals& one) {
+      return CanMeasure(one.schema, metric) ? std::optional(one.totals[metric]) : std::nullopt;
+    });
   }
+}
+
+void WriteOpenTotals(PrometheusWriter& out, const std::vector<ProfileStatus>& profiles) {
+  std::vector<LabelledTotals> known;
+  for (const ProfileStatus& status : profiles) {
+    const Totals* totals = status.generation ? status.generation->profile().standing_totals() : nullptr;
+    if (totals == nullptr || !status.generation->IsIntact()) continue;
+    known.push_back({{"profile", status.name}, status.generation->profile().schema(), *totals});
+  }
+  WriteTotalsMetrics(out, "", known);
+}
+
+void WriteNewestTotals(PrometheusWriter& out, const std::vector<NewestTotals>& newest) {
+  std::vector<LabelledTotals> known;
+  out.Gauge("memprofd_newest_profile_info", "Always 1. Names the newest good profile of a directory.");
+  for (const NewestTotals& one : newest) {
+    out.Sample(1, {{"directory", one.directory}, {"profile", one.profile}});
+    known.push_back({{"directory", one.directory}, one.known->schema, one.known->totals});
+  }
+  out.Gauge("memprofd_newest_profile_modified_seconds", "When its file was written, in Unix time.");
+  for (const NewestTotals& one : newest) {
+    out.Sample(one.known->stamp.modified_ns / 1'000'000'000, {{"directory", one.directory}});
+  }
+  WriteTotalsMetrics(out, "newest_", known);
 }
 
 void WriteProcessMetrics(PrometheusWriter& out) {
@@ -116,7 +144,8 @@ Answer AnswerMetrics(Call& call) {
   WriteCacheMetrics(out, services.cache.stats());
   WriteBudgetMetrics(out, services.catalog.budget().stats());
   WriteCatalogMetrics(out, profiles, services.catalog);
-  WriteTotalsMetrics(out, profiles);
+  WriteOpenTotals(out, profiles);
+  WriteNewestTotals(out, services.catalog.newest());
   out.Counter("memprofd_log_lines_dropped_total", "Log lines that standard error did not take in time.")
       .Sample(services.hooks.dropped_log_lines ? services.hooks.dropped_log_lines() : 0);
   WriteProcessMetrics(out);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -44,7 +45,8 @@ Catalog::Catalog(Settings settings, Progress progress)
                std::make_shared<NameLoader>(settings_, &budget_)} {
   MapSources(SymbolTable({}), settings_.source_maps);  // A bad rule is wrong usage, with or without symbols.
   for (const Location& location : locations_) {
-    directories_.push_back(location.is_directory ? std::optional(Directory(location.path)) : std::nullopt);
+    directories_.push_back(location.is_directory ? std::optional(Directory(location.path, settings_.directory_depth))
+                                                 : std::nullopt);
   }
   RebuildSlots();
   ChooseDefault(kPatienceAtStart);
@@ -69,6 +71,25 @@ Catalog::~Catalog() { Stop(); }
 void Catalog::Watch(std::function<void()> on_reloaded) {
   on_reloaded_ = std::move(on_reloaded);
   watcher_ = std::jthread([this] { WatchLoop(); });
+}
+
+void Catalog::FollowNewest() {
+  std::set<std::string> labels;
+  for (std::size_t i = 0; i < locations_.size(); ++i) {
+    const auto& [prefix, path, is_directory] = locations_[i];
+    std::string label = prefix.substr(0, prefix.size() - 1);
+    if (label.empty() || labels.contains(label)) label = path;
+    if (is_directory && labels.insert(label).second)
+      newest_.try_emplace(i, label, loaders_, budget_, stop_.get_token());
+  }
+}
+
+std::vector<NewestTotals> Catalog::newest() const {
+  std::vector<NewestTotals> all;
+  for (const auto& [location, profile] : newest_) {
+    if (std::optional<NewestTotals> totals = profile.totals()) all.push_back(std::move(*totals));
+  }
+  return all;
 }
 
 void Catalog::RequestReload(std::function<void()> done) {
@@ -112,7 +133,9 @@ std::shared_ptr<const Generation> Catalog::Peek(std::string_view name) const {
 std::shared_ptr<Slot> Catalog::Require(std::string_view name) const {
   std::shared_ptr<Slot> slot = Find(name);
   if (slot == nullptr && name.empty()) {
-    Fail(ErrorCode::kNotFound, "there is no profile in the directory yet; add a .memprofdata file to it");
+    Fail(ErrorCode::kNotFound,
+         "there is no profile in the directory yet; add a .memprofdata file to it, or serve its subfolders with "
+         "--directory-depth");
   }
   if (slot == nullptr) Fail(ErrorCode::kNotFound, "there is no profile named '{}'; /profiles lists them", name);
   return slot;
@@ -309,6 +332,7 @@ void Catalog::Poll(const std::vector<ReloadRequest>& reloads) {
     has_changed |= directory && directory->Update(!reloads.empty());
   if (has_changed) RebuildSlots();
   has_changed |= ChooseDefault({});
+  for (auto& [location, profile] : newest_) profile.Follow(*directories_[location]);
   CloseIdle();
   for (const std::shared_ptr<Slot>& slot : InUse()) {
     if (slot->is_in_use() && (!reloads.empty() || slot->NeedsTending())) StartTending(slot, reloads);

@@ -15,6 +15,7 @@
 #include "core/base/mutex.h"
 #include "core/base/worker_pool.h"
 #include "server/catalog/directory.h"
+#include "server/catalog/newest.h"
 #include "server/catalog/slot.h"
 
 namespace memprofd {
@@ -33,6 +34,8 @@ class Catalog {
   // Starts the thread that looks for changes. Others reload and load names ahead of requests, so it never waits for a
   // large file. Any of them calls `on_reloaded` after a change in what is served.
   void Watch(std::function<void()> on_reloaded = {});
+  // Call it before `Watch`, which then also keeps `newest` up to date.
+  void FollowNewest();
   // Has them reload every open profile, changed or not, and then call `done`.
   void RequestReload(std::function<void()> done);
   // Cancels slow loading, for good, and ends the threads.
@@ -56,6 +59,8 @@ class Catalog {
   std::vector<ProfileStatus> List(std::size_t offset = 0, std::size_t limit = SIZE_MAX) const;
   // Those that are open or have an error, which are few even in a large directory.
   std::vector<ProfileStatus> ListInUse() const;
+  // For each directory with a good profile.
+  std::vector<NewestTotals> newest() const;
 
   // The setting work_memory, which reading names shares with answering.
   MemoryBudget& budget() { return budget_; }
@@ -99,6 +104,7 @@ class Catalog {
   const std::stop_callback<std::function<void()>> on_callers_stop_;
   SlotContext context_;
   std::vector<std::optional<Directory>> directories_;  // One for each location; nothing for a file.
+  std::map<std::size_t, NewestProfile> newest_;        // By location.
   bool has_good_default_ = false;
   std::function<void()> on_reloaded_;
   std::uint64_t newest_first_generation_ = 0;  // Of those that the constructor opened.

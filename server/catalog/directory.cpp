@@ -1,9 +1,11 @@
 #include "server/catalog/directory.h"
 
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -18,28 +20,30 @@
 namespace memprofd {
 namespace {
 
-constexpr std::size_t kMaxListedFiles = 100'000;
-// Each update looks at the stamps of this many of the newest files, and of as many others.
+// Each update looks at the stamps of this many of the newest files and folders, and of as many others.
 constexpr std::size_t kSweptFiles = 128;
 // Some file systems keep times in steps of up to 2 s, so a change soon after another may leave the stamp as it is.
 constexpr std::chrono::seconds kCoarsestTime{2};
 // A large directory that keeps changing is listed for a tenth of the time at most.
 constexpr int kRestPerListing = 10;
 
-std::vector<std::string> ProfileFileNames(const std::string& directory) {
-  std::vector<std::string> file_names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator at(directory, error); !error && at != end(at); at.increment(error)) {
-    if (std::string file_name = at->path().filename(); IsProfileFileName(file_name)) {
-      file_names.push_back(std::move(file_name));
-    }
-    if (file_names.size() > kMaxListedFiles) {
-      Fail(ErrorCode::kTooLarge, "{} holds more than {} profiles; move old ones away", directory, kMaxListedFiles);
-    }
+// The runtime's `log_path` may be any name, and its log may come before the dump.
+bool StartsAsDump(const std::string& path) {
+  constexpr std::size_t kStartBytes = 64 << 10;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  std::string start(kStartBytes, '\0');
+  start.resize(static_cast<std::size_t>(std::max<ssize_t>(0, read(file.get(), start.data(), start.size()))));
+  try {
+    return Identify(IsGzipped(start) ? UnpackStart(start, 1) : start) == FileKind::kRaw;
+  } catch (const Error&) {
+    return false;
   }
-  if (error) throw Error::System("list", directory, error.value());
-  std::ranges::sort(file_names);
-  return file_names;
+}
+
+std::string WhyEmpty(const std::string& path, const FolderWalk& walk) {
+  if (!walk.has_files && !walk.has_deeper_folders) return "";
+  return fmt::format("{} holds no profile: none of its files is a raw dump or ends in .memprofdata or .profdata{}",
+                     path, walk.has_deeper_folders ? "; to serve its subfolders, raise --directory-depth" : "");
 }
 
 Outlook OutlookOf(std::string_view bytes) {
@@ -58,9 +62,11 @@ struct Changes {
   void Restamp(ListedFile& file) {
     const FileStamp now = FileStamp::Of(file.path).value_or(FileStamp());
     if (now == file.stamp) return;
-    in_profiles |= now.is_regular != file.stamp.is_regular;
-    in_order |= now.modified_ns != file.stamp.modified_ns;
+    const bool was_profile = file.is_profile();
+    in_order |= was_profile && now.modified_ns != file.stamp.modified_ns;
     file.stamp = now;
+    file.is_taken = file.is_taken || (now.is_regular && StartsAsDump(file.path));
+    in_profiles |= file.is_profile() != was_profile;
     file.outlook = Outlook::kUnknown;
   }
 };
@@ -82,46 +88,65 @@ Outlook ListedFile::Look(std::chrono::milliseconds patience) {
   return outlook;
 }
 
-Directory::Directory(std::string path) : path_(std::move(path)) { List(); }
+Directory::Directory(std::string path, unsigned depth) : path_(std::move(path)), depth_(depth) { List(); }
 
 bool Directory::Update(bool force) {
-  const std::optional<FileStamp> now = FileStamp::Of(path_);
-  if (!force && ((now && now == listed_) || std::chrono::steady_clock::now() < next_listing_)) return Sweep();
+  if (!force && (std::chrono::steady_clock::now() < next_listing_ || IsAsListed())) return Sweep();
+  folders_.clear();
   try {
-    const bool has_changed = List();
-    logged_problem_.clear();
-    return has_changed;
+    return List();
   } catch (const Error& error) {
-    if (std::exchange(logged_problem_, error.what()) != error.what()) spdlog::warn("{}", error.what());
-    next_listing_ = std::chrono::steady_clock::now() + (now ? kCoarsestTime : std::chrono::seconds(0));
+    Warn(error.what());
+    const bool is_there = FileStamp::Of(path_).has_value();
+    next_listing_ = std::chrono::steady_clock::now() + (is_there ? kCoarsestTime : std::chrono::seconds(0));
     // Being out of descriptors for a moment is no reason to drop every profile.
-    if (now) return false;
-    listed_.reset();
+    if (is_there) return false;
     newest_first_.clear();
     return !std::exchange(files_, {}).empty();
   }
 }
 
+bool Directory::IsAsListed() {
+  const auto is_as_listed = [](const FolderWalk::Folder& folder) { return FileStamp::Of(folder.path) == folder.stamp; };
+  for (std::size_t i = 0; i < std::min(kSweptFiles, folders_.size()); ++i) {
+    if (!is_as_listed(folders_[i])) return false;
+    if (folders_.size() > kSweptFiles && !is_as_listed(folders_[next_folder_++ % folders_.size()])) return false;
+  }
+  return !folders_.empty();
+}
+
+void Directory::Warn(const std::string& problem) {
+  if (std::exchange(logged_problem_, problem) != problem && !problem.empty()) spdlog::warn("{}", problem);
+}
+
 bool Directory::List() {
   const auto start = std::chrono::steady_clock::now();
-  std::optional<FileStamp> stamp = FileStamp::Of(path_);
-  if (stamp && !HasRested(stamp->changed_ns, kCoarsestTime)) stamp.reset();
-  std::vector<std::string> file_names = ProfileFileNames(path_);
+  FolderWalk walk = FolderWalk::Of(path_, depth_);
 
-  Changes changes{.in_profiles = !std::ranges::equal(file_names, files_, {}, {}, &ListedFile::file_name)};
+  Changes changes{.in_profiles = !std::ranges::equal(walk.files, files_, {}, {}, &ListedFile::file_name)};
   if (changes.in_profiles) {
     std::vector<ListedFile> old = std::exchange(files_, {});
     auto known = old.begin();
-    for (const std::string& file_name : file_names) {
+    for (const std::string& file_name : walk.files) {
       while (known != old.end() && known->file_name < file_name) ++known;
       const bool is_known = known != old.end() && known->file_name == file_name;
       files_.push_back(is_known ? std::move(*known++)
-                                : ListedFile{file_name, std::filesystem::path(path_) / file_name});
+                                : ListedFile{.file_name = file_name,
+                                             .path = std::filesystem::path(path_) / file_name,
+                                             .is_taken = IsProfileFileName(FileNameOf(file_name))});
     }
   }
   for (ListedFile& file : files_) changes.Restamp(file);
   if (changes.in_profiles || changes.in_order) NameAndSort();
-  listed_ = stamp;
+  Warn(walk.problem.empty() && newest_first_.empty() ? WhyEmpty(path_, walk) : walk.problem);
+
+  const auto had_rested = [&](const FolderWalk::Folder& folder) {
+    return folder.stamp &&
+           HasRested(folder.stamp->changed_ns, kCoarsestTime + (std::chrono::steady_clock::now() - start));
+  };
+  if (std::ranges::all_of(walk.folders, had_rested)) folders_ = std::move(walk.folders);
+  std::ranges::sort(folders_ | std::views::drop(1), std::greater(),
+                    [](const FolderWalk::Folder& folder) { return folder.stamp->modified_ns; });
   next_listing_ = start + kRestPerListing * (std::chrono::steady_clock::now() - start);
   return changes.in_profiles;
 }
@@ -145,9 +170,10 @@ void Directory::NameAndSort() {
   newest_first_.clear();
   for (ListedFile& file : files_) {
     file.name.clear();
-    if (!file.stamp.is_regular) continue;
+    if (!file.is_profile()) continue;
     // Of app.memprofdata and app.memprofraw, the first is "app" and the second keeps its extension.
-    file.name = WithStrayBytesEscaped(ProfileName(file.file_name));
+    file.name =
+        WithStrayBytesEscaped(file.file_name.substr(0, file.file_name.rfind('/') + 1) + ProfileName(file.file_name));
     if (!taken.insert(file.name).second) file.name = WithStrayBytesEscaped(file.file_name);
     newest_first_.push_back(&file);
   }

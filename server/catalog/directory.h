@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/file/file_stamp.h"
+#include "server/catalog/folder_walk.h"
 
 namespace memprofd {
 
@@ -26,23 +27,25 @@ enum class Outlook {
 Outlook LookAt(const std::string& path, std::chrono::milliseconds patience);
 
 struct ListedFile {
-  std::string file_name;
+  std::string file_name;  // With its subfolders.
   std::string path;
-  FileStamp stamp;   // Not regular for a link that leads nowhere.
-  std::string name;  // As a profile. Empty if it is not a regular file.
+  FileStamp stamp;        // Not regular for a link that leads nowhere.
+  std::string name;       // As a profile. Empty if it is none.
+  bool is_taken = false;  // For a profile: by its name, or because it has started as a raw dump does.
   Outlook outlook = Outlook::kUnknown;
   std::shared_ptr<Slot> slot;  // The catalog's.
 
+  bool is_profile() const { return is_taken && stamp.is_regular; }
   // Looks once for each state of the file.
   Outlook Look(std::chrono::milliseconds patience);
 };
 
-// The profiles directly in a directory, known by their names. Following one that does not change costs the same at any
-// size: it is listed again only when its own stamp moves, and its files take turns at having theirs looked at.
+// The profiles in a directory and its subfolders. Following one that does not change costs the same at any size: it is
+// listed again only when a folder's stamp moves, and folders and files take turns at having theirs looked at.
 class Directory {
  public:
   // Throws if it cannot be listed.
-  explicit Directory(std::string path);
+  Directory(std::string path, unsigned depth);
   Directory(Directory&&) = default;
 
   // Returns whether the set of profiles has changed.
@@ -50,17 +53,22 @@ class Directory {
 
   // By file name.
   std::vector<ListedFile>& files() { return files_; }
-  // The regular ones.
+  // The profiles among them.
   const std::vector<ListedFile*>& newest_first() const { return newest_first_; }
 
  private:
+  bool IsAsListed();
   bool List();
+  void Warn(const std::string& problem);
   bool Sweep();
   void NameAndSort();
   void SortByTime();
 
   std::string path_;
-  std::optional<FileStamp> listed_;  // Nothing while the listing may be behind.
+  unsigned depth_;
+  std::vector<FolderWalk::Folder>
+      folders_;  // Its own, and then the newest first. None while the listing may be behind.
+  std::size_t next_folder_ = 0;
   std::chrono::steady_clock::time_point next_listing_;
   std::string logged_problem_;
   std::vector<ListedFile> files_;

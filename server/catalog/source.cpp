@@ -107,7 +107,7 @@ Source MakeSource(std::string name, std::string path, const Settings& settings) 
 }
 
 bool IsProfileFileName(std::string_view file_name) {
-  if (file_name.starts_with('.') || file_name.ends_with(".json")) return false;
+  if (file_name.ends_with(".json")) return false;
   return file_name.starts_with(kRuntimeDumpPrefix) || ProfileName(file_name) != WithoutGz(file_name);
 }
 

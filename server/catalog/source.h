@@ -51,7 +51,7 @@ Source MakeSource(std::string name, std::string path, const Settings& settings);
 // The file name less ".gz" and less ".memprofdata", ".profdata" or ".memprofraw".
 std::string ProfileName(std::string_view path);
 
-// Whether a directory's file is taken for a profile. Hidden files are not.
+// Whether a directory's file is taken for a profile whatever it holds.
 bool IsProfileFileName(std::string_view file_name);
 
 }  // namespace memprofd

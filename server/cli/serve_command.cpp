@@ -87,6 +87,7 @@ void Serve(const Settings& settings, Signals& signals) {
         "listening beyond loopback without a token, so anyone who reaches the port can read the profiles; set "
         "--token-file");
   }
+  catalog.FollowNewest();
   catalog.Watch();
   NotifySystemd("READY=1");
 

@@ -5,6 +5,7 @@ import hashlib
 import os
 import struct
 import subprocess
+from random import Random
 
 import pytest
 
@@ -197,3 +198,23 @@ def test_the_binary_is_never_the_output(program, tmp_path):
     os.link(program, tmp_path / "same")
     done = harness.run("merge", write(tmp_path / "raw", dump_of(program)), "--binary", program, "-o", tmp_path / "same")
     assert done.returncode == 2 and (tmp_path / "same").read_bytes().startswith(b"\x7fELF")
+
+
+def test_a_directory_serves_dumps_under_any_log_path(program, tmp_path):
+    dump = dump_of(program)
+    padding = Random(1).randbytes(200_000)
+    for name, contents in {"heap.4711": dump, "heap.4712.gz": gzip.compress(dump), "run.app.4713.log": b"log\n" + dump,
+                           "renamed": dump, "heap.4714.tmp": dump, "notes.1": b"text", "late.4715": b"",
+                           "long.4716.gz": gzip.compress(dump + padding), "other.1.gz": gzip.compress(padding)}.items():
+        write(tmp_path / name, contents)
+    os.mkfifo(tmp_path / "pipe.1")
+    with harness.Daemon(tmp_path, "--binary", program, "--poll-interval=10ms") as daemon:
+        def sizes():
+            return {point["profile"]: point["totals"] and point["totals"]["total_size"]
+                    for point in daemon.get("/trend")["points"]}
+
+        found = sizes()
+        del found["long.4716"]
+        assert found == dict.fromkeys(["heap.4711", "heap.4712", "run.app.4713.log", "renamed"], 700)
+        write(tmp_path / "late.4715", dump)
+        harness.eventually(lambda: sizes().get("late.4715") == 700)
