@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 
 namespace memprofd {
 namespace {
@@ -42,7 +43,8 @@ SearchedPlace Search(ContextView& view, const InFile& wanted) {
 
 FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor& cursor, std::set<Guid>& hidden) {
   const Question& question = view.question();
-  FoundContext found{index, view.Classify(index).type};
+  const SeenContext seen = view.Classify(index);
+  FoundContext found{index, seen.type, seen.totals};
   for (const std::uint64_t offset : view.contexts().InfoOffsetsOf(index)) {
     const MemInfo info = question.profile.reader().ReadInfo(offset);
     found.held += EstimateHeld(SizesAndLifetimes::From([&](Field field) { return info[field]; }),
@@ -53,7 +55,10 @@ FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor&
       found.info.Merge(info);
     }
   }
+  found.warmest = {0, std::numeric_limits<float>::infinity()};
   for (const Observation& observation : view.contexts().ObservationsOf(index)) {
+    found.warmest = {std::max(found.warmest.access_density, observation.temperature.access_density),
+                     std::min(found.warmest.lifetime_ms, observation.temperature.lifetime_ms)};
     found.is_short_lived |= !question.thresholds.IsLongLived(observation.temperature);
     found.is_dense |= !question.thresholds.IsSparse(observation.temperature);
   }

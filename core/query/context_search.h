@@ -26,6 +26,7 @@ using ContextScope = std::variant<std::monostate, InFunction, InFile, ContextId>
 struct FoundContext {
   ContextIndex index{};
   AllocType type = AllocType::kNotCold;
+  Totals totals;
   std::optional<std::size_t> first_visible;  // An index into the stored stack.
   MemInfo info;                              // Of all observations.
   Held held;
@@ -33,6 +34,7 @@ struct FoundContext {
   // Why it is not cold: which threshold some observation misses.
   bool is_short_lived = false;
   bool is_dense = false;
+  Temperature warmest{};  // The shortest lifetime and the highest density, each of any observation.
 };
 
 struct FoundContexts {

@@ -10,7 +10,7 @@ ContextView::ContextView(const Question& question)
       functions_(question.profile.Functions(question.stop)),
       contexts_(question.profile.Contexts(question.stop)),
       classifier_(question.profile.schema(), question.thresholds),
-      selects_by_frame_(question.filter.focus.is_set() || question.filter.ignore.is_set()),
+      selects_by_frame_(!question.filter.focus.empty() || question.filter.ignore.is_set()),
       hides_system_(
           question.names != nullptr && !question.filter.show_system &&
           (question.names->has_system_files() || std::ranges::any_of(question.counterparts, &Counterpart::is_system))),
@@ -34,8 +34,11 @@ std::uint8_t ContextView::Match(FunctionIndex function) const {
   };
   const bool is_hidden = (hides_system_ && (other.is_system || names->files()[names->FileOf(function)].is_system)) ||
                          std::ranges::any_of(filter.hide, matches);
-  return kKnown | (matches(filter.focus) ? kFocused : 0) | (matches(filter.ignore) ? kIgnored : 0) |
-         (is_hidden ? kHidden : 0);
+  std::uint8_t marks = kKnown | (matches(filter.ignore) ? kIgnored : 0) | (is_hidden ? kHidden : 0);
+  for (std::size_t i = 0; i < filter.focus.size(); ++i) {
+    if (!(is_hidden && filter.focus[i].is_about_labels()) && matches(filter.focus[i])) marks |= kFirstFocus << i;
+  }
+  return marks;
 }
 
 bool ContextView::ReadVisible(ContextIndex index, Depth depth, std::span<const FrameIndex>& stack) {
@@ -45,7 +48,7 @@ bool ContextView::ReadVisible(ContextIndex index, Depth depth, std::span<const F
     if (stack.empty() || !IsHidden(functions_.Of(leaf_))) return true;
   }
   stack = stored_stack_ = cursor_.Read(contexts_.PositionOf(index));
-  if (!has_marks_ || stack.empty()) return !question_.filter.focus.is_set();
+  if (!has_marks_ || stack.empty()) return question_.filter.focus.empty();
 
   std::uint8_t met = 0;
   const std::span<FrameIndex> visible = Room(visible_, stack.size());
@@ -57,7 +60,8 @@ bool ContextView::ReadVisible(ContextIndex index, Depth depth, std::span<const F
     count += (marks & kHidden) == 0 ? 1 : 0;
   }
   stack = count > 0 ? visible.first(count) : stack.first(1);
-  return (met & kIgnored) == 0 && (!question_.filter.focus.is_set() || (met & kFocused) != 0);
+  const unsigned all_foci = (kFirstFocus << question_.filter.focus.size()) - kFirstFocus;
+  return (met & (kIgnored | all_foci)) == all_foci;
 }
 
 }  // namespace memprofd

@@ -51,9 +51,10 @@ class ContextView {
  public:
   // What the filter says of a function.
   static constexpr std::uint8_t kKnown = 1;
-  static constexpr std::uint8_t kFocused = 2;
-  static constexpr std::uint8_t kIgnored = 4;
-  static constexpr std::uint8_t kHidden = 8;
+  static constexpr std::uint8_t kIgnored = 2;
+  static constexpr std::uint8_t kHidden = 4;
+  static constexpr std::uint8_t kFirstFocus = 8;  // Each further one has the next bit.
+  static_assert(kFirstFocus << (Filter::kMostFoci - 1) <= UINT8_MAX);
 
   explicit ContextView(const Question& question);
 

@@ -20,6 +20,12 @@ FunctionPattern::FunctionPattern(std::string_view expression) {
   }
 }
 
+FunctionPattern FunctionPattern::InLabels(std::string_view text) {
+  FunctionPattern pattern("(?i)" + Quoted(text));
+  pattern.is_about_labels_ = true;
+  return pattern;
+}
+
 std::string FunctionPattern::Quoted(std::string_view text) {
   // RE2::QuoteMeta would also put a backslash before each colon, and people read these.
   static const RE2 special(R"([][\\^$.|?*+(){}])");
@@ -40,7 +46,9 @@ bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
   const auto is_in_name = [&](const std::string& name) {
     return is_in(name) || (name.find("(anon") != std::string::npos && is_in(WithoutAnonymousScopes(name)));
   };
+  if (is_about_labels_ && symbol != nullptr && !symbol->short_name.empty()) return is_in_name(symbol->short_name);
   if (is_in(Hex(guid))) return true;
+  if (is_about_labels_) return false;
   return symbol != nullptr && (is_in_name(symbol->name) || is_in_name(symbol->short_name) ||
                                std::ranges::any_of(symbol->definitions, is_in, &Definition::file));
 }

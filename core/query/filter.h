@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -26,10 +27,15 @@ class FunctionPattern {
   // An empty expression leaves it unset. A bad one is kBadRequest.
   explicit FunctionPattern(std::string_view expression);
 
+  // Plain text in any case, sought as the reader of a graph would: only in the short names of visible frames, and in
+  // the GUIDs of those without one.
+  static FunctionPattern InLabels(std::string_view text);
+
   // An expression that matches this text.
   static std::string Quoted(std::string_view text);
 
   bool is_set() const { return compiled_ != nullptr; }
+  bool is_about_labels() const { return is_about_labels_; }
   // Of one that is set.
   std::string_view expression() const;
   // Searches the GUID in hex and, if there is a symbol, its name, its short name and its files. Names count with and
@@ -40,6 +46,7 @@ class FunctionPattern {
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;
+  bool is_about_labels_ = false;
 };
 
 // Keeps the contexts whose mean over all their allocations lies within these, both included.
@@ -53,16 +60,20 @@ struct MeanBounds {
 // Which contexts a question covers, and which of their frames it sees. As in pprof, `focus` and `ignore` look at
 // hidden frames too.
 struct Filter {
+  static constexpr std::size_t kMostFoci = 5;
+
   std::optional<AllocType> type;
-  FunctionPattern focus;              // Keeps the contexts with a matching frame.
-  FunctionPattern ignore;             // Drops them.
-  std::vector<FunctionPattern> hide;  // Removes the frames that any of them matches, but never a context's last.
+  std::vector<FunctionPattern> focus;  // Keeps the contexts that have a matching frame for each.
+  FunctionPattern ignore;              // Drops those with a matching frame.
+  std::vector<FunctionPattern> hide;   // Removes the frames that any of them matches, but never a context's last.
   bool show_system = false;
   MeanBounds lifetime_s;
   MeanBounds size;
   MeanBounds density;
 
-  bool SelectsByName() const { return focus.IsAboutNames() || ignore.IsAboutNames(); }
+  bool SelectsByName() const {
+    return std::ranges::any_of(focus, &FunctionPattern::IsAboutNames) || ignore.IsAboutNames();
+  }
   bool has_bounds() const { return lifetime_s.is_set() || size.is_set() || density.is_set(); }
   // A context without allocations has no mean, and is within no bounds.
   bool IsWithinBounds(std::span<const Observation> observations) const;

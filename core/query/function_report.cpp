@@ -1,5 +1,7 @@
 #include "core/query/function_report.h"
 
+#include <algorithm>
+
 #include "core/query/sparse_tally.h"
 
 namespace memprofd {
@@ -13,6 +15,7 @@ FunctionReport ReportFunction(const Question& question, Guid guid, Metric metric
 
   FunctionReport report;
   SparseTally<FunctionIndex> callers;
+  SparseTally<std::uint64_t> calls;  // By caller, in the upper half, and line offset.
   SparseTally<FunctionIndex> callees;
   SparseTally<std::uint32_t> lines;
   const std::vector<ContextIndex> through = question.profile.ContextsByFunction(question.stop).Through({&*function, 1});
@@ -25,7 +28,10 @@ FunctionReport ReportFunction(const Question& question, Guid guid, Metric metric
       lines.Add(view.frames().frames()[stack[i]].line_offset, context, i);
       if (i == 0) lines.AddSite(view, context);
       if (i > 0) callees.Add(functions.Of(stack[i - 1]), context, i - 1);
-      if (i + 1 < stack.size()) callers.Add(functions.Of(stack[i + 1]), context, i + 1);
+      if (i + 1 == stack.size()) continue;
+      const FunctionIndex caller = functions.Of(stack[i + 1]);
+      callers.Add(caller, context, i + 1);
+      calls.Add(std::uint64_t{caller} << 32 | view.frames().frames()[stack[i + 1]].line_offset, context, i + 1);
     }
   });
   lines.MarkDisagreement([&](FrameIndex frame) { return view.frames().frames()[frame].line_offset; });
@@ -36,7 +42,14 @@ FunctionReport ReportFunction(const Question& question, Guid guid, Metric metric
     return LargestRows(std::move(rows), Scope::kTotal, metric, range);
   };
   const auto neighbour = [&](FunctionIndex other) { return Place{functions.guids()[other]}; };
-  report.callers = largest(callers, neighbour);
+  // The largest value and, of equals, the first line.
+  HashMap<FunctionIndex, std::pair<std::uint64_t, std::uint32_t>> main_calls;
+  for (const auto& [key, row] : calls.rows()) {
+    auto& best = main_calls[static_cast<FunctionIndex>(key >> 32)];
+    best = std::max(best, {row.totals.total[metric], ~static_cast<std::uint32_t>(key)});
+  }
+  report.callers = largest(
+      callers, [&](FunctionIndex caller) { return Place{functions.guids()[caller], ~main_calls.at(caller).second}; });
   report.callees = largest(callees, neighbour);
   report.lines = largest(lines, [&](std::uint32_t line_offset) { return Place{guid, line_offset}; });
   return report;

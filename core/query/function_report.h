@@ -7,7 +7,7 @@ namespace memprofd {
 struct FunctionReport {
   SelfAndTotal totals;
   // Largest first. For a neighbour only `total` counts: the contexts in which the two frames are adjacent.
-  Page<PlaceRow> callers;
+  Page<PlaceRow> callers;  // Each at the line whose calls have most of the metric.
   Page<PlaceRow> callees;
   Page<PlaceRow> lines;
 };

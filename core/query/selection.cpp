@@ -11,7 +11,7 @@ Selection::Selection(const Question& question)
     tree_ = &Tree();
     MarkFrames();
   }
-  if (question.filter.focus.is_set() || question.filter.ignore.is_set()) DropByFrames();
+  if (!question.filter.focus.empty() || question.filter.ignore.is_set()) DropByFrames();
   if (question.filter.has_bounds()) DropByMeans();
 }
 
@@ -39,18 +39,20 @@ void Selection::MarkFrames() {
 }
 
 void Selection::DropByFrames() {
-  is_dropped_.resize(contexts_.size(), question_.filter.focus.is_set() ? 1 : 0);
+  // A context starts with a bit for each focus that it has yet to meet.
+  const std::size_t foci = question_.filter.focus.size();
+  is_dropped_.resize(contexts_.size(), (ContextView::kFirstFocus << foci) - ContextView::kFirstFocus);
   const auto mark_slice = [&](TreeSlice::NodeBuffer& buffer, ContextIndex first, std::size_t) {
-    const auto set_under = [&](std::uint8_t mark, std::uint8_t is_dropped) {
+    const auto flip_under = [&](std::uint8_t mark) {
       std::uint8_t* const flags = &is_dropped_[first];
       const auto is_marked = [marks = marks_.data(), mark](FrameIndex frame) { return (marks[frame] & mark) != 0; };
       std::uint16_t done = 0;
       for (const TreeSlice::Node node : tree_->SliceOf(first).ListNodes(buffer, is_marked)) {
-        for (done = std::max(done, node.begin); done < node.end; ++done) flags[done] = is_dropped;
+        for (done = std::max(done, node.begin); done < node.end; ++done) flags[done] ^= mark;
       }
     };
-    if (question_.filter.focus.is_set()) set_under(ContextView::kFocused, 0);
-    if (question_.filter.ignore.is_set()) set_under(ContextView::kIgnored, 1);
+    for (std::size_t i = 0; i < foci; ++i) flip_under(ContextView::kFirstFocus << i);
+    if (question_.filter.ignore.is_set()) flip_under(ContextView::kIgnored);
   };
   Tally([] { return TreeSlice::NodeBuffer(); }, mark_slice);
 }

@@ -165,30 +165,37 @@ Summary Summarize(const Question& question) {
   return summary;
 }
 
-std::vector<DistributionCell> Distribute(const Question& question) {
+std::vector<DistributionCell> Distribute(const Question& question, Metric metric) {
   constexpr std::size_t kCells = GridAxis::kCells;
   static const GridAxis lifetime_cell(1000);
   static const GridAxis density_cell(1);
   const Selection selection(question);
-  const auto add = [&](std::vector<Bucket>& grid, ContextIndex begin, std::size_t end) {
+  const auto add = [&](std::vector<DistributionCell>& grid, ContextIndex begin, std::size_t end) {
     for (ContextIndex context = begin; context < end; ++context) {
       if (selection.TotalsOf(context).contexts == 0) continue;
       for (const Observation& observation : selection.contexts().ObservationsOf(context)) {
         if (observation.alloc_count == 0) continue;
         const Temperature mean = observation.temperature;
-        grid[lifetime_cell(mean.lifetime_ms) * kCells + density_cell(mean.access_density)] +=
-            BucketOf(selection, observation);
+        DistributionCell& cell = grid[lifetime_cell(mean.lifetime_ms) * kCells + density_cell(mean.access_density)];
+        cell.sums += BucketOf(selection, observation);
+        const AllocType type = selection.classifier().TypeOf(observation);
+        cell.value = SaturatingAdd(cell.value, TraitsOf(metric).measure(observation, type, question.thresholds));
       }
     }
   };
-  const auto grids = selection.Tally([] { return std::vector<Bucket>(kCells * kCells); }, add);
+  const auto grids = selection.Tally([] { return std::vector<DistributionCell>(kCells * kCells); }, add);
 
   std::vector<DistributionCell> cells;
   for (std::size_t cell = 0; cell < kCells * kCells; ++cell) {
     Bucket sums;
-    for (const std::vector<Bucket>& grid : grids) sums += grid[cell];
+    std::uint64_t value = 0;
+    for (const std::vector<DistributionCell>& grid : grids) {
+      sums += grid[cell].sums;
+      value = SaturatingAdd(value, grid[cell].value);
+    }
     if (sums.observations == 0) continue;
-    cells.push_back({EdgesOf(static_cast<int>(cell / kCells) - 1), EdgesOf(static_cast<int>(cell % kCells) - 1), sums});
+    cells.push_back(
+        {EdgesOf(static_cast<int>(cell / kCells) - 1), EdgesOf(static_cast<int>(cell % kCells) - 1), sums, value});
   }
   return cells;
 }

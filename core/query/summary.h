@@ -48,9 +48,10 @@ struct DistributionCell {
   std::array<double, 2> lifetime_s{};
   std::array<double, 2> access_density{};
   Bucket sums;
+  std::uint64_t value = 0;  // In the metric that was asked for.
 };
 
 // The cells that are not empty. Observations without allocations are in none.
-std::vector<DistributionCell> Distribute(const Question& question);
+std::vector<DistributionCell> Distribute(const Question& question, Metric metric = Metric::kTotalSize);
 
 }  // namespace memprofd

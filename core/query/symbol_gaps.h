@@ -12,7 +12,8 @@ struct SymbolGaps {
   Page<PlaceRow> drifted;
 };
 
-// Hidden frames count too. The question needs names.
-SymbolGaps MeasureGaps(const Question& question, PageRange range);
+// Hidden frames count too. A filter leaves only the functions in the contexts that it keeps.
+// The question needs names.
+SymbolGaps MeasureGaps(const Question& question, PageRange range, Metric metric = Metric::kTotalSize);
 
 }  // namespace memprofd

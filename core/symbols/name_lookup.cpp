@@ -133,4 +133,20 @@ std::vector<Guid> SearchFunctions(const SymbolTable& symbols, std::string_view t
   return found;
 }
 
+void RankMatches(const SymbolTable& symbols, std::string_view text, std::vector<Guid>& matches) {
+  std::string wanted;
+  AssignLowered(wanted, WithoutAnonymousScopes(text));
+  const std::string as_last_part = "::" + wanted;
+  std::string name;
+  std::vector<std::tuple<bool, bool, bool, std::size_t, Guid>> ranked;
+  ranked.reserve(matches.size());
+  for (const Guid guid : matches) {
+    AssignLowered(name, WithoutAnonymousScopes(symbols.Find(guid)->short_name));
+    ranked.emplace_back(name.find(wanted) == std::string::npos, name.starts_with("std::") || name.starts_with("__"),
+                        name != wanted && !name.ends_with(as_last_part), name.size(), guid);
+  }
+  std::ranges::sort(ranked);
+  std::ranges::transform(ranked, matches.begin(), [](const auto& entry) { return std::get<Guid>(entry); });
+}
+
 }  // namespace memprofd

@@ -19,4 +19,8 @@ Guid FindFunction(const SymbolTable& symbols, std::string_view name);
 // anonymous namespaces. By GUID.
 std::vector<Guid> SearchFunctions(const SymbolTable& symbols, std::string_view text);
 
+// Puts the likeliest of those first: a match in the short name before others, the program's own functions before the
+// standard library's, a whole name before a part, and a short name before a long one.
+void RankMatches(const SymbolTable& symbols, std::string_view text, std::vector<Guid>& matches);
+
 }  // namespace memprofd

@@ -14,6 +14,8 @@ void WriteWhy(AnswerWriter& json, const Thresholds& thresholds, const FoundConte
   json.Key("why").BeginObject();
   json.Member("mean_lifetime", mean.lifetime_ms / 1000).Member("cold_lifetime", thresholds.cold_lifetime_s);
   json.Member("access_density", mean.access_density).Member("cold_density", thresholds.cold_density);
+  json.Member("shortest_lifetime", context.warmest.lifetime_ms / 1000);
+  json.Member("highest_density", context.warmest.access_density);
   json.Member("hot_density", thresholds.hot_density).Key("blocked_by").BeginArray();
   if (context.is_short_lived) json.Value("lifetime");
   if (context.is_dense) json.Value("density");
@@ -51,6 +53,7 @@ std::string ContextsJson(const Envelope& envelope, const Question& question, con
     json.Member("id", id);
     json.TypeMember(context.type);
     json.Member("observations", context.observations);
+    json.TotalsMember("totals", context.totals);
     json.InfoMember(context.info, context.observations > 1);
     WriteHeld(json, context.held);
     if (histograms != nullptr && histograms->contains(id)) WriteAccesses(json, histograms->at(id));

@@ -84,7 +84,12 @@ std::string FunctionJson(const Envelope& envelope, Guid guid, const FunctionRepo
     json.PlaceMembers(row.place, GroupBy::kFunction);
     json.TotalsMember("totals", row.totals.total);
   };
-  json.ListMember("callers", report.callers.rows, write_neighbour);
+  json.ListMember("callers", report.callers.rows, [&](const PlaceRow& row) {
+    write_neighbour(row);
+    const FunctionSymbol* caller = json.SymbolOf(row.place.guid);
+    json.Member("call_line_offset", row.place.line_offset);
+    json.Member("call_line", caller != nullptr ? caller->LineAt(row.place.line_offset) : std::nullopt);
+  });
   json.ListMember("callees", report.callees.rows, write_neighbour);
   const FunctionSymbol* symbol = json.SymbolOf(guid);
   json.ListMember("lines", report.lines.rows, [&](const PlaceRow& row) {

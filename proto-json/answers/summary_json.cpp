@@ -139,6 +139,7 @@ std::string DistributionJson(const Envelope& envelope, const Thresholds& thresho
     write_range("lifetime", cell.lifetime_s);
     write_range("access_density", cell.access_density);
     WriteBucketMembers(json, cell.sums);
+    json.Member("value", cell.value);
   });
   return json.EndObject().Finish();
 }

@@ -38,6 +38,25 @@ FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
   }
 }
 
+// Each line of `focus` is an expression, and `search` is one more.
+std::vector<FunctionPattern> ParseFoci(const Target& target) {
+  const std::vector<std::string_view> lines = SplitWords(target.Text("focus").value_or(""), '\n');
+  if (lines.size() >= Filter::kMostFoci) {
+    Fail(ErrorCode::kBadRequest, "focus has {} expressions; give at most {}", lines.size(), Filter::kMostFoci - 1);
+  }
+  std::vector<FunctionPattern> foci;
+  std::string_view parameter = "focus";
+  try {
+    foci = std::vector<FunctionPattern>(lines.begin(), lines.end());
+    parameter = "search";
+    const std::string_view text = target.Text(parameter).value_or("");
+    if (!text.empty()) foci.push_back(FunctionPattern::InLabels(text));
+  } catch (const Error& error) {
+    throw error.About(parameter);
+  }
+  return foci;
+}
+
 MeanBounds ParseBounds(const Target& target, const std::string& mean) {
   const MeanBounds bounds{target.Number("min_" + mean), target.Number("max_" + mean)};
   if (bounds.most && bounds.least > bounds.most) {
@@ -89,7 +108,7 @@ Thresholds ParseThresholds(const Target& target, Thresholds defaults) {
 Filter ParseFilter(const Target& target, std::span<const FunctionPattern> lasting_hide) {
   Filter filter{
       .type = ParseNamed(target, "type", AllocType::kCold, AllocType::kNotCold, AllocType::kHot, AllocType::kMixed),
-      .focus = ParsePattern(target, "focus"),
+      .focus = ParseFoci(target),
       .ignore = ParsePattern(target, "ignore"),
       .show_system = target.Choice<bool>("system", {{"hide", false}, {"show", true}}).value_or(false),
       .lifetime_s = ParseBounds(target, "lifetime"),

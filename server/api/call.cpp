@@ -122,7 +122,8 @@ std::vector<std::string> Call::Warnings() const {
   std::vector<std::string> warnings;
   const auto has_names = [this](const UsedProfile& used) { return NamesOf(*used.generation) != nullptr; };
   for (const auto& [parameter, is_about_names] :
-       {std::pair("focus", filter_.focus.IsAboutNames()), std::pair("ignore", filter_.ignore.IsAboutNames()),
+       {std::pair("focus", std::ranges::any_of(filter_.focus, &FunctionPattern::IsAboutNames)),
+        std::pair("ignore", filter_.ignore.IsAboutNames()),
         std::pair("hide", std::ranges::any_of(filter_.hide, &FunctionPattern::IsAboutNames))}) {
     if (!is_about_names || std::ranges::any_of(used_, has_names)) continue;
     warnings.push_back(fmt::format(

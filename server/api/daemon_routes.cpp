@@ -1,5 +1,6 @@
 #include <fmt/chrono.h>
 
+#include "core/base/hash.h"
 #include "proto-json/answers/summary_json.h"
 #include "proto-json/answers/units.h"
 #include "proto-json/openapi.h"
@@ -8,9 +9,29 @@
 namespace memprofd {
 namespace {
 
-void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
+const std::chrono::system_clock::time_point kDaemonStart = std::chrono::system_clock::now();
+
+std::string WithMilliseconds(std::chrono::system_clock::time_point time) {
+  const auto ms = time.time_since_epoch() / std::chrono::milliseconds(1);
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(ms / 1000), ms % 1000);
+}
+
+// Of every file that the profile's answers come from. Opening and closing it make no difference.
+std::string HashOfStamps(const ProfileStatus& status, const Settings& settings) {
+  const Source::Stamps stamps = status.generation != nullptr
+                                    ? status.generation->stamps()
+                                    : MakeSource(status.name, status.path, settings).TakeStamps();
+  std::uint64_t hash = 0;
+  for (const std::optional<FileStamp>& stamp : stamps) {
+    const FileStamp file = stamp.value_or(FileStamp());
+    hash = Mix(Mix(Mix(Mix(hash, file.inode), file.size), file.modified_ns), file.changed_ns);
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+void WriteProfile(JsonWriter& json, const ProfileStatus& status, const Settings& settings) {
   json.BeginObject().Member("name", status.name).Member("path", status.path).Member("default", status.is_default);
-  json.Member("state", status.state()).Text("error", status.problem());
+  json.Member("state", status.state()).Text("error", status.problem()).Member("stamp", HashOfStamps(status, settings));
   const Generation* open = status.generation.get();
   if (status.stamp) {
     json.Member("file_size", status.stamp->size).Member("modified", IsoTime(status.stamp->modified_ns));
@@ -26,8 +47,7 @@ void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
     json.Raw(R"("loaded":null,"revision":null,"version":null,"memory_bytes":0,"symbols":null)").EndObject();
     return;
   }
-  const auto loaded_ms = open->loaded().time_since_epoch() / std::chrono::milliseconds(1);
-  json.Member("loaded", fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(loaded_ms / 1000), loaded_ms % 1000));
+  json.Member("loaded", WithMilliseconds(open->loaded()));
   json.Member("revision", open->revision()).Member("version", open->profile().reader().layout().version);
   json.Member("memory_bytes", open->memory_bytes()).Key("symbols");
   if (const Names* names = open->has_names_settled() ? open->AwaitNames() : nullptr) {
@@ -46,8 +66,10 @@ Answer AnswerProfiles(Call& call) {
   const Catalog& catalog = call.services().catalog;
   const std::size_t count = catalog.size();
   JsonWriter json;
-  json.BeginObject().Text("default", catalog.default_name()).Member("count", count).Key("profiles").BeginArray();
-  for (const ProfileStatus& status : catalog.List(range.offset, range.limit)) WriteProfile(json, status);
+  json.BeginObject().Member("started", WithMilliseconds(kDaemonStart));
+  json.Text("default", catalog.default_name()).Member("count", count).Key("profiles").BeginArray();
+  for (const ProfileStatus& status : catalog.List(range.offset, range.limit))
+    WriteProfile(json, status, call.services().settings);
   const std::uint64_t next = range.offset + range.limit;
   json.EndArray().Text("next", next < count ? call.target().With({{"offset", std::to_string(next)}}) : "");
   return {json.EndObject().Finish()};

@@ -98,17 +98,21 @@ Answer AnswerSummary(Call& call) {
 }
 
 Answer AnswerDistribution(Call& call) {
+  const Metric metric = ParseMetric(call.target(), "metric").value_or(Metric::kTotalSize);
   const Generation& generation = call.Open();
   RequireMetric(generation, Metric::kColdSize);
+  RequireMetric(generation, metric);
   const Question question = call.Ask(generation);
-  return {DistributionJson(call.EnvelopeOf(generation), call.thresholds(), Distribute(question))};
+  return {DistributionJson(call.EnvelopeOf(generation), call.thresholds(), Distribute(question, metric))};
 }
 
 Answer AnswerSymbols(Call& call) {
   const PageRange range = ParsePageRange(call.target());
+  const std::optional<Metric> sort = ParseMetric(call.target(), "sort");
   const Generation& generation = call.Open();
+  const Metric order = OrderOf(generation, sort);
   const Fit& fit = call.RequireNames(generation, "/symbols").fit();
-  return {SymbolGapsJson(call.EnvelopeOf(generation, range), fit, MeasureGaps(call.Ask(generation), range))};
+  return {SymbolGapsJson(call.EnvelopeOf(generation, range), fit, MeasureGaps(call.Ask(generation), range, order))};
 }
 
 Answer AnswerTop(Call& call) {

@@ -58,6 +58,7 @@ Answer AnswerRecord(Call& call) {
 
 Answer AnswerRecords(Call& call) {
   const std::string_view search = call.target().Text("q").value_or("");
+  const bool is_by_match = call.target().Choice<bool>("sort", {{"guid", false}, {"match", true}}).value_or(false);
   const PageRange range = ParsePageRange(call.target());
   const Generation& generation = call.Open();
   const Profile& profile = generation.profile();
@@ -67,7 +68,9 @@ Answer AnswerRecords(Call& call) {
   std::span<const RecordRef> records = profile.RecordsByGuid(call.stop());
   std::vector<RecordRef> matches;
   if (names != nullptr) {
-    for (const Guid guid : SearchFunctions(names->symbols(), search)) {
+    std::vector<Guid> found = SearchFunctions(names->symbols(), search);
+    if (is_by_match) RankMatches(names->symbols(), search, found);
+    for (const Guid guid : found) {
       std::ranges::copy(std::ranges::equal_range(records, guid, {}, &RecordRef::guid), std::back_inserter(matches));
     }
     records = matches;

@@ -17,11 +17,11 @@ std::vector<Route> MakeRoutes() {
   const std::string series = "profiles order last ";
   return {
       {"/record/{function}", profile + page + thresholds + "sort frames", Route::kLookup, AnswerRecord},
-      {"/records", profile + page + "q", Route::kLookup, AnswerRecords},
+      {"/records", profile + page + "q sort", Route::kLookup, AnswerRecords},
       {"/data-access", profile + page, Route::kLookup, AnswerDataAccess},
       {"/summary", question, Route::kScan, AnswerSummary},
-      {"/distribution", question, Route::kScan, AnswerDistribution},
-      {"/symbols", profile + page + thresholds + "temporary_lifetime", Route::kScan, AnswerSymbols},
+      {"/distribution", question + "metric", Route::kScan, AnswerDistribution},
+      {"/symbols", question + page + "sort", Route::kScan, AnswerSymbols},
       {"/top", question + page + "by scope sort", Route::kScan, AnswerTop},
       {"/findings", question + page, Route::kScan, AnswerFindings},
       {"/hints", question + page + "by", Route::kScan, AnswerHints},
@@ -31,7 +31,7 @@ std::vector<Route> MakeRoutes() {
        AnswerContexts},
       {"/context/{id}", question + page + "frames hints", Route::kScan, AnswerContext},
       {"/source", question + page + "file text", Route::kScan, AnswerSource},
-      {"/flame", question + base + "format metric max_nodes invert zoom", Route::kScan, AnswerFlame},
+      {"/flame", question + base + "format metric max_nodes invert zoom search", Route::kScan, AnswerFlame},
       {"/trend", "revision " + lens + page + series + "by scope metric sort", Route::kSeries, AnswerTrend},
       // pprof adds `seconds` to the address that it is given.
       {"/export/pprof", question + "seconds", Route::kExport, AnswerPprof},

@@ -173,6 +173,13 @@ def check_function(case, lens, guid):
         assert {row["guid"]: row["totals"] for row in rows} == {at: totals(some) for at, some in neighbours.items()}
         assert answer[f"{key[:-1]}_count"] == len(rows) == len(neighbours)
         assert_descending(row["totals"][sort] for row in rows)
+    for row in case.rows(path, "callers", lens, sort=sort):
+        calls = {}
+        for context in contexts:
+            for line in {other.line_offset for own, other in zip(context.visible, context.visible[1:])
+                         if own.guid == guid and hexed(other.guid) == row["guid"]}:
+                calls.setdefault(line, []).append(context)
+        assert row["call_line_offset"] == max(sorted(calls), key=lambda line: totals(calls[line])[sort])
     lines = self_and_total(contexts, lambda frame: frame.line_offset, lambda frame: frame.guid == guid)
     assert by_key(answer["lines"], lambda row: row["line_offset"], "self", "total") == lines
 
@@ -188,13 +195,21 @@ def assert_contexts(case, lens, rows, contexts, named=()):
     expected = {json.dumps([{**case.new.frame_json(frame), "hidden": frame.guid in hidden} for frame in context.stack],
                            sort_keys=True): {
         "estimate": totals([context])["byte_seconds"],
+        "totals": totals([context]),
         "type": context.type, "observations": len(context.observations), "info": model.merged(context.observations),
         "first_visible": context.stack.index(context.visible[0]) if context.stack else None,
         "blocked_by": {reason for info in context.observations for reason in model.blocked_by(info, lens)}}
         for context in contexts}
     rows = [{**row, "blocked_by": set(row["why"]["blocked_by"]), **row["held"]} for row in rows]
     assert by_key(rows, lambda row: json.dumps(row["call_stack"], sort_keys=True),
-                  "type", "observations", "info", "first_visible", "blocked_by", "estimate") == expected
+                  "type", "observations", "info", "first_visible", "blocked_by", "estimate", "totals") == expected
+    by_stack = dict(zip(expected, contexts))
+    for row in rows:
+        observations = by_stack[json.dumps(row["call_stack"], sort_keys=True)].observations
+        if all(info["alloc_count"] for info in observations):
+            densities, lifetimes = zip(*map(model.temperature, observations))
+            assert [row["why"]["highest_density"], row["why"]["shortest_lifetime"]] == pytest.approx(
+                [max(densities), min(lifetimes) / 1000], rel=1e-6)
     assert_descending(row["info"]["total_size"] for row in rows)
     for row in rows:
         if row["info"]["alloc_count"]:
@@ -315,13 +330,36 @@ def test_flame(case):
                     choose([1, 5, 20, 2048]), has_base, choose([0, 0, 1, 2]))
 
 
+def test_every_line_of_a_focus_has_to_match(case):
+    for lens in case.lenses():
+        patterns = ["[0-7]$", *map(hexed, case.random.sample(case.guids, 2))]
+        kept = [{context.stack for context in case.new.contexts({**lens, "focus": each})} for each in patterns]
+        lens = {name: value for name, value in lens.items() if name != "focus"}
+        expected = totals([context for context in case.new.contexts(lens) if context.stack in set.intersection(*kept)])
+        for path in ("/summary", "/top", "/contexts"):
+            assert case.get(path, lens, focus="\n".join(patterns))["totals"] == expected
+    status, problem = case.daemon.ask("/top?focus=a%0Ab%0Ac%0Ad%0Ae")
+    assert (status, problem["detail"]) == (400, "focus has 5 expressions; give at most 4")
+
+
+def test_a_flame_is_searched_by_its_labels(case):
+    for lens in case.lenses():
+        hidden, label = case.new.hidden(lens), case.new.label_of(case.random.choice(sorted(case.new.guids)))
+        found = [context for context in case.new.contexts(lens)
+                 if any(label in case.new.label_of(f.guid) for f in context.visible if f.guid not in hidden)]
+        assert case.get("/flame", lens, search=label.upper(), max_nodes=1)["root"]["totals"] == totals(found)
+
+
 def test_distribution(case):
     def holds(edges, value):
         return edges["from"] <= value * (1 + 1e-6) < edges["below"]  # The edges are rounded.
 
     for lens in case.lenses():
         left = [pair for pair in observed(case.new.contexts(lens)) if pair[0]["alloc_count"]]
-        cells = case.get("/distribution", lens)["cells"]
+        metric = case.metric()
+        cells = case.get("/distribution", lens, metric=metric)["cells"]
+        assert model.saturated(cell["value"] for cell in cells) == model.saturated(
+            model.METRICS[metric](*pair, lens) for pair in left)
         for cell in cells:
             assert_sums(cell, [pair for pair in left if holds(cell["access_density"], model.temperature(pair[0])[0])
                                and holds(cell["lifetime"], model.temperature(pair[0])[1] / 1000)])
@@ -346,6 +384,11 @@ def test_symbols(case):
     for key, gaps in (("unresolved", unresolved), ("drifted", drifted)):
         assert {row["guid"]: row["totals"] for row in case.rows("/symbols", key, {})} == {
             hexed(gap.guid): through({frame for frame in gaps if frame.guid == gap.guid}) for gap in gaps}
+        cold = new.contexts({"type": "cold"})
+        rows = case.rows("/symbols", key, {"type": "cold"}, sort="alloc_count")
+        assert {row["guid"] for row in rows} == {
+            hexed(gap.guid) for gap in gaps if any(gap in context.stack for context in cold)}
+        assert_descending(row["totals"]["alloc_count"] for row in rows)
 
 
 def test_folded_export(case):

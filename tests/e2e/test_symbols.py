@@ -87,6 +87,25 @@ def test_records_are_searched_by_name(example):
     assert found == {"search::Index::Add", "search::Index::AddField"}
 
 
+def test_the_likeliest_match_can_come_first(example):
+    names = [record["short_name"] for record in example.rows("/records?q=add&sort=match&limit=3", "records")]
+    assert names[0] == "search::Index::Add"
+    assert sorted(names) == sorted(record["short_name"] for record in example.rows("/records?q=add", "records"))
+
+
+def test_a_stamp_changes_with_the_symbols_but_not_with_opening(tmp_path):
+    def stamp():
+        return daemon.get("/profiles")["profiles"][0]["stamp"]
+
+    (tmp_path / "a.memprofdata").write_bytes(harness.EXAMPLE.read_bytes())
+    with harness.Daemon(tmp_path) as daemon:
+        first = stamp()
+        daemon.get("/summary")
+        assert stamp() == first
+        (tmp_path / "a.symbols.json").write_bytes(harness.EXAMPLE.with_suffix(".symbols.json").read_bytes())
+        harness.eventually(lambda: stamp() != first)
+
+
 def test_the_source_map_moves_paths():
     assert get("/record/main", EXAMPLE, "--source-map", "docs/example=/work")["file"] == "/work/main.cpp"
     assert run("get", "/summary", EXAMPLE, "--source-map", "nonsense").returncode == 2
