@@ -10,19 +10,6 @@
 namespace memprofd {
 namespace {
 
-// A file may change again within one step of its clock and keep its stamp, so a young one has a key of its own.
-std::string KeyOfStamps(const Source::Stamps& stamps) {
-  using std::chrono::milliseconds;
-  std::string key;
-  for (const std::optional<FileStamp>& stamp : stamps) {
-    const FileStamp file = stamp.value_or(FileStamp());
-    const milliseconds step(file.changed_ns % 1'000'000'000 == 0 ? 2000 : 20);
-    key += fmt::format("{:x} {:x} {:x} {:x} {:d};", file.inode, file.size, file.modified_ns, file.changed_ns,
-                       HasRested(file.changed_ns, step));
-  }
-  return key;
-}
-
 bool IsAboutRequest(const Error& error) {
   return error.code() == ErrorCode::kBadRequest || error.code() == ErrorCode::kNeedsSymbols;
 }
@@ -69,14 +56,15 @@ std::vector<TrendPoint> TrendReader::Read(std::span<const SeriesMember> members)
 
 TrendReader::Reading TrendReader::Find(const SeriesMember& member) {
   Reading reading{member.slot, member.slot->source().TakeStamps()};
-  reading.key = fmt::format("{} {} {}", KeyOfStamps(reading.stamps), question_, member.name());
+  reading.files_id = member.slot->IdOfFiles(reading.stamps);
   const auto make = [&] {
     Open(reading);
     const Generation& generation = *reading.generation;
     return TrendSample(generation.profile().schema(), wants_names_ ? generation.AwaitNames() : nullptr,
                        reading.breakdown, ranking_.value_or(Ranking()).scope, previous_.sample.get());
   };
-  reading.sample = store_.FindOrMake<TrendSample>(reading.key, make, call_.stop());
+  reading.sample =
+      store_.FindOrMake<TrendSample>(fmt::format("{} {}", reading.files_id, question_), make, call_.stop());
   if (const auto field = ranking_ ? MissingField(reading.sample->schema(), ranking_->metric) : std::nullopt) {
     Fail(ErrorCode::kBadRequest, "measuring by {} needs the field {}, which profile '{}' lacks",
          NameOf(ranking_->metric), TraitsOf(*field).name, member.name());
@@ -112,7 +100,7 @@ std::shared_ptr<const PlaceMap> TrendReader::Link(Reading& before, Reading& afte
       return PlaceMap(base, current, ranking_->by, before.breakdown.rows, after.breakdown.rows);
     });
   };
-  return store_.FindOrMake<PlaceMap>(fmt::format("from {} {}{}", before.key.size(), before.key, after.key), make,
+  return store_.FindOrMake<PlaceMap>(fmt::format("{}-{} {}", before.files_id, after.files_id, question_), make,
                                      call_.stop());
 }
 

@@ -26,7 +26,7 @@ class TrendReader {
   struct Reading {
     std::shared_ptr<Slot> slot;
     Source::Stamps stamps;
-    std::string key;
+    std::uint64_t files_id = 0;
     std::shared_ptr<const TrendSample> sample;
     // Only if it had to be opened.
     std::shared_ptr<const Generation> generation;

@@ -13,6 +13,12 @@ constexpr std::chrono::seconds kLongestPause{60};
 // Requests need not wait out the pause, as long as their tries take a tenth of the time at most.
 constexpr int kRestPerTry = 10;
 
+// Within one step of the file system's clock, a file may change again and keep its stamp.
+bool MayChangeUnseen(const std::optional<FileStamp>& file) {
+  return file &&
+         !HasRested(file->changed_ns, std::chrono::milliseconds(file->changed_ns % 1'000'000'000 == 0 ? 2000 : 10));
+}
+
 template <typename Work>
 auto UntilEitherStops(const std::stop_token& one, const std::stop_token& other, Work work) {
   std::stop_source either;
@@ -87,6 +93,18 @@ std::shared_ptr<const Generation> Slot::Borrow(const std::stop_token& stop) cons
     return std::make_shared<const Generation>(source_, context_.settings, context_.names, context_.progress,
                                               std::chrono::milliseconds(0), either);
   });
+}
+
+std::uint64_t Slot::IdOfFiles(const Source::Stamps& stamps) {
+  static std::atomic<std::uint64_t> last_id = 0;
+  const Lock lock(mutex_);
+  const bool is_known = std::ranges::equal(known_files_, stamps, &FileVersion::Matches);
+  if (!is_known) files_id_ = ++last_id;
+  known_files_.clear();
+  if (is_known || std::ranges::none_of(stamps, MayChangeUnseen)) {
+    for (std::string& path : source_.Paths()) known_files_.emplace_back(std::move(path), stamps[known_files_.size()]);
+  }
+  return files_id_;
 }
 
 void Slot::Remember(const Generation& generation) {

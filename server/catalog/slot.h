@@ -62,6 +62,9 @@ class Slot {
   // A generation of the files as they are now. Unless that is the open one, it is the caller's alone, so going
   // through many profiles closes none that others use.
   std::shared_ptr<const Generation> Borrow(const std::stop_token& stop) const;
+  // A number, unique in this process, that stays for as long as its files hold the bytes that they do with these
+  // stamps. It needs no generation.
+  std::uint64_t IdOfFiles(const Source::Stamps& stamps);
   // Keeps its totals, if it has them.
   void Remember(const Generation& generation);
   // Null unless they are known for the file with this stamp.
@@ -117,6 +120,8 @@ class Slot {
   mutable Mutex mutex_;  // Held only briefly.
   std::shared_ptr<const Generation> current_ GUARDED_BY(mutex_);
   std::optional<FileStamp> served_ GUARDED_BY(mutex_);  // Outlasts `Close`.
+  std::vector<FileVersion> known_files_ GUARDED_BY(mutex_);
+  std::uint64_t files_id_ GUARDED_BY(mutex_) = 0;
   std::shared_ptr<const KnownTotals> totals_ GUARDED_BY(mutex_);
   std::optional<Clock::time_point> closed_ GUARDED_BY(mutex_);
   bool is_reopened_ GUARDED_BY(mutex_) = false;

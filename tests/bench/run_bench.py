@@ -18,15 +18,17 @@ import serving  # noqa: E402
 import toolchain  # noqa: E402
 from common import Row  # noqa: E402
 
-PARTS = ("decoding", "answers", "questions", "recorded", "pprof", "serving", "scaling", "huge", "recording")
+PARTS = ("decoding", "answers", "questions", "recorded", "pprof", "serving", "scaling", "trend", "huge",
+         "recording")
 SMALL, LARGE, HUGE = 100_000, 1_000_000, 10_000_000
 
 
-def decoding(rounds: int) -> Iterator[Row]:
+def decoding(others: list[Path], rounds: int) -> Iterator[Row]:
     for version, least in ((4, 4), (3, 4), (2, 3)):
         yield reading.decoding(f"V{version}", toolchain.large_profile(LARGE, version), least, rounds)
     yield reading.decoding("V4, 100,000 contexts", toolchain.large_profile(SMALL), 3, rounds)
     yield reading.decoding("V3, GoogleTest", toolchain.record_googletest().profile, 3, rounds)
+    yield from (reading.decoding(f"`{profile.stem}`", profile, 3, rounds) for profile in others)
 
 
 def recorded(profile: Path | None, release: Path, rounds: int) -> Iterator[Row]:
@@ -41,7 +43,7 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
     """Each part makes only the profiles and installs only the peers that it needs."""
     parts, rounds, profile = arguments.parts, arguments.rounds, toolchain.large_profile
     if "decoding" in parts:
-        yield from decoding(rounds)
+        yield from decoding(arguments.decode, rounds)
     if "answers" in parts:
         harness.install("llvm-22")
         yield from reading.first_questions(profile(LARGE), LARGE, rounds)
@@ -65,8 +67,11 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
         yield from scaling.later_questions({SMALL: profile(SMALL), LARGE: profile(LARGE)}, rounds)
         yield from scaling.ten_times_the_contexts(profile(SMALL), profile(LARGE), rounds)
         yield scaling.memory_of_records(profile(LARGE), LARGE)
+    if "trend" in parts:
+        for query in ("", "by=line&scope=total"):
+            yield from scaling.year_of_nights(profile(SMALL), SMALL, query)
     if "huge" in parts:
-        yield from scaling.huge_profile(profile(HUGE), profile(LARGE))
+        yield from scaling.huge_profile(profile(HUGE), profile(LARGE), rounds)
     if "recording" in parts:
         yield from recording.run_times(rounds)
 
@@ -77,6 +82,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="how often each side takes its turn")
     parser.add_argument("--release", type=Path, help="memprofd 0.1.0, if it is built already")
     parser.add_argument("--recorded", type=Path, help='a profile of your own for the part "recorded"')
+    parser.add_argument("--decode", type=Path, nargs="*", help='more profiles for the part "decoding"',
+                        default=list(harness.ROOT.parent.glob("shared/corpus/*/sqlite-llvm22-v3.memprofdata")))
     arguments = parser.parse_args()
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["unknown processor"]
     print(f"{processor[0]}, {os.cpu_count()} cores; median of {arguments.rounds} rounds\n")

@@ -14,6 +14,7 @@ from reading import first_answer
 FUNCTIONS_PER_FILE = 5
 TYPICAL_CONTEXTS = range(80, 121)
 CACHE_BYTES = 64 << 20
+NIGHTS = 365
 
 
 def status_bytes(daemon: harness.Daemon, key: str) -> int:
@@ -93,9 +94,37 @@ def memory_of_records(profile: Path, contexts: int) -> Row:
                verdict("≤ +32 MiB", peak <= CACHE_BYTES + (32 << 20)))
 
 
-def huge_profile(huge: Path, large: Path) -> Iterator[Row]:
+def year_of_nights(profile: Path, contexts: int, query: str) -> Iterator[Row]:
+    """The nights are links to one profile and its symbols, each of which the daemon reads by itself."""
+    with tempfile.TemporaryDirectory() as scratch:
+        symbols = write_symbols(Path(scratch, "symbols.json"), contexts)
+
+        def add_night(night: int) -> None:
+            Path(scratch, f"{night:03}.symbols.json").symlink_to(symbols)
+            Path(scratch, f"{night:03}.memprofdata").symlink_to(profile)
+
+        for night in range(NIGHTS):
+            add_night(night)
+        with harness.Daemon(scratch) as daemon:
+            connection = daemon.connect()
+            connection.timeout = None
+            first = timed_get(connection, f"/trend?{query}")[0]
+            add_night(NIGHTS)
+            harness.eventually(lambda: daemon.get("/profiles?limit=1")["count"] > NIGHTS)
+            again, body = timed_get(connection, f"/trend?{query}")
+            require_same("the totals", [point["totals"] for point in json.loads(body)["points"]],
+                         [daemon.get("/summary")["totals"]] * (NIGHTS + 1))
+            peak = status_bytes(daemon, "VmHWM")
+    label = f"`/trend{query and '?'}{query}` over {NIGHTS} profiles of {contexts:,} contexts"
+    yield within(f"{label}: again with one more, against the first time", again, first, 0.1)
+    yield within("The daemon's peak memory for that, against `profile_memory`", peak, 4 << 30, 1, mebibytes)
+
+
+def huge_profile(huge: Path, large: Path, rounds: int) -> Iterator[Row]:
     """Every route that reads a profile without names, in turn from the start, with default settings."""
-    def measure(profile: Path) -> tuple[float, int]:
+    indexes: dict[Path, int] = {}
+
+    def measure(profile: Path) -> float:
         with harness.Daemon(profile) as daemon:
             start = time.perf_counter()
             context = daemon.get("/contexts?limit=1")["contexts"][0]["id"]
@@ -108,8 +137,10 @@ def huge_profile(huge: Path, large: Path) -> Iterator[Row]:
                 connection.request("GET", f"/export/{form}")
                 require_same(f"the start of /export/{form}", len(connection.getresponse().read(1 << 20)), 1 << 20)
                 connection.close()
-            return time.perf_counter() - start, index_bytes(daemon)
+            indexes[profile] = index_bytes(daemon)
+            return time.perf_counter() - start
 
-    (ours, indexes), (peer, _) = measure(huge), measure(large)
+    ours, peer = in_turns(rounds, lambda: measure(huge), lambda: measure(large))
     yield within("Ten million contexts against one million: each route once, from the start", ours, peer, 12)
-    yield within("Ten million contexts: all indexes against the file", indexes, huge.stat().st_size, 1, mebibytes)
+    yield within("Ten million contexts: all indexes against the file", indexes[huge], huge.stat().st_size, 1,
+                 mebibytes)

@@ -163,6 +163,7 @@ def test_only_new_and_changed_files_are_read_again(tmp_path):
         harness.eventually(lambda: all(readings()))
         before = readings()
         assert {row["state"] for row in daemon.get("/profiles")["profiles"][:5]} == {"closed"}
+        os.link(tmp_path / "n0.memprofdata", tmp_path / "backup")
         build(6, 1)
         harness.eventually(lambda: values() == [100, 101, 102, 103, 104, 105, 1])
         build(4, 444)

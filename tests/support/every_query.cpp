@@ -15,6 +15,8 @@
 #include "proto-json/answers/record_json.h"
 #include "proto-json/answers/source_json.h"
 #include "proto-json/answers/summary_json.h"
+#include "proto-json/answers/trend_json.h"
+#include "proto-json/exports/contexts_export.h"
 #include "proto-json/exports/folded_export.h"
 #include "proto-json/exports/jsonl_export.h"
 #include "proto-json/exports/pprof_export.h"
@@ -119,6 +121,7 @@ class QueryRunner {
     PairFunctions(base, current);
     const Ranking by_line{GroupBy::kLine};
     RequireJson(DiffJson(envelope_, envelope_, by_line, CompareProfiles(base, current, by_line, envelope_.range)));
+    AskTrend(base, current);
     const FlameOptions options{.max_nodes = 6, .invert = has_names};
     RequireJson(FlameJson(envelope_, &envelope_, BuildFlame(current, &base, options), options,
                           has_names ? FlameFormat::kRows : FlameFormat::kTree));
@@ -138,7 +141,21 @@ class QueryRunner {
       RequirePromise(!profile_.ContextsWithId(FullStackId(stack)).empty(), "a context is found by its id");
     }
     Try([&] { ExportFolded(question, options.metric, StopAtFullPiece); });
+    Try([&] { ExportContextRows(question, {"app"}, StopAtFullPiece); });
     if (has_names) Try([&] { ExportPprof(question, "app", StopAtFullPiece); });
+  }
+
+  void AskTrend(const Question& base, const Question& current) const {
+    const Ranking ranking{GroupBy::kLine};
+    const Breakdown before = BreakDown(base, ranking);
+    const Breakdown after = BreakDown(current, ranking);
+    std::array<TrendPoint, 2> points{{{.has_places = true}, {.has_places = true}}};
+    points[0].sample = std::make_shared<TrendSample>(profile_.schema(), base.names, before, ranking.scope, nullptr);
+    points[1].sample =
+        std::make_shared<TrendSample>(profile_.schema(), current.names, after, ranking.scope, points[0].sample.get());
+    points[1].from_previous = std::make_shared<PlaceMap>(base, current, ranking.by, before.rows, after.rows);
+    const Page<TrendRow> rows = RankTrend(points, ranking.metric, envelope_.range, {});
+    RequireJson(TrendJson(envelope_, false, ranking, points, &rows));
   }
 
   void AskFiles(const Question& question) const {
