@@ -7,6 +7,8 @@ target_link_libraries(memprofd_server
 
 file(GLOB explorer_files CONFIGURE_DEPENDS ui/*.html ui/*.css ui/*.js ui/*.svg)
 memprofd_embed(memprofd_server explorer ${explorer_files})
+file(GLOB report_files CONFIGURE_DEPENDS report/*.css report/*.js)
+memprofd_embed(memprofd_server report ${report_files})
 
 add_executable(memprofd main.cpp)
 target_link_libraries(memprofd PRIVATE memprofd_server)

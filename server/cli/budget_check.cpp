@@ -195,19 +195,6 @@ class BudgetCheck {
   Scale scale_;
 };
 
-// What can make a budget pass that should not. The log has it too, but a pull request shows only the output.
-void AddDoubts(LocalApi& api, const std::string& profile, Json& doubts) {
-  const Json summary = api.Ask("/summary", {{"profile", profile}});
-  if (summary.contains("raw")) {
-    doubts.push_back(
-        fmt::format("'{}' is a raw dump, which lacks the blocks over 128 KiB that were alive at exit.", profile));
-  }
-  if (const Json symbols = summary.value("symbols", Json()); !symbols.is_null() && symbols["fit"] != "ok") {
-    doubts.push_back(fmt::format("The fit of the symbols of '{}' is '{}', so a name or a file may cover too little.",
-                                 profile, symbols["fit"].get<std::string>()));
-  }
-}
-
 }  // namespace
 
 Json CheckBudgets(std::span<const Budget> budgets, LocalApi& api, const Sides& sides, const BaseOptions& options) {
@@ -216,8 +203,13 @@ Json CheckBudgets(std::span<const Budget> budgets, LocalApi& api, const Sides& s
                    {"base", has_base ? Json(sides.base) : Json()},
                    {"normalize", options.normalize},
                    {"warnings", Json::array()}};
-  AddDoubts(api, sides.profile, document["warnings"]);
-  if (has_base) AddDoubts(api, sides.base, document["warnings"]);
+  // These can make a budget pass that should not. The log has them too, but a pull request shows only the output.
+  for (const std::string& profile : {sides.profile, sides.base}) {
+    if (profile.empty()) continue;
+    for (const std::string& doubt : DoubtsAbout(api.Ask("/summary", {{"profile", profile}}))) {
+      document["warnings"].push_back(doubt);
+    }
+  }
   for (const Budget& budget : budgets) {
     try {
       document["budgets"].push_back(BudgetCheck(budget, api, sides, options).Run());

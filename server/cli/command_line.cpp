@@ -288,6 +288,18 @@ void AddBudget(CommandLine& line) {
       ->option_text("text|markdown|json");
 }
 
+void AddReport(CommandLine& line) {
+  const auto options = std::make_shared<ReportOptions>();
+  CLI::App& command = line.Add("report", "Write one HTML file that opens without a daemon",
+                               {Group::kInput, Group::kAnalysis}, [options](const Settings& settings) {
+                                 RunReport(*options, settings);
+                                 return 0;
+                               });
+  line.TakeProfiles(command);
+  AddComparison(command, options->comparison);
+  command.add_option("-o,--output", options->output, "The file to write, or - (report.html)")->option_text("FILE");
+}
+
 void AddCheck(CommandLine& line) {
   line.TakeProfiles(line.Add("check", "Read a whole profile, and say what is wrong and where", {Group::kInput},
                              [](const Settings& settings) {
@@ -406,6 +418,7 @@ int RunCommandLine(std::vector<std::string> arguments) {
     AddServe(line);
     for (const TableCommand& table : TableCommands()) AddTable(line, table);
     AddBudget(line);
+    AddReport(line);
     AddGet(line);
     AddCheck(line);
     AddSymbols(line);

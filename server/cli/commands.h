@@ -41,6 +41,14 @@ struct BudgetOptions {
 // `memprofd budget`. Gives the exit status, which is 3 if a budget is exceeded.
 int RunBudget(const BudgetOptions& options, Settings settings);
 
+struct ReportOptions {
+  std::string output = "report.html";  // "-" for standard output.
+  BaseOptions comparison;
+};
+
+// `memprofd report`: one HTML file that needs no daemon.
+void RunReport(const ReportOptions& options, const Settings& settings);
+
 // `memprofd check`: reads a whole profile. It prints one line for a sound one; otherwise it logs each problem with
 // its offset, and throws.
 void RunCheck(const Settings& settings);

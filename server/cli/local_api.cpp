@@ -74,6 +74,29 @@ Sides ServeSides(const std::string& base, Settings& settings) {
   return {after.name, before.name};
 }
 
+std::vector<std::string> DoubtsAbout(const nlohmann::json& summary) {
+  const std::string profile = summary["profile"];
+  std::vector<std::string> doubts;
+  if (summary.contains("raw")) {
+    doubts.push_back(
+        fmt::format("'{}' is a raw dump, which lacks the blocks over 128 KiB that were alive at exit.", profile));
+  }
+  if (const auto symbols = summary.value("symbols", nlohmann::json()); !symbols.is_null() && symbols["fit"] != "ok") {
+    doubts.push_back(fmt::format("The fit of the symbols of '{}' is '{}', so names and lines may be missing or wrong.",
+                                 profile, symbols["fit"].get<std::string>()));
+  }
+  return doubts;
+}
+
+void RequireNotAnInput(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(input, output, absent)) {
+      Fail(ErrorCode::kBadRequest, "the output would replace the input {}; give another path with -o", input);
+    }
+  }
+}
+
 void WriteOut(std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
     throw Error::System("write to", "standard output", errno);

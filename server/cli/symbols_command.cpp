@@ -1,7 +1,5 @@
 #include "server/cli/commands.h"
 
-#include <filesystem>
-
 #include "core/file/atomic_file.h"
 #include "proto-json/answers/symbols_file.h"
 #include "server/catalog/generation.h"
@@ -9,21 +7,6 @@
 #include "server/cli/terminal_progress.h"
 
 namespace memprofd {
-namespace {
-
-void RequireNotAnInput(const std::string& output, const Source& source) {
-  std::vector<std::string> inputs = source.binaries;
-  inputs.insert(inputs.end(), source.symbols_files.begin(), source.symbols_files.end());
-  inputs.push_back(source.path);
-  for (const std::string& input : inputs) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(input, output, absent)) {
-      Fail(ErrorCode::kBadRequest, "the output would replace the input {}; give another path with -o", input);
-    }
-  }
-}
-
-}  // namespace
 
 void RunSymbols(const Settings& settings, const std::string& output) {
   const std::unique_ptr<const Generation> generation = OpenProfile(settings, TerminalProgress());
@@ -31,7 +14,10 @@ void RunSymbols(const Settings& settings, const std::string& output) {
   if (source.uses_sidecar() && !generation->raw())
     Fail(ErrorCode::kBadRequest, "give the program that was profiled with --binary");
   const std::string path = output.empty() ? source.SidecarPath() : output;
-  RequireNotAnInput(path, source);
+  std::vector<std::string> inputs = source.binaries;
+  inputs.insert(inputs.end(), source.symbols_files.begin(), source.symbols_files.end());
+  inputs.push_back(source.path);
+  RequireNotAnInput(path, inputs);
 
   const Names* const names = generation->AwaitNames();
   generation->RequireIntact();

@@ -1,0 +1,77 @@
+#include "server/cli/report_page.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "proto-json/embedded_file.h"
+
+namespace memprofd {
+namespace {
+
+// The policy lets the page reach nothing, and has the browser refuse to parse any string as markup.
+constexpr std::string_view kReportTemplate = R"html(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Heap report</title>
+<link rel="icon" href="data:image/svg+xml,{icon}">
+<style>
+{style}</style>
+<script type="importmap">{modules}</script>
+<script type="module">import "report.js";</script>
+<body>
+<p id="unstarted" class="note">This heap report needs JavaScript. If a viewer blocks that, save the file and open it in a browser.</p>
+<script type="application/json" id="data">{data}</script>
+</html>
+)html";
+
+std::string PageFile(LocalApi& api, const std::string& name) {
+#include "embedded/report.inc"
+  const EmbeddedFile* const own = std::ranges::find(kEmbeddedFiles, name, &EmbeddedFile::name);
+  if (own != std::end(kEmbeddedFiles)) return std::string(own->bytes);
+  const http::Response response = api.Respond("/ui/" + name);
+  if (response.error) throw Error(*response.error);
+  return response.content->bytes;
+}
+
+// Adds a module and all that it imports to an import map. A data: URL has no folder, so imports become bare names.
+void AddModule(LocalApi& api, const std::string& name, nlohmann::json& imports) {
+  static const RE2 import_line(R"re((?m)( from ")(?:\./|\.\./ui/)([\w.]+)";$)re");
+  if (imports.contains(name)) return;
+  const std::string code = PageFile(api, name);
+  std::string bare = code;
+  RE2::GlobalReplace(&bare, import_line, R"(\1\2";)");
+  imports[name] = "data:text/javascript," + PercentEncode(bare);
+  re2::StringPiece rest(code);
+  for (std::string imported; RE2::FindAndConsume(&rest, import_line, nullptr, &imported);) {
+    AddModule(api, imported, imports);
+  }
+}
+
+// Without "<", nothing in a script element can end it or start a comment.
+std::string ScriptJson(const nlohmann::json& value) {
+  std::string text = value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  RE2::GlobalReplace(&text, "<", R"(\\u003c)");
+  return text;
+}
+
+}  // namespace
+
+std::string ReportPage(LocalApi& api, const nlohmann::json& data) {
+  std::string style;
+  for (const char* name : {"base.css", "page.css", "lists.css", "charts.css", "report.css"}) {
+    style += PageFile(api, name);
+  }
+  nlohmann::json modules;
+  AddModule(api, "report.js", modules["imports"]);
+  return fmt::format(kReportTemplate, fmt::arg("icon", PercentEncode(PageFile(api, "icon.svg"))),
+                     fmt::arg("style", style), fmt::arg("modules", ScriptJson(modules)),
+                     fmt::arg("data", ScriptJson(data)));
+}
+
+}  // namespace memprofd

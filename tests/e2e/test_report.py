@@ -1,0 +1,113 @@
+"""`memprofd report`: what the file holds, its size, and the page in Chromium."""
+
+import json
+import re
+from random import Random
+
+import pytest
+
+import browser
+import harness
+import model
+from profiles import Frame, Image, Symbol, counters, hexed, records_of, write_symbols
+
+HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>\"'&{}"
+MAIN, PARSE, GROW = 1, 2, 3
+
+
+def program(path, parse=3072, grow=1024, suffix="", line_end="\n"):
+    """parse holds one block for a second, and grow makes a thousand temporaries."""
+    source = path.parent / "src" / "app.cpp"
+    source.parent.mkdir(exist_ok=True)
+    source.write_bytes("".join(f"code {n}{suffix}{line_end}" for n in range(1, 61)).encode())
+    write_symbols(path.with_suffix(".symbols.json"), {
+        guid: Symbol(name + suffix, str(source), 10 * guid) for guid, name in enumerate(["main", "parse", "grow"], 1)})
+    return Image(records_of([((Frame(PARSE, 1), Frame(MAIN, 1)), counters(parse, 1, 1000)),
+                             ((Frame(GROW, 1), Frame(MAIN, 2)), counters(grow, 1000))])).write(
+                                 path.with_suffix(".memprofdata"))
+
+
+def wide(path, functions):
+    return Image(records_of([((Frame(guid),), counters()) for guid in range(1, functions + 1)])).write(path)
+
+
+def report(output, *arguments):
+    """The data of the page."""
+    done = harness.run("report", *arguments, "-o", output, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return json.loads(re.search(r'id="data">([^<]*)</script>\n</html>\n$', output.read_text())[1])
+
+
+def test_its_figures_agree_with_the_model(tmp_path):
+    side = model.Model(model.random_records(Random(1), range(1, 8), 100))
+    data = report(tmp_path / "r.html", Image(side.records).write(tmp_path / "a.memprofdata"))
+    contexts = side.contexts({})
+
+    def paths(node, path=()):
+        yield path, node[2][0]
+        for child in node[1]:
+            yield from paths(child, (*path, data["functions"][child[0]]["guid"]))
+
+    assert set(data["measures"]) == {"total_size", "alloc_count", "cold_size", "byte_seconds"}
+    for metric, measure in data["measures"].items():
+        assert data["totals"][metric] == model.totals(contexts)[metric]
+        lines = model.self_and_total(contexts, side.place_of("line"))
+        assert {(row["guid"], row["line_offset"]): row["self"][metric] for row in measure["rows"]} == {
+            place: line["self"][metric] for place, line in lines.items() if line["self"][metric]}
+        tree = {tuple(map(hexed, path)): model.totals(below)[metric]
+                for path, below in model.call_tree(contexts, False).items()}
+        assert dict(paths(measure["flame"])) == {path: value for path, value in tree.items() if value}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_it_holds_only_the_source_that_it_shows(tmp_path, line_end):
+    profile = program(tmp_path / "app", line_end=line_end)
+    source, = report(tmp_path / "r.html", profile, "--source-root", tmp_path / "src")["sources"]
+    assert source["code"] == {str(n): f"code {n}" for n in [*range(18, 25), *range(28, 35)]}
+    assert "code 40" not in (tmp_path / "r.html").read_text()
+
+
+def test_it_holds_no_source_from_outside_the_root(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    for flags in ([], ["--source-root", tmp_path / "elsewhere"]):
+        done = harness.run("report", program(tmp_path / "app"), "-o", "-", *flags)
+        assert done.stdout.startswith("<!doctype html>") and "code 21" not in done.stdout
+        assert ("no source file was found" in done.stderr) == bool(flags)
+
+
+def test_long_names_make_it_hold_less(tmp_path):
+    profile = wide(tmp_path / "a.memprofdata", 900)
+    write_symbols(tmp_path / "a.symbols.json", {guid: Symbol(f"{guid}{'<' * 990}{'é' * 9}") for guid in range(1, 901)})
+    data = report(tmp_path / "r.html", profile)
+    assert (tmp_path / "r.html").stat().st_size < 5_000_000
+    assert all(re.fullmatch(r"\d+<+é+…", function["name"]) for function in data["functions"][1:])
+    _, children, (value, _, pruned, *_) = data["measures"]["total_size"]["flame"]
+    assert 0 < pruned == value - 8 * len(children) and value == 8 * 900
+
+
+def test_a_failure_replaces_nothing(tmp_path):
+    new, old = program(tmp_path / "new"), program(tmp_path / "old")
+    (tmp_path / "report.html").write_text("the last one")
+    files = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    for flags, status, words in [(["--base", old, "-o", old], 2, "would replace the input"),
+                                 (["-o", "new.symbols.json"], 2, "would replace the input"),
+                                 (["--base", "absent"], 1, "absent"), (["-o", "absent/r.html"], 1, "absent/r.html"),
+                                 (["--base", tmp_path], 2, "is a directory")]:
+        done = harness.run("report", new, *flags, cwd=tmp_path)
+        assert done.returncode == status and words in done.stderr, done.stderr
+    assert files == {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+
+
+@pytest.mark.browser
+def test_chromium_opens_it_from_disk(tmp_path):
+    report(tmp_path / "plain.html", program(tmp_path / "new"))
+    report(tmp_path / "compared.html", tmp_path / "new.memprofdata", "--base", program(tmp_path / "old", 512, 1024),
+           "--base-scale", 2, "--source-root", tmp_path)
+    new, old = (program(tmp_path / "new", suffix=HOSTILE + "x" * 2000),
+                program(tmp_path / "old", 1, suffix=HOSTILE + "x" * 2000))
+    report(tmp_path / "hostile.html", new, "--base", old, "--source-root", tmp_path)
+    report(tmp_path / "many.html", wide(tmp_path / "many.memprofdata", 7000))
+    for name in ["yaml-empty-v4", "yaml-schema-none-v4", "yaml-extremes-v4", "yaml-empty-stack-v4",
+                 "yaml-schema-no-density-v3"]:
+        report(tmp_path / f"{name}.html", harness.fixture(name), "--base", harness.fixture("yaml-schema-none-v4"))
+    browser.run("report", directory=tmp_path, hostile=HOSTILE)
