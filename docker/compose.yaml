@@ -37,11 +37,12 @@ services:
     restart: unless-stopped
 
   grafana:
-    image: grafana/grafana:12.0.0
+    image: grafana/grafana:12.3.3
     profiles: [dashboards]
     depends_on: [memprofd, prometheus]
     environment:
-      GF_INSTALL_PLUGINS: yesoreyeram-infinity-datasource
+      # Change it together with the image: a newer plugin may not load in an older Grafana.
+      GF_PLUGINS_PREINSTALL_SYNC: yesoreyeram-infinity-datasource@3.11.1
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/memprofd.json
     secrets: [token]
     ports:

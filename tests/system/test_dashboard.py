@@ -1,8 +1,10 @@
 """Runs every query of the Grafana dashboard as its data sources would, with the settings of the compose file."""
 
+import datetime
 import functools
 import json
 import math
+import os
 import re
 import shutil
 import socket
@@ -20,6 +22,7 @@ DOCKER = harness.ROOT / "docker"
 DASHBOARD = json.loads((DOCKER / "grafana/dashboards/memprofd.json").read_text())
 VARIABLES = {variable["name"]: variable for variable in DASHBOARD["templating"]["list"]}
 PROFILE = "nightly & wéekly"
+OLDER = EXAMPLE.with_stem("example-after")
 
 
 @functools.cache
@@ -44,6 +47,8 @@ def daemon(request, tmp_path_factory):
     directory = tmp_path_factory.mktemp("profiles")
     shutil.copy(EXAMPLE, directory / f"{PROFILE}.memprofdata")
     shutil.copy(EXAMPLE.with_name("example.symbols.json"), directory / f"{PROFILE}.symbols.json")
+    for suffix in (".memprofdata", ".symbols.json"):
+        os.utime(shutil.copy(OLDER.with_suffix(suffix), directory / f"older{suffix}"), (86400, 86400))
     environment = load_yaml("compose.yaml")["services"]["memprofd"]["environment"]
     arguments = ["--allow-host", environment["MEMPROFD_ALLOW_HOST"]]
     token = DOCKER / "grafana/no-token"
@@ -71,7 +76,7 @@ def infinity_table(daemon, query, **chosen):
         rows.append({})
         for column in query["columns"]:
             value = functools.reduce(dict.__getitem__, column["selector"].split("."), item)
-            assert type(value) is {"number": int, "string": str}[column["type"]], (column, value)
+            assert type(value) is {"number": int, "string": str, "timestamp": str}[column["type"]], (column, value)
             rows[-1][column["text"]] = value
     return rows
 
@@ -89,11 +94,19 @@ def test_the_files_agree():
     assert all(path.exists() for path in mounts.values())
     provider, = load_yaml("grafana/provisioning/dashboards/memprofd.yaml")["providers"]
     assert (mounts[provider["options"]["path"]] / "memprofd.json").exists()
+    plugin, version = compose["services"]["grafana"]["environment"]["GF_PLUGINS_PREINSTALL_SYNC"].split("@")
+    assert plugin == sources["memprofd"]["type"]
+    assert f"Grafana {compose['services']['grafana']['image'].split(':')[1]} and Infinity {version}" in (
+        harness.ROOT / "docs/dashboards.md").read_text()
+    cells = [(x, y) for at in (panel["gridPos"] for panel in DASHBOARD["panels"])
+             for x in range(at["x"], at["x"] + at["w"]) for y in range(at["y"], at["y"] + at["h"])]
+    assert len(cells) == len(set(cells)), "panels overlap"
     assert all(service["secrets"] == ["token"] for service in compose["services"].values())
 
 
 def test_every_query_of_the_daemon(daemon):
-    assert infinity_table(daemon, VARIABLES["profile"]["query"]["infinityQuery"]) == [{"name": PROFILE}]
+    assert infinity_table(daemon, VARIABLES["profile"]["query"]["infinityQuery"]) == [{"name": PROFILE},
+                                                                                      {"name": "older"}]
     by_title = dict(queries("memprofd"))
     assert all(infinity_table(daemon, query) for query in by_title.values())
     totals, = infinity_table(daemon, by_title["Totals"])
@@ -112,6 +125,20 @@ def test_every_query_of_the_daemon(daemon):
             if row["level"]:
                 path[-2]["children"] = path[-2].get("children", 0) + row["value"]
         assert all(row["value"] == row["self"] + row.get("children", 0) for row in rows)
+
+
+def test_the_trend(daemon):
+    by_title = dict(queries("memprofd"))
+    old, new = (harness.get("/summary", profile)["totals"] for profile in (OLDER, EXAMPLE))
+    for title, metric in [("Allocated in each profile", "total_size"), ("Allocations in each profile", "alloc_count"),
+                          ("Held in each profile (estimate)", "byte_seconds")]:
+        times, values = zip(*(row.values() for row in infinity_table(daemon, by_title[title])))
+        assert values == (old[metric], new[metric])
+        assert datetime.datetime.fromisoformat(times[0]).timestamp() == 86400
+        assert len(infinity_table(daemon, by_title[title], series="nightly &*")) == 1
+    changes = harness.get("/diff?by=line&base=example-after", EXAMPLE, OLDER)["rows"][:10]
+    assert [(row["Line"], row["Change"]) for row in infinity_table(daemon, by_title["Lines that changed most"])[:10]] \
+        == [(row["line"], row["delta"]["total_size"]) for row in changes]
 
 
 def test_every_query_of_prometheus(daemon, tmp_path):
@@ -148,5 +175,6 @@ def test_every_query_of_prometheus(daemon, tmp_path):
             prometheus.kill()
     totals = harness.get("/summary", EXAMPLE)["totals"]
     assert results["Allocated bytes"] == [totals["total_size"]]
+    assert results["Held memory (estimate)"] == [totals["byte_seconds"]]
     assert results["Cold share"] == [pytest.approx(totals["cold_size"] / totals["total_size"])]
     assert 0 < results["Cache hit rate"][0] <= 1
