@@ -8,6 +8,8 @@ if(TARGET memprofd_preload)
   install(TARGETS memprofd_preload DESTINATION ${library_directory} COMPONENT program)
 endif()
 install(FILES docs/memprofd.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT program)
+install(FILES config/memprofd.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME memprofd
+        COMPONENT program)
 install(FILES config/memprofd.service DESTINATION lib/systemd/system COMPONENT program)
 # The unit names the program by its whole path, which only `cmake --install --prefix` or cpack knows for sure.
 install(CODE "set(executable [[${CMAKE_INSTALL_BINDIR}/memprofd]])" COMPONENT program)

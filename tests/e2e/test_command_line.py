@@ -104,3 +104,17 @@ def test_the_curl_line_printed_at_start_works(tmp_path, guarded):
         line = harness.eventually(lambda: re.search(r"curl .*(?=\n)", daemon.log())).group()
         done = subprocess.run(f"{line} --fail --silent --noproxy '*'", shell=True, capture_output=True, text=True)
     assert done.returncode == 0 and '"profile":"example"' in done.stdout
+
+
+@pytest.mark.parametrize("line, offered", [
+    ("re", ["report", "record", "recent run"]), ("budget --base", ["--base", "--base-scale"]),
+    ("--po", ["--port", "--poll-interval"]), ("--config x report --out", ["--output"]),
+    ("budget b.toml --format ", ["text", "markdown", "json"]), ("top --by ", ["function", "line", "file"]),
+    ("trend --order n", ["name"]), ("top --binary ", []), ("record -- ./app --", [])])
+def test_bash_completion(tmp_path, line, offered):
+    (tmp_path / "recent run").touch()
+    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _memprofd "$1" "${@: -1}" "${@: -2:1}"\n' \
+             'for word in "${COMPREPLY[@]}"; do echo "$word"; done'
+    done = subprocess.run(["bash", "-c", script, harness.ROOT / "config/memprofd.bash", harness.MEMPROFD,
+                           *line.split(" ")], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout.splitlines(), done.stderr) == (offered, "")

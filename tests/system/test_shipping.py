@@ -22,6 +22,7 @@ def test_cmake_installs_within_the_prefix(tmp_path):
     installed = (BUILD / "install_manifest.txt").read_text().splitlines()
     assert all(path.startswith(str(tmp_path)) for path in installed)
     assert (tmp_path / "share/man/man1/memprofd.1").exists()
+    assert (tmp_path / "share/bash-completion/completions/memprofd").exists()
     assert f"ExecStart={tmp_path}/bin/memprofd serve" in (tmp_path / "lib/systemd/system/memprofd.service").read_text()
     with Daemon(tmp_path / "share/doc/memprofd/example", binary=tmp_path / "bin/memprofd") as daemon:
         assert daemon.get("/summary?profile=example")["records"] > 0
