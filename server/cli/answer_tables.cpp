@@ -50,11 +50,6 @@ class RankingWriter {
   }
 
  private:
-  static std::string MatchNote(const Json& row) {
-    return std::string(row.value("removed", false) ? "  (removed)" : "") +
-           (row.value("unsure", false) ? "  (unsure match)" : "");
-  }
-
   // Lifetimes differ from run to run, so they count only when they are what is asked.
   bool HasChanged(const Json& change) const {
     const auto differs = [](const Json& delta) { return !delta.is_null() && delta != 0; };

@@ -9,6 +9,8 @@ namespace memprofd {
 std::string SummaryTable(const nlohmann::json& answer);
 // For /top and /diff.
 std::string RankingTable(const nlohmann::json& answer);
+// For /trend with `by`.
+std::string TrendTable(const nlohmann::json& answer);
 std::string HintsTable(const nlohmann::json& answer);
 std::string FindingsTable(const nlohmann::json& answer);
 

@@ -108,7 +108,7 @@ std::vector<TableRow> BlamedRows(const Json& budget, Quote quote) {
   std::vector<TableRow> rows = {{"now", "change", "line"}};
   for (const Json& line : budget["lines"]) {
     rows.push_back({Cell(line["value"], UnitOf(budget)), ChangeCell(line["growth"], UnitOf(budget)),
-                    quote(PlaceCell(line)) + (line["unsure"] == true ? " (unsure match)" : "")});
+                    quote(PlaceCell(line)) + MatchNote(line)});
   }
   if (budget["lines"][0]["growth"].is_null()) {
     for (TableRow& row : rows) row.erase(row.begin() + 1);

@@ -40,6 +40,11 @@ std::string PlaceCell(const nlohmann::json& row) {
   return offset < 0 ? name + "  line unknown" : fmt::format("{} {:+}", name, offset);
 }
 
+std::string MatchNote(const nlohmann::json& row) {
+  return std::string(row.value("removed", false) ? "  (removed)" : "") +
+         (row.value("unsure", false) ? "  (unsure match)" : "");
+}
+
 std::string Aligned(const std::vector<TableRow>& rows) {
   const auto starts_character = [](unsigned char byte) { return (byte & 0xC0) != 0x80; };
   std::vector<std::ptrdiff_t> widths(rows.front().size() - 1);

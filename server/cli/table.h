@@ -17,6 +17,8 @@ std::string ChangeCell(const nlohmann::json& figure, Unit unit);
 std::string ShareCell(const nlohmann::json& part, const nlohmann::json& whole);
 // The function, line or file of a row.
 std::string PlaceCell(const nlohmann::json& row);
+// What follows it in a comparison, if anything.
+std::string MatchNote(const nlohmann::json& row);
 
 // Figures align right; the last column is text. All rows have the same length.
 std::string Aligned(const std::vector<TableRow>& rows);

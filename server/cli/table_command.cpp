@@ -31,6 +31,7 @@ std::span<const TableCommand> TableCommands() {
       TableCommand{"findings", "Show the few lines that are worth changing", FindingsTable},
       TableCommand{"hints", "Show what the compiler can hint as cold, and what a build did", HintsTable},
       TableCommand{"diff", "Show what changed from BASE to NEW", RankingTable},
+      TableCommand{"trend", "Show totals over many profiles, and the places that changed most", TrendTable},
   };
   return kCommands;
 }
@@ -42,10 +43,11 @@ void RunTable(std::string_view command, RouteParameters parameters, Settings set
   if (command == "diff") NameBothSides(parameters, settings);
   // In C++, most sites are one line of the standard library.
   if (command == "hints" && parameters["by"].empty()) parameters["by"] = "line";
+  if (command == "trend" && parameters["by"].empty()) parameters["by"] = "function";
   LocalApi api(std::move(settings));
   const nlohmann::json answer = api.Ask(fmt::format("/{}", command), parameters);
   if (command != "summary") api.WarnOfMissingNames();
-  if (api.catalog().size() > 1 && parameters["profile"].empty()) {
+  if (command != "trend" && api.catalog().size() > 1 && parameters["profile"].empty()) {
     spdlog::warn("this shows only '{}' of {} profiles; pick one with --profile, or add them up with 'memprofd merge'",
                  answer["profile"].get<std::string>(), api.catalog().size());
   }

@@ -1,0 +1,30 @@
+"""`memprofd trend`."""
+
+import re
+
+import harness
+from profiles import Frame, Image, counters, hexed, records_of
+
+
+def table(directory, sizes, *flags):
+    """The cells of each line. Function 1 has these sizes, function 2 never changes, and None is a damaged file."""
+    for night, size in enumerate(sizes):
+        image = Image(records_of([((Frame(1),), counters(size or 0)), ((Frame(2),), counters(100))]))
+        (directory / f"n{night}.memprofdata").write_bytes(image.bytes[:200 if size is None else None])
+    done = harness.run("trend", directory, "--order", "name", *flags)
+    assert done.returncode == 0, done.stderr
+    return [re.split(r"  +", line.strip()) for line in done.stdout.splitlines()]
+
+
+def test_totals_gaps_and_the_places_that_changed(tmp_path):
+    lines = table(tmp_path, [100, None, 700, 400])
+    assert [(line[1], line[5]) for line in lines[:5]] == [("bytes", "profile"), ("200 B", "n0"), ("-", "n1"),
+                                                          ("800 B", "n2"), ("500 B", "n3")]
+    assert "n1.memprofdata" in lines[2][6]
+    assert lines[8:] == [["100 B", "400 B", "+300 B", "▂·█▅", hexed(1)]]
+    assert table(tmp_path, [], "--last", 2, "--by", "line")[-1] == ["700 B", "400 B", "-300 B", "█▅", f"{hexed(1)} +0"]
+    assert table(tmp_path, [], "--metric", "alloc_count")[-1] == ["No function has changed in alloc_count."]
+
+
+def test_a_long_series_keeps_its_peak(tmp_path):
+    assert table(tmp_path, [1] * 31 + [900] + [1] * 28)[-1][3] == "▁" * 15 + "█" + "▁" * 14
