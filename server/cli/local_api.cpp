@@ -76,7 +76,7 @@ Sides ServeSides(const std::string& base, Settings& settings) {
 
 std::vector<std::string> DoubtsAbout(const nlohmann::json& summary) {
   const std::string profile = summary["profile"];
-  std::vector<std::string> doubts;
+  auto doubts = summary.value("warnings", std::vector<std::string>());
   if (summary.contains("raw")) {
     doubts.push_back(
         fmt::format("'{}' is a raw dump, which lacks the blocks over 128 KiB that were alive at exit.", profile));

@@ -108,7 +108,7 @@ function draw(report) {
     "main",
     { class: "report" },
     heading(report),
-    ...warnings.map((text) => html("p", { class: "banner warning" }, text)),
+    ...warnings.map((text) => html("p", { class: "banner warning" }, text[0].toUpperCase() + text.slice(1))),
     html("div", { class: "tiles" }, ...metrics.map((metric) => tile(report, metric))),
     findingsSection(report),
     drawable.length > 0 && measured(report, drawable),

@@ -111,3 +111,11 @@ def test_chromium_opens_it_from_disk(tmp_path):
                  "yaml-schema-no-density-v3"]:
         report(tmp_path / f"{name}.html", harness.fixture(name), "--base", harness.fixture("yaml-schema-none-v4"))
     browser.run("report", directory=tmp_path, hostile=HOSTILE)
+
+
+def test_the_reader_gets_the_warnings_of_both_sides(tmp_path):
+    made_up = tmp_path / "hints.memprofdata"
+    assert harness.run("merge", harness.EXAMPLE, "--for-compiler", "-o", made_up).returncode == 0
+    for arguments in ([made_up], [harness.EXAMPLE, "--base", made_up]):
+        warning, = report(tmp_path / "r.html", *arguments)["warnings"]
+        assert "'hints' is for the compiler" in warning
