@@ -6,11 +6,24 @@ import { askForToken, currentToken } from "./token.js";
 const MAX_BUSY_RETRIES = 30;
 const MAX_RETRY_SECONDS = 10;
 
+/** As the daemon names one in its advice. A file's path goes on after such a word. */
+const ROUTE = /(^|\s)\/(profiles|records|top|contexts|symbols|summary)(?=$|[\s?,])/;
+/** Other first words may be a path or a name, whose case matters. */
+const FIRST_WORD = /^(an?|it|no|none|only|profiles?|some|the|there|this) /;
+
+/** A text of the daemon for the reader of a page, who has no use for routes. @param {string} text */
+export function sentenceOf(text) {
+  const kept = text.split("; ").filter((clause, i) => i === 0 || !ROUTE.test(clause));
+  return kept.join("; ").replace(FIRST_WORD, (word) => word[0].toUpperCase() + word.slice(1));
+}
+
 /** A request that failed, in words for the user. */
 export class Problem extends Error {
-  /** @param {{title: string, detail: string, candidates?: Place[], suggestions?: Place[]}} problem */
-  constructor({ title, detail, candidates, suggestions }) {
-    super(detail);
+  /** @param {{title: string, detail: string, code?: string, candidates?: Place[], suggestions?: Place[]}} problem */
+  constructor({ title, detail, code, candidates, suggestions }) {
+    super(sentenceOf(detail));
+    /** The daemon starts with a parameter's name when that is at fault. */
+    this.parameter = (code === "bad_request" && detail.match(/^\w+/)?.[0]) || "";
     this.title = title;
     this.candidates = candidates ?? suggestions ?? [];
   }
@@ -69,7 +82,8 @@ const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 /** The same request for a shell. The token itself is never part of it. @param {string} target */
 export function curlOf(target, outputFile = "") {
   const words = [
-    "curl",
+    // With the body, a refusal would be saved over the file.
+    outputFile ? "curl --fail" : "curl --fail-with-body",
     currentToken() && '-H "Authorization: Bearer $TOKEN"',
     outputFile && `-o ${quoted(outputFile)}`,
     quoted(new URL(target, location.href).href),

@@ -1,7 +1,7 @@
-// Keeps the list of profiles current, and notices when the daemon has reloaded one or has come back.
+// Keeps the list of profiles current. It alone decides when an answer of the daemon has become old.
 import { ask } from "./api.js";
 
-/** @import {Catalog, ProfileEntry} from "./types.js" */
+/** @import {Catalog} from "./types.js" */
 
 const POLL_MILLISECONDS = 5000;
 const MAX_PROFILES = 10_000;
@@ -11,60 +11,77 @@ export class CatalogWatcher {
   catalog;
   /** Why the last poll failed, if it did. @type {unknown} */
   error;
-  /** Counts the times that the answers on the page became old. */
-  epoch = 0;
 
-  /** @type {Map<string, string>} */
-  #stamps = new Map();
+  /** @type {Set<string>} */
+  #everListed = new Set();
   #seen = "";
+  #isPolling = false;
+  #isPollWanted = false;
   #onChange;
-  #shownProfiles;
 
-  /** @param {() => string[]} shownProfiles @param {() => void} onChange */
-  constructor(shownProfiles, onChange) {
-    this.#shownProfiles = shownProfiles;
+  /** @param {() => void} onChange */
+  constructor(onChange) {
     this.#onChange = onChange;
   }
 
-  async watch() {
-    for (;;) {
-      if (!document.hidden || !this.catalog) await this.poll();
-      await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-    }
+  /** Each step of the user polls too, so that a new answer does not stand beside old ones until the next tick. */
+  watch() {
+    const poll = () => void ((!document.hidden || !this.catalog) && this.poll());
+    setInterval(poll, POLL_MILLISECONDS);
+    addEventListener("popstate", poll);
+    document.addEventListener("visibilitychange", poll);
+    poll();
+  }
+
+  /** @param {string} name */
+  entryOf(name) {
+    return this.catalog?.profiles.find((profile) => profile.name === name);
+  }
+
+  /**
+   * An answer about these profiles holds while this text stays the same. A name that is not listed, such as `previous`
+   * or a pattern, may stand for any of them.
+   * @param {string[]} names
+   */
+  stampOf(...names) {
+    const entries = names.filter(Boolean).map((name) => this.entryOf(name));
+    const covered = entries.includes(undefined) ? (this.catalog?.profiles ?? []) : entries;
+    return [this.catalog?.started, ...covered.map((entry) => `${entry?.name} ${entry?.stamp}`)].join("\n");
+  }
+
+  /** Why a name is not in the list, if that is complete. @param {string} name */
+  absenceOf(name) {
+    if (this.catalog?.next || this.entryOf(name)) return undefined;
+    return this.#everListed.has(name) ? "gone" : "unknown";
   }
 
   async poll() {
+    this.#isPollWanted = true;
+    if (this.#isPolling) return;
+    this.#isPolling = true;
     try {
-      /** @type {Catalog} */
-      const catalog = await ask(`profiles?limit=${MAX_PROFILES}`);
-      const changed = catalog.profiles.filter((profile) => this.#hasChanged(profile));
-      if (this.error || changed.some(({ name }) => this.#shownProfiles().includes(name))) ++this.epoch;
-      this.catalog = catalog;
+      while (this.#isPollWanted) {
+        this.#isPollWanted = false;
+        await this.#pollOnce();
+      }
+    } finally {
+      this.#isPolling = false;
+    }
+  }
+
+  async #pollOnce() {
+    try {
+      this.catalog = await ask(`profiles?limit=${MAX_PROFILES}`);
       this.error = undefined;
     } catch (error) {
       this.error = error;
     }
-    const seen = JSON.stringify([
-      this.epoch,
-      String(this.error),
-      this.catalog?.profiles.map(({ name, state, error }) => [name, state === "failed", error]),
-    ]);
-    if (seen !== this.#seen) this.#onChange();
+    const { started, default: first, profiles = [] } = this.catalog ?? {};
+    for (const { name } of profiles) this.#everListed.add(name);
+    const states = profiles.map(({ name, stamp, state, error }) => [name, stamp, state === "failed", error]);
+    const seen = JSON.stringify([started, first, String(this.error), states]);
+    if (seen === this.#seen) return;
     this.#seen = seen;
-  }
-
-  /** @param {ProfileEntry} profile */
-  #hasChanged({ name, state, revision, symbols }) {
-    // A closed profile says nothing about its file, nor a loading one about its symbols.
-    if (state === "closed") return false;
-    const hasNewFile = this.#restamp(`file ${name}`, revision ?? "");
-    return (state !== "loading" && this.#restamp(`symbols ${name}`, JSON.stringify(symbols))) || hasNewFile;
-  }
-
-  /** Whether it had another stamp before. @param {string} key @param {string} stamp */
-  #restamp(key, stamp) {
-    const before = this.#stamps.get(key) ?? stamp;
-    this.#stamps.set(key, stamp);
-    return before !== stamp;
+    this.#onChange();
   }
 }

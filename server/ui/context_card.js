@@ -1,12 +1,15 @@
 // One allocation context: a line that sums it up, and under it why it has its class, its counters and its stack.
 import { copy } from "./dialog.js";
 import { facts, html } from "./dom.js";
-import { bytes, count, counted, decimal, duration } from "./format.js";
-import { functionLink, lineOf, nameOf, sourceLink } from "./places.js";
+import { amount, apart, bytes, count, counted, duration } from "./format.js";
+import { accessHistogram } from "./histogram.js";
+import { chosenMetric } from "./metrics.js";
+import { functionLink, nameOf, shortLineOf, sourceLink } from "./places.js";
 import { link, toView } from "./links.js";
+import { verdictBadge } from "./verdicts.js";
 
 /** @import {State} from "./state.js" */
-/** @import {Context, Frame, Why} from "./types.js" */
+/** @import {Context, Frame, Scene, Why} from "./types.js" */
 
 const CLASS_NAMES = { cold: "cold", notcold: "not cold", hot: "hot", mixed: "mixed" };
 const SUMMARY_FRAMES = 6;
@@ -20,8 +23,15 @@ function reasonOf({ blocked_by: blockers }) {
   return reasons.filter(Boolean).join(", ");
 }
 
-/** @param {Context} context @param {Why} why */
+/** Of several observations, the one furthest from cold decides. @param {Context} context @param {Why} why */
 function explanation({ observations }, why) {
+  const isOne = observations === 1;
+  const unit = why.cold_lifetime < 1 ? "ms" : "s";
+  const scale = unit === "ms" ? 1000 : 1;
+  const [lifetime, leastLifetime] = apart((why.shortest_lifetime ?? 0) * scale, why.cold_lifetime * scale);
+  const [density, mostDensity] = apart(why.highest_density ?? 0, why.cold_density);
+  const life =
+    unit === "s" && (why.shortest_lifetime ?? 0) < 0.9 ? duration(why.shortest_lifetime) : `${lifetime} ${unit}`;
   /** @param {string} blocker @param {string} measured @param {string} needed */
   const test = (blocker, measured, needed) => {
     const isMissed = why.blocked_by.includes(blocker);
@@ -39,22 +49,30 @@ function explanation({ observations }, why) {
       { class: "why" },
       test(
         "lifetime",
-        `Lives ${duration(why.mean_lifetime)} on average`,
-        `Cold needs at least ${duration(why.cold_lifetime)}`,
+        `${isOne ? "Lives" : "The briefest observation lives"} ${life} on average`,
+        `Cold needs at least ${leastLifetime} ${unit}`,
       ),
       test(
         "density",
-        `${decimal(why.access_density)} accesses per byte per second`,
-        `Cold needs fewer than ${decimal(why.cold_density)}`,
+        `${isOne ? "" : "The busiest has "}${density} accesses per byte per second`,
+        `Cold needs fewer than ${mostDensity}`,
       ),
     ),
-    observations > 1 &&
-      html(
-        "p",
-        { class: "muted" },
-        `These are means over ${counted(observations, "observation")}. Each has to meet both thresholds by itself.`,
-      ),
+    !isOne &&
+      html("p", { class: "muted" }, `Each of its ${counted(observations, "observation")} has to meet both thresholds.`),
   ];
+}
+
+/** @param {Context} context */
+function figures({ info, held, hint }) {
+  const range = (/** @type {string[]} */ ...ends) => [...new Set(ends)].join(" to ");
+  const heldAs = (/** @type {number | null} */ value) => amount("byte_seconds", value);
+  return facts([
+    ["Block size", typeof info.min_size === "number" && range(bytes(info.min_size), bytes(info.max_size))],
+    ["Held (estimate)", held && heldAs(held.estimate)],
+    ["Held (bounds)", held && held.low !== null && range(heldAs(held.low), heldAs(held.high))],
+    ["Compiler's verdict", hint && hint.verdict !== "notcold" && verdictBadge(hint.verdict)],
+  ]);
 }
 
 /** @param {Frame} frame @param {State} state */
@@ -66,47 +84,58 @@ export function isAskedAbout(frame, state) {
   );
 }
 
-/**
- * Leaf first. The hidden frames before the user's own line are folded.
- * @param {Context} context
- * @param {State} state
- */
-function stack({ call_stack: frames, first_visible: firstVisible }, state) {
-  if (frames.length === 0) return [html("p", { class: "muted" }, "This context was stored without a stack.")];
-  const items = frames.map((frame) =>
-    html(
-      "li",
-      { class: isAskedAbout(frame, state) && "marked" },
-      functionLink(frame),
-      frame.inline && html("span", { class: "badge" }, "inlined"),
-      sourceLink(frame),
-    ),
-  );
-  const hidden = items.splice(0, firstVisible ?? 0);
-  return [
-    hidden.length > 0 &&
+/** A context whose frames are all hidden shows its leaf. @param {Context} context @param {number} index */
+const isVisible = (context, index) => !context.call_stack[index].hidden || index === context.first_visible;
+
+/** Leaf first. Each run of hidden frames is folded. @param {Context} context @param {State} state */
+function stack(context, state) {
+  if (context.call_stack.length === 0) return html("p", { class: "muted" }, "This context was stored without a stack.");
+  /** @type {HTMLElement[]} */
+  const items = [];
+  /** @type {HTMLElement[]} */
+  const run = [];
+  const foldRun = () => {
+    if (run.length === 0) return;
+    const title = html("summary", {}, counted(run.length, "hidden frame"));
+    items.push(html("li", {}, html("details", { class: "folded" }, title, html("ol", {}, ...run.splice(0)))));
+  };
+  context.call_stack.forEach((frame, i) => {
+    if (isVisible(context, i)) foldRun();
+    (isVisible(context, i) ? items : run).push(
       html(
-        "details",
-        { class: "folded" },
-        html("summary", {}, counted(hidden.length, "hidden frame")),
-        html("ol", { class: "stack" }, ...hidden),
+        "li",
+        { class: isAskedAbout(frame, state) ? "frame marked" : "frame" },
+        functionLink(frame),
+        frame.inline && html("span", { class: "badge" }, "inlined"),
+        sourceLink(frame),
       ),
-    html("ol", { class: "stack" }, ...items),
-  ];
+    );
+  });
+  foldRun();
+  return html("ol", { class: "stack" }, ...items);
 }
 
 /** @param {Context} context @param {State} state */
 function details(context, state) {
-  const { id, info, why } = context;
+  const { id, info, why, histogram } = context;
   const counters = facts(Object.entries(info).map(([name, value]) => [name, count(value)]));
   return html(
     "div",
     { class: "context-body" },
-    html("div", {}, html("h3", {}, "Stack, from the allocation up"), ...stack(context, state)),
+    html(
+      "div",
+      {},
+      html("h3", {}, "Stack, from the allocation up"),
+      stack(context, state),
+      histogram && html("h3", {}, "Accesses by offset in the block"),
+      histogram && accessHistogram(histogram, context.histogram_truncated ?? false),
+    ),
     html(
       "div",
       {},
       ...(why ? explanation(context, why) : []),
+      html("h3", {}, "Figures"),
+      figures(context),
       html("h3", {}, "Context id"),
       html(
         "p",
@@ -129,10 +158,16 @@ function details(context, state) {
   );
 }
 
-/** @param {Context} context @param {State} state @param {boolean} isOpen */
-export function contextCard(context, state, isOpen) {
-  const { type, info, why } = context;
-  const [leaf, ...callers] = context.call_stack.slice(context.first_visible ?? 0).slice(0, SUMMARY_FRAMES);
+/** @param {Context} context @param {Scene} scene @param {boolean} isOpen */
+export function contextCard(context, scene, isOpen) {
+  const { state } = scene;
+  const { type, totals, why } = context;
+  const metric = chosenMetric(scene) ?? "";
+  const aside =
+    metric === "alloc_count"
+      ? bytes(totals.total_size)
+      : totals.alloc_count !== null && counted(totals.alloc_count, "alloc");
+  const [leaf, ...callers] = context.call_stack.filter((_, i) => isVisible(context, i)).slice(0, SUMMARY_FRAMES);
   const card = html(
     "details",
     { class: "context", open: isOpen },
@@ -148,7 +183,7 @@ export function contextCard(context, state, isOpen) {
           {},
           html("span", { class: "name" }, leaf ? nameOf(leaf) : "No stack"),
           " ",
-          leaf && html("span", { class: "source" }, lineOf(leaf)),
+          leaf && html("span", { class: "source" }, shortLineOf(leaf)),
         ),
         html("span", { class: "muted" }, callers.map((frame) => `← ${nameOf(frame)}`).join(" ")),
       ),
@@ -156,8 +191,8 @@ export function contextCard(context, state, isOpen) {
       html(
         "span",
         { class: "context-size" },
-        html("strong", {}, bytes(info.total_size)),
-        typeof info.alloc_count === "number" && html("span", { class: "muted" }, counted(info.alloc_count, "alloc")),
+        html("strong", {}, amount(metric, totals[metric])),
+        html("span", { class: "muted" }, aside),
       ),
     ),
   );

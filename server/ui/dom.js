@@ -46,15 +46,24 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * Like fill, but the focus goes to the new element with the same data-key.
- * @param {Element} element
- * @param {Child[]} children
+ * If a change takes the focused element away, the focus goes to the new one with the same data-key, or else stays in
+ * the container, so that Tab goes on from there.
+ * @param {HTMLElement} container
+ * @param {() => void} change
  */
+export function keepingFocus(container, change) {
+  const focused = container.contains(document.activeElement) && document.activeElement;
+  change();
+  if (!focused || focused === document.activeElement) return;
+  const key = focused.getAttribute("data-key");
+  const successor = focused.isConnected ? focused : key && container.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (!successor) container.tabIndex = -1;
+  /** @type {HTMLElement} */ (successor || container).focus({ preventScroll: true });
+}
+
+/** Like fill, but keeps the focus. @param {HTMLElement} element @param {Child[]} children */
 export function refill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
-  fill(element, ...children);
-  const successor = key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  keepingFocus(element, () => fill(element, ...children));
 }
 
 /** A list of terms and their values; those without a value are left out. @param {[string, Child][]} pairs */

@@ -68,27 +68,28 @@ export function exportMenu() {
   function update(scene) {
     const { profile, cold_lifetime, cold_density, hot_density } = scene.state;
     const { totals } = scene.summary;
+    const stem = profile.replaceAll("/", "-");
     const lens = lensOf(scene.state);
     const metric = chosenMetric(scene);
     fill(
       menu,
       totals.total_size !== null &&
         totals.alloc_count !== null &&
-        entry("pprof", "For go tool pprof; filtered", `export/pprof${queryOf(lens)}`, `${profile}.pb.gz`),
+        entry("pprof", "For go tool pprof; filtered", `export/pprof${queryOf(lens)}`, `${stem}.pb.gz`),
       metric &&
         entry(
           "Folded stacks",
           "For speedscope; filtered",
           `export/folded${queryOf({ ...lens, metric })}`,
-          `${profile}.folded`,
+          `${stem}.folded`,
         ),
       entry(
         "JSON Lines",
         "Every record",
         `export/jsonl${queryOf({ profile, cold_lifetime, cold_density, hot_density })}`,
-        `${profile}.jsonl`,
+        `${stem}.jsonl`,
       ),
-      entry("YAML", "Every record, for llvm-profdata", `export/yaml${queryOf({ profile })}`, `${profile}.yaml`),
+      entry("YAML", "Every record, for llvm-profdata", `export/yaml${queryOf({ profile })}`, `${stem}.yaml`),
     );
   }
   return { element, update };

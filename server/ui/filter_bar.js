@@ -1,20 +1,64 @@
-// The filters and thresholds, which hold for every view.
-import { field, picker } from "./controls.js";
-import { html } from "./dom.js";
-import { hasLens, navigate, NO_LENS } from "./state.js";
+// The filters and thresholds, which hold for every view: a chip for each that is set, and a form that opens on demand.
+import { field, numberField, picker } from "./controls.js";
+import { html, refill, setAttributes } from "./dom.js";
+import { bytes, decimal, exactDuration } from "./format.js";
+import { link } from "./links.js";
+import { currentState, fociOf, hasLens, lensOf, navigate, NO_LENS, queryOf } from "./state.js";
 
+/** @import {Problem} from "./api.js" */
+/** @import {Child} from "./dom.js" */
+/** @import {Changes, State} from "./state.js" */
 /** @import {Part, Scene} from "./types.js" */
 
-const PATTERN = { placeholder: "regex", class: "pattern" };
-const NUMBER = { type: "number", min: 0, step: "any" };
+const PATTERN = { placeholder: "regular expression", class: "pattern" };
+const CLASSES = new Map([
+  ["", "All"],
+  ["cold", "Cold"],
+  ["notcold", "Not cold"],
+  ["mixed", "Mixed"],
+  ["hot", "Hot"],
+]);
+const MEANS = /** @type {const} */ ([
+  { least: "min_lifetime", most: "max_lifetime", title: "Lifetime", unit: "s", format: exactDuration },
+  { least: "min_size", most: "max_size", title: "Size", unit: "B", format: bytes },
+  { least: "min_density", most: "max_density", title: "Density", unit: "", format: decimal },
+]);
 
-/** @returns {Part} */
+/** What is set, in words, each with what undoes it. @param {State} state @returns {[string, Changes][]} */
+function settingsOf(state) {
+  /** @type {[string | false, Changes][]} */
+  const all = [[state.type && `Class: ${CLASSES.get(state.type) ?? state.type}`, { type: "" }]];
+  const foci = fociOf(state);
+  foci.forEach((focus, i) => all.push([`Focus: ${focus}`, { focus: foci.toSpliced(i, 1).join("\n") }]));
+  for (const { least, most, title, format } of MEANS) {
+    const [from, to] = [state[least], state[most]].map((bound) => bound && format(Number(bound)));
+    const range = from && to ? `${from} to ${to}` : from ? `from ${from}` : to && `up to ${to}`;
+    all.push([range && `${title}: ${range}`, { [least]: "", [most]: "" }]);
+  }
+  all.push(
+    [state.ignore && `Ignore: ${state.ignore}`, { ignore: "" }],
+    [state.hide && `Hide: ${state.hide}`, { hide: "" }],
+    [state.system === "show" && "System frames", { system: "" }],
+    [state.cold_lifetime && `Cold from ${state.cold_lifetime} s`, { cold_lifetime: "" }],
+    [state.cold_density && `Cold under density ${state.cold_density}`, { cold_density: "" }],
+    [state.hot_density && `Hot over density ${state.hot_density}`, { hot_density: "" }],
+  );
+  return all.flatMap(([text, undo]) => (text ? [[text, undo]] : []));
+}
+
+/** @param {string} title @param {Child[]} fields */
+const group = (title, ...fields) => html("fieldset", {}, html("legend", {}, title), ...fields);
+
+/** @returns {Part & {toggle: HTMLElement}} */
 export function filterBar() {
   const type = picker("type", "Class");
-  const focus = field("focus", "Focus", {
-    ...PATTERN,
-    title: "Keep the contexts with a frame whose name, file or GUID matches",
-  });
+  // Of several expressions, the field holds the last.
+  const focus = field(
+    "focus",
+    "Focus",
+    { ...PATTERN, title: "Keep the contexts with a frame whose name, file or GUID matches" },
+    { stateOf: (text) => [...fociOf(currentState()).slice(0, -1), text].filter(Boolean).join("\n") },
+  );
   const ignore = field("ignore", "Ignore", { ...PATTERN, title: "Drop the contexts with a frame that matches" });
   const hide = field("hide", "Hide", {
     ...PATTERN,
@@ -26,57 +70,92 @@ export function filterBar() {
     "label",
     { class: "field", title: "Show the frames in system headers, such as std::vector's" },
     system,
-    html("span", {}, "System frames"),
+    html("span", {}, "Show system frames"),
   );
-  const lifetime = field(
-    "cold_lifetime",
-    "Cold if life ≥",
-    { ...NUMBER, title: "The least mean lifetime of cold memory" },
-    "s",
-  );
-  const density = field("cold_density", "and density <", {
-    ...NUMBER,
-    title: "Cold memory has fewer accesses per byte per second",
+  const bounds = MEANS.map(({ least, most, title, unit }) => ({
+    keys: [least, most],
+    fields: [numberField(least, title, {}), numberField(most, "to", { "aria-label": `${title} up to` }, unit)],
+  }));
+  const lifetime = numberField("cold_lifetime", "Cold from a life of", { title: "The least mean lifetime" }, "s");
+  const density = numberField("cold_density", "Cold under density", { title: "Accesses per byte per second" });
+  const hot = numberField("hot_density", "Hot over density", {
+    title: "Accesses per byte per second",
+    placeholder: "off",
   });
-  const hot = field("hot_density", "Hot >", { ...NUMBER, title: "Hot memory has more accesses per byte per second" });
-  const thresholds = html("div", { class: "thresholds" }, lifetime.element, density.element, hot.element);
-  const reset = html("button", { onclick: () => navigate(NO_LENS) }, "Reset");
-  const title = html("summary");
-  const element = html(
-    "details",
-    { class: "filters" },
-    title,
-    html("div", {}, type.element, focus.element, ignore.element, hide.element, systemField, thresholds, reset),
+  const ranges = group("Means", ...bounds.map(({ fields }) => html("div", {}, ...fields.map((one) => one.element))));
+  const thresholds = group("Thresholds", lifetime.element, density.element, hot.element);
+  const complaint = html("p", { class: "complaint", id: "complaint", role: "alert", hidden: true });
+  const form = html(
+    "div",
+    { class: "panel filter-form", id: "filter-form", hidden: true },
+    group("Contexts", focus.element, ignore.element, type.element),
+    group("Frames", hide.element, systemField),
+    ranges,
+    thresholds,
+    complaint,
   );
+  const chips = html("div", { class: "chips" });
+  const toggle = html("button", { name: "filters", "aria-controls": form.id, "aria-expanded": "false" }, "Filters");
+  toggle.addEventListener("click", () => open(form.hidden));
 
-  // Only a narrow page shows the summary that opens it.
-  const isNarrow = matchMedia("(max-width: 720px)");
-  element.open = !isNarrow.matches;
-  isNarrow.addEventListener("change", () => (element.open = !isNarrow.matches));
+  /** @param {boolean} isOpen */
+  function open(isOpen) {
+    form.hidden = !isOpen;
+    setAttributes(toggle, { "aria-expanded": String(isOpen) });
+  }
 
+  /** @param {Problem} [problem] */
+  function complain(problem) {
+    for (const input of form.querySelectorAll("input, select")) {
+      const isWrong = input.getAttribute("name") === problem?.parameter;
+      setAttributes(input, { "aria-invalid": isWrong && "true", "aria-describedby": isWrong && complaint.id });
+    }
+    if (complaint.textContent !== problem?.message) complaint.textContent = problem?.message ?? "";
+    complaint.hidden = !problem;
+    if (problem) open(true);
+  }
+  addEventListener("wrongfilter", (event) => complain(/** @type {CustomEvent} */ (event).detail));
+
+  /** @param {State} state */
+  function showChips(state) {
+    const hadFocus = chips.contains(document.activeElement);
+    refill(
+      chips,
+      ...settingsOf(state).map(([text, undo]) => link(undo, { class: "chip", title: "Remove" }, `${text} ✕`)),
+      html("button", { class: "quiet", onclick: () => navigate(NO_LENS) }, "Reset"),
+    );
+    chips.hidden = !hasLens(state);
+    if (hadFocus && chips.hidden) toggle.focus();
+  }
+
+  /** @type {string | undefined} */
+  let shownLens;
   /** @param {Scene} scene */
   function update({ state, summary }) {
+    if (shownLens !== queryOf(lensOf(state))) {
+      complain();
+      showChips(state);
+    }
+    shownLens = queryOf(lensOf(state));
     const defaults = summary.thresholds;
-    /** @type {[string, string][]} */
-    const classes = [
-      ["", "All"],
-      ["cold", "Cold"],
-      ["notcold", "Not cold"],
-      ["mixed", "Mixed"],
-    ];
-    if (state.hot_density || defaults.hot_density !== null) classes.push(["hot", "Hot"]);
-    type.update(state.type, classes);
-    focus.update(state.focus);
+    const hasHot = state.hot_density || defaults.hot_density !== null;
+    type.update(
+      state.type,
+      [...CLASSES].filter(([value]) => value !== "hot" || hasHot),
+    );
+    focus.update(fociOf(state).at(-1) ?? "");
     ignore.update(state.ignore);
     hide.update(state.hide);
+    for (const { keys, fields } of bounds) fields.forEach((one, i) => one.update(state[keys[i]]));
     lifetime.update(state.cold_lifetime, String(defaults.cold_lifetime));
     density.update(state.cold_density, String(defaults.cold_density));
-    hot.update(state.hot_density, String(defaults.hot_density ?? "off"));
+    hot.update(
+      state.hot_density === "off" ? "" : state.hot_density,
+      state.hot_density ? "" : String(defaults.hot_density ?? ""),
+    );
     system.checked = state.system === "show";
     systemField.hidden = !summary.symbols;
-    type.element.hidden = thresholds.hidden = summary.totals.cold_contexts === null;
-    reset.disabled = !hasLens(state);
-    title.textContent = hasLens(state) ? "Filters and thresholds (in use)" : "Filters and thresholds";
+    type.element.hidden = ranges.hidden = thresholds.hidden = summary.totals.cold_contexts === null;
   }
-  return { element, update };
+  return { element: html("div", { class: "filters" }, form, chips), toggle, update };
 }

@@ -2,29 +2,14 @@
 import { ask } from "./api.js";
 import { fill, html, setAttributes } from "./dom.js";
 import { count } from "./format.js";
-import { lineOf, nameOf } from "./places.js";
+import { nameOf, shortLineOf, toldApart } from "./places.js";
 import { toView } from "./links.js";
 import { navigate, queryOf } from "./state.js";
 
 /** @import {Page, Part, Place, Scene} from "./types.js" */
 
 const SUGGESTIONS = 12;
-const MATCHES_TO_RANK = 500;
 const DELAY_MILLISECONDS = 120;
-
-/**
- * The daemon lists by GUID, and also matches template arguments, which bring in much of the standard library.
- * @param {Place[]} matches
- * @param {string} text
- */
-function bestOf(matches, text) {
-  /** @param {Place} place */
-  const rankOf = (place) => {
-    const name = nameOf(place).toLowerCase();
-    return (name.includes(text.toLowerCase()) ? 0 : 2) + (/^(std::|__)/.test(name) ? 1 : 0);
-  };
-  return matches.sort((a, b) => rankOf(a) - rankOf(b) || nameOf(a).length - nameOf(b).length).slice(0, SUGGESTIONS);
-}
 
 /** @returns {Part} */
 export function finder() {
@@ -62,7 +47,7 @@ export function finder() {
         "div",
         { id: `suggestion-${index}`, role: "option", title: place.name, onclick: () => open(place.guid ?? "") },
         html("span", { class: "name" }, nameOf(place)),
-        html("span", { class: "source" }, html("bdi", {}, lineOf(place))),
+        html("span", { class: "source" }, html("bdi", {}, shortLineOf(place))),
       ),
     );
     fill(listbox, ...options, note && html("p", { class: "note" }, note));
@@ -90,12 +75,15 @@ export function finder() {
     await new Promise((resolve) => setTimeout(resolve, DELAY_MILLISECONDS));
     try {
       /** @type {Page & {records: Place[]}} */
-      const page = await ask(`records${queryOf({ profile: scene.state.profile, q: text, limit: MATCHES_TO_RANK })}`, {
-        signal,
-      });
+      const page = await ask(
+        `records${queryOf({ profile: scene.state.profile, q: text, sort: "match", limit: SUGGESTIONS })}`,
+        {
+          signal,
+        },
+      );
       const more = page.count - SUGGESTIONS;
       offer(
-        bestOf(page.records, text),
+        toldApart(page.records),
         page.count === 0
           ? "No name matches. Enter tries it as a GUID or a linkage name."
           : more > 0

@@ -21,6 +21,8 @@ import { changeColour, coldColour } from "./theme.js";
 const ROW_HEIGHT = 22;
 const COLD_STRIP_HEIGHT = 3;
 const PADDING = 5;
+/** Levels without a box this wide are not worth the height. */
+const LEAST_SEEN_SHARE = 0.002;
 const LEAST_LABEL_WIDTH = 28;
 
 /** @param {FlameNode} node */
@@ -93,13 +95,20 @@ export class FlameCanvas {
     this.#hovered = undefined;
     this.#matches = null;
     this.#extent.style.height = `${levels.length * ROW_HEIGHT}px`;
+    const depth = levels.findLastIndex((boxes) => boxes.some((box) => box.width >= LEAST_SEEN_SHARE)) + 1;
+    this.element.style.setProperty("--depth", `${depth * ROW_HEIGHT}px`);
     if (!shouldKeepPlace) this.element.scrollTop = 0;
     this.#select(shouldKeepPlace && this.#selected ? counterpartOf(levels, this.#selected) : levels[0][0]);
   }
 
-  /** Dims all other boxes; null dims none. @param {Set<Box> | null} matches */
+  /** Dims all other boxes, and scrolls to the widest of these. Null or no match dims none. @param {Set<Box> | null} matches */
   highlight(matches) {
-    this.#matches = matches;
+    this.#matches = matches?.size ? matches : null;
+    if (this.#matches) {
+      const top = [...this.#matches].reduce((a, b) => (b.width > a.width ? b : a)).level * ROW_HEIGHT;
+      const { scrollTop, clientHeight } = this.element;
+      if (top < scrollTop || top + ROW_HEIGHT > scrollTop + clientHeight) this.element.scrollTop = top - 2 * ROW_HEIGHT;
+    }
     this.#paint();
   }
 

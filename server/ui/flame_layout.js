@@ -1,4 +1,5 @@
 // Where the nodes of a flame graph lie, as fractions of its width.
+import { shortened } from "./places.js";
 
 /** @import {FlameNode} from "./types.js" */
 
@@ -73,10 +74,10 @@ export function neighbourOf(levels, box, key) {
  * @param {string} text
  */
 export function search(levels, text) {
-  const wanted = text.toLowerCase();
-  const matches = new Set(
-    levels.flat().filter(({ node }) => node.guid && (node.name.toLowerCase().includes(wanted) || node.guid === wanted)),
-  );
+  const wanted = shortened(text).toLowerCase();
+  const isMatch = (/** @type {FlameNode} */ { guid, name }) =>
+    guid && (shortened(name).toLowerCase().includes(wanted) || guid === wanted);
+  const matches = new Set(levels.flat().filter(({ node }) => isMatch(node)));
   /** @param {Box | null} box @returns {boolean} */
   const isCovered = (box) => box !== null && (matches.has(box) || isCovered(box.parent));
   const covered = [...matches].reduce((sum, box) => sum + (isCovered(box.parent) ? 0 : sizeOf(box.node)), 0);

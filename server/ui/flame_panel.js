@@ -1,22 +1,24 @@
 // The flame graph with its controls, its trail of zoomed-in functions and its legend.
-import { picker, segments } from "./controls.js";
+import { segments } from "./controls.js";
 import { facts, fill, html, refill } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { layOut, pathTo, search, sizeOf } from "./flame_layout.js";
-import { amount, bytes, count, counted, growth, share, signed, titleOf } from "./format.js";
+import { amount, bytes, count, growth, share, signed, titleOf } from "./format.js";
 import { message, nothingFound, Panel } from "./panel.js";
 import { inBase, shortened } from "./places.js";
 import { link, toView } from "./links.js";
-import { chosenMetric, metricsOf } from "./metrics.js";
-import { currentState, lensOf, navigate } from "./state.js";
+import { chosenMetric } from "./metrics.js";
+import { currentState, fociOf, lensOf, navigate } from "./state.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Box, Levels} from "./flame_layout.js" */
+/** @import {State} from "./state.js" */
 /** @import {Flame, FlameNode, FlameStep, Metric, Scene} from "./types.js" */
 
 // Browsers limit how often the address may be replaced.
 const SEARCH_DELAY_MILLISECONDS = 150;
+const MOST_FOCI = 4;
 
 /** @param {FlameStep[]} steps */
 const zoomOf = (steps) => steps.map((step) => step.guid).join(",");
@@ -56,8 +58,18 @@ function legendOf({ base, totals }) {
   return base || totals.cold_size !== null ? [low, html("i", { class: `ramp ${ramp}` }), high] : [];
 }
 
+/** @param {State} state @param {string} text @param {string} part @param {boolean} isInView */
+function foundNote(state, text, part, isInView) {
+  const foci = fociOf(state);
+  const focus = [...new Set([...foci, `(?i)${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`])].join("\n");
+  return [
+    `Only stacks with a match are drawn: ${part} of the graph. `,
+    !isInView && "The matches themselves are too fine to draw; zoom in. ",
+    foci.length < MOST_FOCI && link({ focus, search: "" }, { title: "Narrow the whole page to it" }, "Focus on it"),
+  ];
+}
+
 export class FlamePanel {
-  #metric = picker("metric", "Measure");
   #direction = segments("invert", "Direction");
   #search = html("input", {
     type: "search",
@@ -66,7 +78,7 @@ export class FlamePanel {
     "aria-label": "Search the graph",
     spellcheck: "false",
   });
-  #panel = new Panel("flame", "Flame graph", this.#metric.element, this.#direction.element, this.#search);
+  #panel = new Panel("flame", "Flame graph", this.#direction.element, this.#search);
   element = this.#panel.element;
 
   #trail = html("nav", { class: "trail", "aria-label": "Zoom" });
@@ -97,13 +109,9 @@ export class FlamePanel {
   }
 
   /** @param {Scene} scene */
-  update(scene) {
+  async update(scene) {
     const { state } = scene;
     const metric = chosenMetric(scene);
-    this.#metric.update(
-      metric ?? "",
-      metricsOf(scene).map((value) => [value, titleOf(value)]),
-    );
     this.#direction.update(state.invert && "true", [
       ["", "Top down", "From main to the allocations"],
       ["true", "Inverted", "From the allocations to their callers"],
@@ -115,9 +123,27 @@ export class FlamePanel {
     if (!metric) return this.#panel.explain("Nothing to draw", "This profile stores neither sizes nor counts.");
 
     const { base, invert, zoom } = state;
-    this.#panel.load(scene, "flame", { ...lensOf(state), base, metric, invert, zoom }, (/** @type {Flame} */ flame) => {
+    const text = shortened(state.search.trim());
+    const wasShown = this.#canvas.element.isConnected;
+    const whole = { ...lensOf(state), base, metric, invert, zoom };
+    // The daemon searches, since the graph at hand lacks its smallest nodes.
+    await this.#panel.load(scene, "flame", { ...whole, search: text }, async (/** @type {Flame} */ flame, askMore) => {
+      const unsearched = text && (await askMore("flame", { ...whole, max_nodes: 1 })).root;
       this.#show(flame);
+      fill(
+        this.#found,
+        ...(text
+          ? foundNote(
+              state,
+              text,
+              share(sizeOf(flame.root), sizeOf(unsearched)),
+              search(this.#levels, text).matches.size > 0 || flame.zoom.length > 0,
+            )
+          : []),
+      );
       if (sizeOf(flame.root) > 0) return [this.#trail, this.#canvas.element, this.#footer];
+      if (text && sizeOf(unsearched) > 0)
+        return [message("No match", `No function in this graph has “${text}” in its name.`)];
       if (zoom) return [message("Nothing under this zoom", link({ zoom: "" }, {}, "Show the whole graph"))];
       return [
         metric === "cold_size"
@@ -125,6 +151,8 @@ export class FlamePanel {
           : nothingFound(scene),
       ];
     });
+    // Only a graph that is on the page can scroll to its matches.
+    if (!wasShown) this.#highlight();
   }
 
   /** @param {Flame} flame */
@@ -183,21 +211,7 @@ export class FlamePanel {
   }
 
   #highlight() {
-    if (!this.#flame || !this.#searched) {
-      fill(this.#found);
-      return this.#canvas.highlight(null);
-    }
-    const { matches, covered } = search(this.#levels, this.#searched);
-    const focus = `(?i)${this.#searched.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`;
-    fill(
-      this.#found,
-      `${counted(matches.size, "frame")} found, ${share(covered, sizeOf(this.#flame.root))} of the graph. `,
-      link(
-        { focus, zoom: "" },
-        { title: "Search the whole profile, and keep only the contexts that match" },
-        "Focus on it",
-      ),
-    );
-    this.#canvas.highlight(matches);
+    const text = this.#searched.trim();
+    if (this.#flame) this.#canvas.highlight(text ? search(this.#levels, text).matches : null);
   }
 }

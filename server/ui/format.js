@@ -4,6 +4,7 @@
 /** @typedef {number | null | undefined} Figure Absent when the profile's schema lacks it. */
 
 const MISSING = "–";
+const SINGLE_PRECISION_DIGITS = 9;
 const BYTE_UNITS = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 const whole = new Intl.NumberFormat("en-US");
 const threeDigits = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
@@ -57,6 +58,20 @@ export function duration(seconds) {
   if (typeof seconds !== "number") return MISSING;
   if (seconds < 0.001) return "<1 ms";
   return seconds < 1 ? `${decimal(seconds * 1000)} ms` : `${decimal(seconds)} s`;
+}
+
+/** For a limit, which unlike a measurement is not bound to the clock's step. @param {number} seconds */
+export function exactDuration(seconds) {
+  return seconds < 0.001 ? `${decimal(seconds * 1000)} ms` : duration(seconds);
+}
+
+/** A value and its limit, with as many digits as tell them apart. @param {number} value @param {number} limit */
+export function apart(value, limit) {
+  const written = (/** @type {number} */ digits) =>
+    [value, limit].map((number) => number.toLocaleString("en-US", { maximumSignificantDigits: digits }));
+  let digits = 3;
+  while (digits < SINGLE_PRECISION_DIGITS && new Set(written(digits)).size === 1) ++digits;
+  return written(digits);
 }
 
 /** From 0 to 1. @param {Figure} part @param {Figure} total */

@@ -3,32 +3,39 @@ import { ask } from "./api.js";
 import { CatalogWatcher } from "./catalog.js";
 import { contextsPanel } from "./contexts_panel.js";
 import { toasts } from "./dialog.js";
-import { fill, html } from "./dom.js";
+import { fill, html, keepingFocus } from "./dom.js";
 import { exportMenu } from "./export_menu.js";
 import { filterBar } from "./filter_bar.js";
 import { finder } from "./finder.js";
 import { learnMetrics } from "./format.js";
+import { hintsPanel } from "./hints_panel.js";
+import { link, toView } from "./links.js";
 import { overview } from "./overview.js";
 import { errorMessage, message, Panel } from "./panel.js";
+import { currentPress } from "./press.js";
 import { startShortcuts } from "./shortcuts.js";
-import { toView } from "./links.js";
 import { currentState, navigate, queryOf } from "./state.js";
 import { filePanel, functionPanel, symbolsPanel } from "./subject_panels.js";
 import { startTheme } from "./theme.js";
 import { hideTooltip, tooltip } from "./tooltip.js";
 import { topBar } from "./top_bar.js";
 import { totalsPanel } from "./totals_panel.js";
+import { trendPanel } from "./trend_panel.js";
 import { banner, warningsAbout } from "./warnings.js";
 
+/** @import {State} from "./state.js" */
 /** @import {Part, Scene, Summary} from "./types.js" */
 
 const tools = [finder(), exportMenu()];
-const heads = [totalsPanel(), filterBar()];
+const filters = filterBar();
+const heads = [totalsPanel(filters.toggle), filters];
 const contexts = contextsPanel();
 /** @type {Map<string, Part[]>} */
 const views = new Map([
   ["", overview()],
   ["contexts", [contexts]],
+  ["hints", [hintsPanel()]],
+  ["trend", [trendPanel()]],
   ["function", [functionPanel(), contexts]],
   ["file", [filePanel(), contexts]],
   ["symbols", [symbolsPanel()]],
@@ -37,7 +44,7 @@ const views = new Map([
 const bar = topBar(...tools.map((tool) => tool.element));
 const banners = html("div", { class: "banners", role: "status" });
 const main = html("main");
-const watcher = new CatalogWatcher(() => [currentState().profile, currentState().base], draw);
+const watcher = new CatalogWatcher(draw);
 
 /**
  * The summary says what the profile can answer, so nothing else is asked before it.
@@ -57,15 +64,22 @@ function showOnly(element) {
   Panel.abortHidden();
 }
 
+function stopLoading() {
+  loading.controller.abort();
+  loading.key = "";
+  main.removeAttribute("aria-busy");
+}
+
 /** @param {string} profile @param {string} key */
 async function loadSummary(profile, key) {
   if (loading.key === key) return;
-  loading.controller.abort();
+  stopLoading();
   loading = { key, controller: new AbortController() };
   const { signal } = loading.controller;
   const title = `Reading ${profile}…`;
-  // After a reload the old figures stay until the new ones come.
-  if (known?.summary.profile !== profile) showOnly(message(title));
+  // After a reload the old figures stay, dimmed, until the new ones come.
+  if (known?.summary.profile !== profile || !shownView) showOnly(message(title));
+  main.setAttribute("aria-busy", "true");
   try {
     const summary = await ask(`summary${queryOf({ profile })}`, {
       signal,
@@ -73,32 +87,48 @@ async function loadSummary(profile, key) {
     });
     learnMetrics(summary.metrics);
     known = { key, summary };
-    loading.key = "";
     draw();
   } catch (error) {
     if (signal.aborted) return;
-    loading.key = "";
+    stopLoading();
     showOnly(errorMessage(error, draw));
   }
+}
+
+/** Says so if the daemon does not list a profile that the page is about. @param {State} state */
+function absenceMessage({ profile, base }) {
+  const name = [profile, base !== "previous" && base].find((each) => each && watcher.absenceOf(each));
+  if (!name) return undefined;
+  const other = watcher.catalog?.default;
+  const element = message(
+    watcher.absenceOf(name) === "gone" ? `${name} is gone` : `No profile is named ${name}`,
+    "The daemon does not serve it now. The page will show it if it appears.",
+    name === profile
+      ? other && link({ profile: other }, {}, `Show ${other}`)
+      : link({ base: "" }, {}, `Show ${profile} alone`),
+  );
+  element.classList.add("error");
+  return element;
 }
 
 /** @param {Scene} scene @param {Part[]} view */
 function showScene(scene, view) {
   const { state, summary } = scene;
-  const entry = watcher.catalog?.profiles.find(({ name }) => name === state.profile);
   fill(
     banners,
     watcher.error !== undefined &&
       banner("warning", "The daemon does not answer.", "The page will refresh when it is back."),
-    ...warningsAbout(summary, entry),
+    ...warningsAbout(summary, watcher.entryOf(state.profile)),
     state.base &&
-      state.view &&
+      !["", "trend"].includes(state.view) &&
       banner("hint", `This view shows ${state.profile} alone.`, `The overview compares it with ${state.base}.`),
   );
   if (view !== shownView) {
-    if (!shownView) fill(main, ...heads.map((part) => part.element));
-    for (const part of shownView ?? []) part.element.remove();
-    main.append(...view.map((part) => part.element));
+    keepingFocus(main, () => {
+      if (!shownView) fill(main, ...heads.map((part) => part.element));
+      for (const part of shownView ?? []) part.element.remove();
+      main.append(...view.map((part) => part.element));
+    });
     shownView = view;
     Panel.abortHidden();
   }
@@ -107,8 +137,9 @@ function showScene(scene, view) {
 }
 
 function draw() {
+  if (currentPress()?.then(draw)) return;
   const state = currentState();
-  const { catalog, epoch } = watcher;
+  const { catalog } = watcher;
   const view = views.get(state.view);
   hideTooltip();
   if (!view) return navigate(toView(""), { replace: true });
@@ -122,11 +153,12 @@ function draw() {
     if (catalog.default) return navigate({ profile: catalog.default, offset: state.offset }, { replace: true });
     return showOnly(message("No profiles yet", "They appear here as soon as they are in the daemon's directory."));
   }
-  const key = `${epoch} ${state.profile}`;
-  if (known?.key !== key) return void loadSummary(state.profile, key);
-  loading.controller.abort();
-  loading.key = "";
-  showScene({ state, summary: known.summary, epoch }, view);
+  const absence = absenceMessage(state);
+  const key = watcher.stampOf(state.profile);
+  if (!absence && known?.key !== key) return void loadSummary(state.profile, key);
+  stopLoading();
+  if (absence) return showOnly(absence);
+  if (known) showScene({ state, summary: known.summary, stampOf: (...names) => watcher.stampOf(...names) }, view);
 }
 
 startTheme();

@@ -1,9 +1,10 @@
-// The opening view: the flame graph, the top table and the plot.
-import { html } from "./dom.js";
+// The opening view: the findings, the flame graph, the top table and the plot.
+import { findingsPanel } from "./findings_panel.js";
 import { FlamePanel } from "./flame_panel.js";
-import { nothingFound, Panel } from "./panel.js";
+import { chosenMetric } from "./metrics.js";
+import { note, nothingFound, Panel } from "./panel.js";
 import { Plot } from "./plot.js";
-import { lensOf } from "./state.js";
+import { lensOf, NO_REGION } from "./state.js";
 import { topPanel } from "./top_panel.js";
 
 /** @import {Distribution, Part, Scene} from "./types.js" */
@@ -12,11 +13,7 @@ import { topPanel } from "./top_panel.js";
 function plotPanel() {
   const panel = new Panel("plot", "Lifetime and access");
   const plot = new Plot();
-  const note = html(
-    "p",
-    { class: "note" },
-    "A dot's area stands for bytes. The shaded corner is cold: drag its lines to try other thresholds on the whole page.",
-  );
+  const help = note("Drag over dots to filter to them. Drag the lines to change what counts as cold.");
 
   /** @param {Scene} scene */
   function update(scene) {
@@ -26,15 +23,23 @@ function plotPanel() {
         "This profile lacks the sizes, lifetimes or access densities that tell what is cold.",
       );
     }
-    panel.load(scene, "distribution", lensOf(scene.state), (/** @type {Distribution} */ distribution) => {
-      plot.show(distribution);
-      // Under a class filter, moving the lines is the way to get dots back.
-      return distribution.cells.length > 0 || scene.state.type ? [plot.element, note] : [nothingFound(scene)];
-    });
+    const metric = chosenMetric(scene) ?? "";
+    plot.markRegion(scene.state);
+    // The dots outside the region stay, so that another can be chosen.
+    panel.load(
+      scene,
+      "distribution",
+      { ...lensOf(scene.state), ...NO_REGION, metric },
+      (/** @type {Distribution} */ distribution) => {
+        plot.show(distribution, metric);
+        // Under a class filter, moving the lines is the way to get dots back.
+        return distribution.cells.length > 0 || scene.state.type ? [plot.element, help] : [nothingFound(scene)];
+      },
+    );
   }
   return { element: panel.element, update };
 }
 
 export function overview() {
-  return [new FlamePanel(), topPanel(), plotPanel()];
+  return [findingsPanel(), new FlamePanel(), topPanel(), plotPanel()];
 }

@@ -1,13 +1,19 @@
 // A card that shows the answer to one request, with its loading, busy and error states and its curl command.
-import { ask, curlOf, Problem } from "./api.js";
+import { ask, curlOf, Problem, sentenceOf } from "./api.js";
 import { copy } from "./dialog.js";
 import { fill, html, refill } from "./dom.js";
-import { functionLink } from "./places.js";
 import { link } from "./links.js";
+import { functionLink, toldApart } from "./places.js";
+import { currentPress } from "./press.js";
 import { hasLens, NO_LENS, queryOf } from "./state.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Scene} from "./types.js" */
+
+/**
+ * @typedef {Record<string, string | number>} Parameters
+ * @typedef {(path: string, parameters: Parameters) => Promise<any>} AskMore A further request for the same panel.
+ */
 
 /** @param {string} title @param {Child[]} body */
 export function message(title, ...body) {
@@ -17,6 +23,16 @@ export function message(title, ...body) {
     html("strong", {}, title),
     ...body.map((part) => part && html("div", {}, part)),
   );
+}
+
+/** @param {Child[]} body */
+export function note(...body) {
+  return html("p", { class: "note" }, ...body);
+}
+
+/** @param {{warnings?: string[]}} answer */
+export function warningsIn({ warnings = [] }) {
+  return warnings.map((text) => html("p", { class: "note missed" }, sentenceOf(text)));
 }
 
 /** @param {Scene} scene */
@@ -30,12 +46,12 @@ export function nothingFound({ state }) {
 export function errorMessage(error, retry) {
   const problem =
     error instanceof Problem ? error : new Problem({ title: "The answer could not be read", detail: String(error) });
-  const choices = problem.candidates.map((place) =>
+  const choices = toldApart(problem.candidates).map((place) =>
     html("li", {}, place.guid ? functionLink(place) : link({ file: place.file ?? "" }, {}, place.file)),
   );
   const element = message(
     problem.title,
-    problem.message[0].toUpperCase() + problem.message.slice(1),
+    problem.message,
     choices.length > 0 ? html("ul", {}, ...choices) : html("button", { onclick: retry }, "Try again"),
   );
   element.classList.add("error");
@@ -53,12 +69,15 @@ export class Panel {
     {
       class: "quiet curl",
       title: "Copy this request as a curl command",
+      "aria-label": "Copy as curl",
       onclick: () => copy(curlOf(this.#target), "the curl command"),
     },
-    "Copy as curl",
+    "curl",
   );
   #target = "";
   #key = "";
+  /** Those that the body was made from, by their stamp and target. @type {Map<string, unknown>} */
+  #answers = new Map();
   #wasHidden = false;
   #loading = new AbortController();
 
@@ -83,12 +102,13 @@ export class Panel {
    * Asks unless the answer is already there. What was shown stays, dimmed, until the new answer comes.
    * @param {Scene} scene
    * @param {string} path
-   * @param {Record<string, string | number>} parameters
-   * @param {(answer: any) => Child[]} render
+   * @param {Parameters} parameters
+   * @param {(answer: any, askMore: AskMore) => Child[] | Promise<Child[]>} render May depend on the chosen metric.
    */
   async load(scene, path, parameters, render) {
+    const stamp = scene.stampOf(String(parameters.profile ?? "*"), String(parameters.base ?? ""));
     const target = path + queryOf(parameters);
-    const key = `${scene.epoch} ${target}`;
+    const key = `${stamp} ${target} ${scene.state.metric}`;
     // Back finds a panel as it was left, but another question does not start from an unrelated answer.
     if (this.#wasHidden && key !== this.#key) this.#forget();
     this.#wasHidden = false;
@@ -100,16 +120,28 @@ export class Panel {
     this.#curl.hidden = false;
     this.element.setAttribute("aria-busy", "true");
     if (!this.#body.hasChildNodes()) fill(this.#body, message("Loading…"));
-    try {
-      const onBusy = (/** @type {Problem} */ problem) =>
-        fill(this.#body, message("Waiting for the daemon…", problem.message));
-      const answer = await ask(target, { signal, onBusy });
+
+    const answers = new Map();
+    const onBusy = (/** @type {Problem} */ problem) =>
+      fill(this.#body, message("Waiting for the daemon…", problem.message));
+    /** @type {AskMore} */
+    const askMore = async (morePath, moreParameters) => {
+      const wanted = morePath + queryOf(moreParameters);
+      const answer = this.#answers.get(`${stamp} ${wanted}`) ?? (await ask(wanted, { signal, onBusy }));
+      await currentPress();
       signal.throwIfAborted();
-      this.#show(render(answer));
+      answers.set(`${stamp} ${wanted}`, answer);
+      return answer;
+    };
+    try {
+      const children = await render(await askMore(path, parameters), askMore);
+      signal.throwIfAborted();
+      this.#answers = answers;
+      this.#show(children);
     } catch (error) {
       if (signal.aborted) return;
       this.#key = "";
-      this.#show([errorMessage(error, () => this.load(scene, path, parameters, render))]);
+      this.#fail(error, () => this.load(scene, path, parameters, render));
     }
     this.element.removeAttribute("aria-busy");
   }
@@ -121,16 +153,30 @@ export class Panel {
     fill(this.#body, message(title, reason));
   }
 
+  /** Leaves its place to the others. @param {boolean} isHidden */
+  hideIf(isHidden) {
+    if (isHidden) this.#forget();
+    return (this.element.hidden = isHidden);
+  }
+
+  /** A wrong filter fails in every panel alike, so only its field tells of it. @param {unknown} error @param {() => void} retry */
+  #fail(error, retry) {
+    if (!(error instanceof Problem && error.parameter in NO_LENS)) return this.#show([errorMessage(error, retry)]);
+    this.#show([note("Waiting for a valid filter.")]);
+    dispatchEvent(new CustomEvent("wrongfilter", { detail: error }));
+  }
+
   /** Elements that stay are not put in again, which would cost them the focus. @param {Child[]} children */
   #show(children) {
     const shown = this.#body.childNodes;
-    if (children.length !== shown.length || children.some((child, i) => child !== shown[i]))
-      refill(this.#body, ...children);
+    const wanted = children.filter(Boolean);
+    if (wanted.length !== shown.length || wanted.some((child, i) => child !== shown[i])) refill(this.#body, ...wanted);
   }
 
   #forget() {
     this.#loading.abort();
     this.#key = "";
+    this.#answers.clear();
     this.element.removeAttribute("aria-busy");
     fill(this.#body);
   }

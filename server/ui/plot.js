@@ -1,22 +1,24 @@
-// Bytes by lifetime and access density. The two lines that fence off the cold corner are sliders.
+// A metric by lifetime and access density. The two lines that fence off the cold corner are sliders, and a drag
+// elsewhere selects a region.
 import { facts, fill, html, setAttributes, svg } from "./dom.js";
-import { bytes, count, decimal, duration, fraction, share } from "./format.js";
+import { amount, count, decimal, duration, exactDuration, fraction, share } from "./format.js";
 import { Axis, middleOf } from "./plot_axis.js";
-import { navigate } from "./state.js";
+import { BOTTOM, gridOf, HEIGHT, MARGIN } from "./plot_grid.js";
+import { RegionFrame, regionOf } from "./plot_region.js";
+import { navigate, NO_REGION } from "./state.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
-/** @import {Cell, Distribution, Interval} from "./types.js" */
+/** @import {Point} from "./plot_region.js" */
+/** @import {Changes} from "./state.js" */
+/** @import {Cell, Distribution, Interval, Metric} from "./types.js" */
 /** @typedef {"cold_lifetime" | "cold_density"} Limit */
 
-const HEIGHT = 320;
-const MARGIN = { top: 14, right: 26, bottom: 42, left: 58 };
-const BOTTOM = HEIGHT - MARGIN.bottom;
 const LARGEST_RADIUS = 16;
 const LEAST_RADIUS = 1.5;
 /** If all bytes were one dot. It keeps a profile with many large cells from becoming a blot. */
 const WHOLE_RADIUS = 48;
 const KEY_FACTOR = 10 ** 0.25;
-const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const LEAST_DRAG_PIXELS = 5;
 
 /** @param {Interval} interval @param {(value: number) => string} format */
 const rangeOf = ({ from, below }, format) =>
@@ -35,6 +37,7 @@ function figuresOf(cell) {
 export class Plot {
   #grid = svg("g", { class: "grid", "aria-hidden": "true" });
   #corner = svg("rect", { class: "cold-corner" });
+  #frame = new RegionFrame();
   #dots = svg("g");
   #sliders = {
     cold_lifetime: this.#slider("cold_lifetime", "Least lifetime of cold memory"),
@@ -47,9 +50,10 @@ export class Plot {
   });
   #picture = svg(
     "svg",
-    { height: HEIGHT },
+    { height: HEIGHT, onpointerdown: (event) => this.#selectRegion(event) },
     this.#corner,
     this.#grid,
+    this.#frame.element,
     this.#dots,
     this.#sliders.cold_lifetime,
     this.#sliders.cold_density,
@@ -61,17 +65,30 @@ export class Plot {
   #cells = [];
   #limits = { cold_lifetime: 1, cold_density: 1 };
   #axes = { cold_lifetime: new Axis(1, 0, 1), cold_density: new Axis(1, 0, 1) };
+  /** @type {Changes} */
+  #region = NO_REGION;
+  #metric = "";
   #right = 0;
   #isDragging = false;
 
   constructor() {
     new ResizeObserver(() => this.#draw()).observe(this.element);
+    // A finger on a line must not scroll the page, and touch-action has no effect inside an SVG.
+    const holdPage = (/** @type {TouchEvent} */ event) => this.#isDragging && event.preventDefault();
+    this.element.addEventListener("touchstart", holdPage, { passive: false });
   }
 
-  /** @param {Distribution} distribution */
-  show({ cells, thresholds }) {
+  /** @param {Changes} region */
+  markRegion(region) {
+    this.#region = region;
+    this.#draw();
+  }
+
+  /** @param {Distribution} distribution @param {Metric} metric */
+  show({ cells, thresholds }, metric) {
+    this.#metric = metric;
     // Small dots are drawn last, so that large ones do not hide them.
-    this.#cells = [...cells].sort((a, b) => b.total_size - a.total_size);
+    this.#cells = [...cells].sort((a, b) => b.value - a.value);
     if (this.#isDragging) return;
     this.#limits = { cold_lifetime: thresholds.cold_lifetime, cold_density: thresholds.cold_density };
     this.#draw();
@@ -96,34 +113,63 @@ export class Plot {
     );
   }
 
+  /** @param {PointerEvent} event @returns {Point} */
+  #pointOf({ clientX, clientY }) {
+    const { left, top } = this.#picture.getBoundingClientRect();
+    return [clientX - left, clientY - top];
+  }
+
+  /**
+   * @param {PointerEvent} start
+   * @param {(point: Point) => void} onMove
+   * @param {(isCancelled: boolean) => void} onEnd A touch that scrolls the page is cancelled.
+   */
+  #follow(start, onMove, onEnd) {
+    const following = new AbortController();
+    const options = { signal: following.signal };
+    const end = (/** @type {PointerEvent} */ { type }) => {
+      following.abort();
+      onEnd(type === "pointercancel");
+    };
+    this.#picture.setPointerCapture(start.pointerId);
+    this.#picture.addEventListener("pointermove", (event) => onMove(this.#pointOf(event)), options);
+    this.#picture.addEventListener("pointerup", end, options);
+    this.#picture.addEventListener("pointercancel", end, options);
+  }
+
   /** @param {PointerEvent} start @param {Limit[]} limits */
   #drag(start, limits) {
     if (start.button !== 0) return;
-    const dragging = new AbortController();
-    const options = { signal: dragging.signal };
-    let hasMoved = false;
+    /** @type {Changes} */
+    const changes = {};
     this.#isDragging = true;
-    this.#picture.setPointerCapture(start.pointerId);
-    this.#picture.addEventListener(
-      "pointermove",
-      (event) => {
-        const { left, top } = this.#picture.getBoundingClientRect();
-        const pixels = { cold_lifetime: event.clientX - left, cold_density: event.clientY - top };
-        for (const limit of limits) this.#limits[limit] = this.#axes[limit].valueAt(pixels[limit]);
-        hasMoved = true;
-        this.#drawLimits();
-      },
-      options,
-    );
-    this.#picture.addEventListener(
-      "lostpointercapture",
-      () => {
-        dragging.abort();
-        this.#isDragging = false;
-        if (hasMoved) navigate(Object.fromEntries(limits.map((limit) => [limit, String(this.#limits[limit])])));
-      },
-      options,
-    );
+    const move = (/** @type {Point} */ [x, y]) => {
+      for (const limit of limits) {
+        this.#limits[limit] = this.#axes[limit].valueAt(limit === "cold_lifetime" ? x : y);
+        changes[limit] = String(this.#limits[limit]);
+      }
+      this.#drawLimits();
+    };
+    this.#follow(start, move, () => {
+      this.#isDragging = false;
+      navigate(changes);
+    });
+  }
+
+  /** A click selects the dot under it, or nothing. @param {PointerEvent} start */
+  #selectRegion(start) {
+    if (start.button !== 0 || this.#isDragging) return;
+    const corner = this.#pointOf(start);
+    let cells = this.#cells.filter((_, i) => this.#dots.children[i] === start.target);
+    hideTooltip();
+    const move = (/** @type {Point} */ point) => {
+      if (Math.hypot(point[0] - corner[0], point[1] - corner[1]) >= LEAST_DRAG_PIXELS)
+        cells = this.#cellsIn(this.#frame.span(corner, point));
+    };
+    this.#follow(start, move, (isCancelled) => {
+      this.#draw();
+      if (!isCancelled) navigate(regionOf(cells));
+    });
   }
 
   /** @param {KeyboardEvent} event @param {Limit} limit */
@@ -131,13 +177,14 @@ export class Plot {
     if (!event.key.startsWith("Arrow") || event.altKey) return;
     event.preventDefault();
     const factor = event.key === "ArrowRight" || event.key === "ArrowUp" ? KEY_FACTOR : 1 / KEY_FACTOR;
-    this.#limits[limit] = this.#axes[limit].nearest(this.#limits[limit] * factor);
+    const axis = this.#axes[limit];
+    this.#limits[limit] = axis.nearest(this.#limits[limit] * factor || (factor > 1 ? axis.least : 0));
     this.#drawLimits();
     navigate({ [limit]: String(this.#limits[limit]) }, { replace: event.repeat });
   }
 
   #draw() {
-    if (this.element.clientWidth === 0) return;
+    if (this.element.clientWidth === 0 || this.#isDragging) return;
     this.#right = this.element.clientWidth - MARGIN.right;
     const x = new Axis(
       Math.max(this.#limits.cold_lifetime, ...this.#cells.map((cell) => cell.lifetime.below)),
@@ -150,19 +197,22 @@ export class Plot {
       MARGIN.top,
     );
     this.#axes = { cold_lifetime: x, cold_density: y };
-    this.#drawGrid(x, y);
-    const largest = this.#cells[0]?.total_size;
-    const sum = this.#cells.reduce((total, cell) => total + cell.total_size, 0);
+    fill(this.#grid, ...gridOf(x, y, this.#right));
+    const inRegion = new Set(this.#cellsIn(this.#frame.enclose(this.#region, x, y)));
+    const largest = this.#cells[0]?.value;
+    const sum = this.#cells.reduce((total, cell) => total + cell.value, 0);
     const radius = Math.min(LARGEST_RADIUS, WHOLE_RADIUS * Math.sqrt(fraction(largest, sum)));
     fill(
       this.#dots,
       ...this.#cells.map((cell) =>
         svg("circle", {
           class: cell.cold_size === 0 ? "warm" : cell.cold_size < cell.total_size ? "mixed" : "cold",
-          cx: x.pixelOf(middleOf(cell.lifetime)),
-          cy: y.pixelOf(middleOf(cell.access_density)),
-          r: Math.max(LEAST_RADIUS, radius * Math.sqrt(fraction(cell.total_size, largest))),
-          onpointermove: (event) => showTooltip(event, html("strong", {}, bytes(cell.total_size)), figuresOf(cell)),
+          cx: this.#centreOf(cell)[0],
+          cy: this.#centreOf(cell)[1],
+          opacity: inRegion.has(cell) ? 1 : 0.25,
+          r: Math.max(LEAST_RADIUS, radius * Math.sqrt(fraction(cell.value, largest))),
+          onpointermove: (event) =>
+            showTooltip(event, html("strong", {}, amount(this.#metric, cell.value)), figuresOf(cell)),
           onpointerleave: hideTooltip,
         }),
       ),
@@ -170,34 +220,15 @@ export class Plot {
     this.#drawLimits();
   }
 
-  /** @param {Axis} x @param {Axis} y */
-  #drawGrid(x, y) {
-    fill(
-      this.#grid,
-      ...x
-        .ticks()
-        .flatMap((tick) => [
-          svg("line", { x1: x.pixelOf(tick), x2: x.pixelOf(tick), y1: MARGIN.top, y2: BOTTOM }),
-          svg(
-            "text",
-            { x: x.pixelOf(tick), y: BOTTOM + 16, "text-anchor": "middle" },
-            tick < 1e4 ? duration(tick) : `${compact.format(tick)} s`,
-          ),
-        ]),
-      ...y
-        .ticks()
-        .flatMap((tick) => [
-          svg("line", { x1: MARGIN.left, x2: this.#right, y1: y.pixelOf(tick), y2: y.pixelOf(tick) }),
-          svg("text", { x: MARGIN.left - 6, y: y.pixelOf(tick) + 4, "text-anchor": "end" }, compact.format(tick)),
-        ]),
-      svg("path", { d: `M${MARGIN.left} ${MARGIN.top}V${BOTTOM}H${this.#right}` }),
-      svg("text", { x: (MARGIN.left + this.#right) / 2, y: HEIGHT - 6, "text-anchor": "middle" }, "Mean lifetime"),
-      svg(
-        "text",
-        { transform: `translate(14 ${(MARGIN.top + BOTTOM) / 2}) rotate(-90)`, "text-anchor": "middle" },
-        "Accesses per byte per second",
-      ),
-    );
+  /** @param {Cell} cell @returns {Point} */
+  #centreOf({ lifetime, access_density: density }) {
+    const { cold_lifetime: x, cold_density: y } = this.#axes;
+    return [x.pixelOf(middleOf(lifetime)), y.pixelOf(middleOf(density))];
+  }
+
+  /** @param {(point: Point) => boolean} isInside */
+  #cellsIn(isInside) {
+    return this.#cells.filter((cell) => isInside(this.#centreOf(cell)));
   }
 
   #drawLimits() {
@@ -208,8 +239,8 @@ export class Plot {
     this.#drawSlider(
       "cold_lifetime",
       { x1: x, x2: x, y1: MARGIN.top, y2: BOTTOM },
-      { x: x - 6, y: MARGIN.top + 11 },
-      `≥ ${duration(this.#limits.cold_lifetime)}`,
+      { x: Math.max(x - 6, MARGIN.left + 64), y: MARGIN.top + 11 },
+      `≥ ${exactDuration(this.#limits.cold_lifetime)}`,
     );
     this.#drawSlider(
       "cold_density",
@@ -230,7 +261,7 @@ export class Plot {
     const axis = this.#axes[limit];
     setAttributes(this.#sliders[limit], {
       "aria-valuenow": this.#limits[limit],
-      "aria-valuemin": axis.least,
+      "aria-valuemin": 0,
       "aria-valuemax": axis.most,
       "aria-valuetext": text,
     });

@@ -24,8 +24,9 @@ export class Axis {
     this.#lastExponent = Math.max(1, Math.ceil(Math.log10(largest) + 0.3));
   }
 
+  /** The smallest above zero. */
   get least() {
-    return GRID_START;
+    return Number((10 ** LEAST_EXPONENT).toPrecision(2));
   }
 
   get most() {
@@ -44,9 +45,9 @@ export class Axis {
     return this.nearest(10 ** (LEAST_EXPONENT + part * (this.#lastExponent - LEAST_EXPONENT)));
   }
 
-  /** A round value on the axis. @param {number} value */
+  /** A round value on the axis, which starts with zero. @param {number} value */
   nearest(value) {
-    return Number(Math.min(Math.max(value, this.least), this.most).toPrecision(2));
+    return value < this.least ? 0 : Number(Math.min(value, this.most).toPrecision(2));
   }
 
   ticks() {

@@ -14,7 +14,6 @@ const inOverview = (action) => () => {
 /** @param {string} selector */
 function focusOn(selector) {
   const element = document.querySelector(selector);
-  element?.closest("details")?.setAttribute("open", "");
   if (element instanceof HTMLElement) element.focus();
 }
 
@@ -22,6 +21,8 @@ function focusOn(selector) {
 const SHORTCUTS = [
   ["1", "Overview", () => navigate(toView(""))],
   ["2", "Contexts", () => navigate(toView("contexts"))],
+  ["3", "Hints", () => navigate(toView("hints"))],
+  ["4", "Trend", () => navigate(toView("trend"))],
   ["g", "Go to a function", () => focusOn("[name=find]")],
   ["/", "Search the flame graph", inOverview(() => focusOn("[name=search]"))],
   ["f", "Move into the flame graph", inOverview(() => focusOn(".flame-view"))],

@@ -1,6 +1,8 @@
 // All that the page shows follows from the query string, so Back, reload and shared links need no other code.
 import { useRouter } from "./links.js";
 
+/** What a region of the plot sets. */
+const REGION_KEYS = /** @type {const} */ (["min_lifetime", "max_lifetime", "min_density", "max_density"]);
 /** What narrows or reclassifies the contexts. These go to the daemon under the same names. */
 const LENS_KEYS = /** @type {const} */ ([
   "type",
@@ -11,6 +13,9 @@ const LENS_KEYS = /** @type {const} */ ([
   "cold_lifetime",
   "cold_density",
   "hot_density",
+  ...REGION_KEYS,
+  "min_size",
+  "max_size",
 ]);
 const SUBJECT_KEYS = /** @type {const} */ (["function", "line_offset", "file", "line", "context"]);
 const KEYS = /** @type {const} */ ([
@@ -24,6 +29,9 @@ const KEYS = /** @type {const} */ ([
   "search",
   "by",
   "scope",
+  "profiles",
+  "order",
+  "last",
   "offset",
   "zoom",
 ]);
@@ -42,6 +50,7 @@ const PATH_KEYS = ["invert", "hide", "system"];
 const valuesOf = (keys, valueOf) => Object.fromEntries(keys.map((key) => [key, valueOf(key)]));
 
 export const NO_LENS = valuesOf(LENS_KEYS, () => "");
+export const NO_REGION = valuesOf(REGION_KEYS, () => "");
 
 export function currentState() {
   const query = new URLSearchParams(location.search);
@@ -65,6 +74,11 @@ export function lensOf(state) {
 /** @param {State} state */
 export function hasLens(state) {
   return LENS_KEYS.some((key) => state[key]);
+}
+
+/** The expressions of the focus, all of which have to match. @param {State} state */
+export function fociOf(state) {
+  return state.focus.split("\n").filter(Boolean);
 }
 
 /** @param {Changes} changes */

@@ -1,6 +1,6 @@
 // Tables of places and their totals. The daemon sorts them, so a click on a heading is a new request.
 import { html } from "./dom.js";
-import { amount, count, fraction, isInBytes, share, titleOf } from "./format.js";
+import { amount, count, fraction, share, titleOf } from "./format.js";
 import { link } from "./links.js";
 import { chosenMetric, shownMetrics } from "./metrics.js";
 
@@ -77,7 +77,7 @@ export function totalsColumns(scene, totalsOf, whole) {
   const columns = shownMetrics(scene).map((metric) => ({
     title: titleOf(metric),
     metric,
-    kind: !isInBytes(metric) && sort !== metric ? "minor" : undefined,
+    kind: sort === metric ? undefined : "minor",
     cell(row) {
       const value = totalsOf(row)[metric];
       const kind = metric === "cold_size" ? "cold-text" : undefined;
@@ -101,6 +101,14 @@ export function totalsColumns(scene, totalsOf, whole) {
 export function disagreementBadge(row) {
   const title = "An allocation on this line is cold for only some of its callers. A hint takes at least cloning them.";
   return row.contexts_disagree && html("span", { class: "badge mixed", title }, "partly cold");
+}
+
+/** How well a place of one profile was found in another. @param {{removed?: boolean, unsure?: boolean}} row */
+export function matchBadges({ removed, unsure }) {
+  return [
+    removed && html("span", { class: "badge", title: "The new code has no such line." }, "removed"),
+    unsure && html("span", { class: "badge mixed", title: "The two sides could be matched otherwise." }, "unsure"),
+  ];
 }
 
 /**

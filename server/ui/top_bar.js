@@ -1,6 +1,6 @@
 // The bar at the top: the profile and its base, and what can be done from any view.
-import { picker } from "./controls.js";
-import { html, refill, svg } from "./dom.js";
+import { chooserIn, picker } from "./controls.js";
+import { html, setAttributes, svg } from "./dom.js";
 import { showShortcuts } from "./shortcuts.js";
 import { link, toView } from "./links.js";
 import { navigate } from "./state.js";
@@ -31,6 +31,9 @@ function themeIcon() {
 /** @param {HTMLElement[]} tools */
 export function topBar(...tools) {
   const tabs = html("nav", { class: "tabs", "aria-label": "Views" });
+  const offerTabs = chooserIn(tabs, ([view = "", title]) =>
+    link(PASSING_TABS.has(view) ? {} : toView(view), { "data-key": title }, title),
+  );
   const profile = picker("profile", "Profile");
   const base = picker("base", "Compare with");
   const swap = html(
@@ -64,16 +67,16 @@ export function topBar(...tools) {
 
   /** @param {State} state @param {ProfileEntry[]} profiles */
   function update(state, profiles) {
-    const passing = PASSING_TABS.get(state.view);
-    /** @param {string} view @param {string} title */
-    const tab = (view, title) =>
-      link(toView(view), { "data-key": title, "aria-current": view === state.view && "page" }, title);
-    refill(
-      tabs,
-      tab("", "Overview"),
-      tab("contexts", "Contexts"),
-      passing && link({}, { "aria-current": "page" }, passing),
-    );
+    /** @type {[string, string][]} */
+    const views = [
+      ["", "Overview"],
+      ["contexts", "Contexts"],
+      ["hints", "Hints"],
+    ];
+    if (profiles.length > 1 || state.view === "trend") views.push(["trend", "Trend"]);
+    views.push(...[...PASSING_TABS].filter(([view]) => view === state.view));
+    const links = offerTabs(views);
+    views.forEach(([view], i) => setAttributes(links[i], { "aria-current": view === state.view && "page" }));
     profile.update(state.profile, profiles.map(choiceOf));
     base.update(state.base, [["", "nothing"], ...profiles.filter(({ name }) => name !== state.profile).map(choiceOf)]);
     profile.element.hidden = profiles.length === 0;

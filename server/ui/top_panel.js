@@ -1,22 +1,17 @@
 // The largest lines, functions or files, or those that changed most.
 import { pager, segments } from "./controls.js";
 import { html } from "./dom.js";
-import { amount, counted, fraction, growth, isInBytes, signed, titleOf, trend } from "./format.js";
-import { nothingFound, Panel } from "./panel.js";
-import { inBase, placeLinks } from "./places.js";
+import { amount, counted, fraction, growth, signed, titleOf, trend } from "./format.js";
+import { note, nothingFound, Panel } from "./panel.js";
+import { groupingsOf, inBase, placeLinks, toldApart } from "./places.js";
 import { chosenMetric, shownMetrics } from "./metrics.js";
 import { lensOf } from "./state.js";
-import { bar, disagreementBadge, table, totalsColumns } from "./table.js";
+import { bar, disagreementBadge, matchBadges, table, totalsColumns } from "./table.js";
 
 /** @import {Column} from "./table.js" */
 /** @import {Diff, Metric, Part, PlaceRow, Scene, Top} from "./types.js" */
 
 const PAGE_ROWS = 15;
-const TITLES = new Map([
-  ["line", "Line"],
-  ["function", "Function"],
-  ["file", "File"],
-]);
 
 /** @param {Scene} scene @param {Top} top @param {string} title @param {"self" | "total"} scope */
 function topTable(scene, top, title, scope) {
@@ -25,16 +20,13 @@ function topTable(scene, top, title, scope) {
     { title, kind: "place", cell: (row) => [...placeLinks(row), disagreementBadge(row)] },
     ...totalsColumns(scene, (/** @type {PlaceRow} */ row) => row[scope], top.totals),
   ];
-  return table(scene, columns, top.rows);
+  return table(scene, columns, toldApart(top.rows));
 }
 
 /** @param {Scene} scene @param {Diff["rows"][number]} row */
 function comparedPlace(scene, row) {
   const hasMoved = row.base_line && row.line && row.base_line_offset !== row.line_offset;
-  const notes = [
-    row.removed && html("span", { class: "badge", title: "The new code has no such line." }, "removed"),
-    row.unsure && html("span", { class: "badge mixed", title: "The two sides could be matched otherwise." }, "unsure"),
-  ];
+  const notes = matchBadges(row);
   if (row.new.contexts > 0) {
     return [
       ...placeLinks(row),
@@ -54,7 +46,7 @@ function diffTable(scene, diff, title, sort) {
   const deltas = shownMetrics(scene).map((metric) => ({
     title: `Δ ${titleOf(metric).toLowerCase()}`,
     metric,
-    kind: !isInBytes(metric) && sort !== metric ? "minor" : undefined,
+    kind: sort === metric ? undefined : "minor",
     cell: ({ delta }) => [html("span", { class: trend(delta[metric]) }, signed(metric, delta[metric]))],
   }));
   /** @type {DiffColumn[]} */
@@ -75,15 +67,13 @@ function diffTable(scene, diff, title, sort) {
     ...deltas,
     { title: "Now", kind: "least", cell: (row) => [amount(sort, row.new[sort])] },
   ];
-  return table(scene, columns, diff.rows);
+  return table(scene, columns, toldApart(diff.rows));
 }
 
 /** @param {Top | Diff} answer */
 function stacklessNote(answer) {
   const contexts = "base" in answer ? 0 : /** @type {Top} */ (answer).unattributed.contexts;
-  return (
-    contexts > 0 && html("p", { class: "note" }, `In no row: ${counted(contexts, "context")} stored without a stack.`)
-  );
+  return contexts > 0 && note(`In no row: ${counted(contexts, "context")} stored without a stack.`);
 }
 
 /** @returns {Part} */
@@ -95,14 +85,10 @@ export function topPanel() {
   /** @param {Scene} scene */
   function update(scene) {
     const { state, summary } = scene;
-    const groups = [...TITLES].filter(([value]) => value !== "file" || summary.symbols);
-    const [by, title] = groups.find(([value]) => value === state.by) ?? groups[0];
+    const { by, title, choices } = groupingsOf(summary, state.by);
     const scope = state.scope === "total" ? "total" : "self";
     const sort = chosenMetric(scene);
-    grouping.update(
-      by,
-      groups.map(([value, text]) => [value, `${text}s`]),
-    );
+    grouping.update(by, choices);
     scoping.update(scope, [
       ["self", "Self", "What is allocated right there"],
       ["total", "Total", "With all that its callees allocate"],

@@ -23,15 +23,33 @@
  */
 
 /**
- * @typedef {Place & {self: Totals, total: Totals, contexts_disagree?: boolean | null}} PlaceRow
- * @typedef {Place & {totals: Totals}} Neighbour
+ * @typedef {Place & {self: Totals, total: Totals, contexts_disagree?: boolean | null, positions?: number[] | null}} PlaceRow
+ * @typedef {Place & {totals: Totals, call_line?: number | null, call_line_offset?: number}} Neighbour
  * @typedef {Place & {kind: string, summary: string, advice: string, metric: Metric, totals: Totals}} Finding
- * @typedef {Place & {column: number, inline: boolean}} Frame
+ * @typedef {Place & {column: number, inline: boolean, hidden: boolean}} Frame
  * @typedef {Page & {totals: Totals, unattributed: Totals, rows: PlaceRow[]}} Top
  * @typedef {{base_guid?: string | null, base_line_offset?: number | null, base_line?: number | null}} BasePlace
  * @typedef {BasePlace & {removed?: boolean, unsure?: boolean}} Match
  * @typedef {Page & {totals: Change, rows: (Place & Change & Match)[]}} Diff
- * @typedef {{file: string, line_count: number, function_count: number, lines: PlaceRow[], functions: PlaceRow[]}} Source
+ * @typedef {{findings: Finding[], suggested_hide: string | null}} Findings
+ * @typedef {{text: string | null, text_fit: string, text_unavailable: string | null}} SourceText
+ * @typedef {{line_count: number, function_count: number, lines: PlaceRow[], functions: PlaceRow[]}} SourceLists
+ * @typedef {SourceText & SourceLists & {file: string}} Source
+ */
+
+/**
+ * @typedef {Record<string, {contexts: number, size: number, remedy?: string}>} Stakes
+ * @typedef {{cold_size: number, at_most_size: number, hinted_size?: number}} Funnel
+ * @typedef {{verdict: string, loss?: string | null, remedy: string | null, largest: {id: string}}} Outcome
+ * @typedef {Place & Funnel & Outcome & {clone: Place[], clone_count: number}} HintRow
+ * @typedef {{verdicts: Stakes, losses?: Stakes, totals: Record<string, number | null | undefined>}} HintTotals
+ * @typedef {Page & HintTotals & {by: string, thresholds: Thresholds, rows: HintRow[], warnings?: string[]}} Hints
+ */
+
+/**
+ * @typedef {{profile: string, modified: string | null, totals: Totals | null, problem: string | null}} TrendPoint
+ * @typedef {Place & Match & {values: (number | null)[], change: number | null, last_profile: string}} TrendRow
+ * @typedef {Page & {metric: Metric, points: TrendPoint[], rows: TrendRow[], warnings?: string[]}} Trend
  */
 
 /**
@@ -40,9 +58,8 @@
  * @property {string} path
  * @property {string} state
  * @property {string | null} error
- * @property {string | null} revision
- * @property {Fit | null} symbols
- * @typedef {{default: string | null, profiles: ProfileEntry[]}} Catalog
+ * @property {string} stamp
+ * @typedef {{started: string, next: string | null, default: string | null, profiles: ProfileEntry[]}} Catalog
  */
 
 /** @typedef {{build_id: string, self_size: number, total_size: number}} UnexplainedModule */
@@ -54,6 +71,7 @@
  * @property {Totals} totals
  * @property {MetricTraits[]} metrics
  * @property {Thresholds} thresholds
+ * @property {number | null} [mean_live_size]
  * @property {Fit} [symbols]
  * @property {{version: number, dropped_size: number, unexplained_modules?: UnexplainedModule[]}} [raw]
  */
@@ -70,12 +88,17 @@
  */
 
 /**
- * @typedef {Thresholds & {mean_lifetime: number | null, access_density: number | null, blocked_by: string[]}} Why
+ * @typedef {Thresholds & {shortest_lifetime: number | null, highest_density: number | null, blocked_by: string[]}} Why
  * @typedef {object} Context
  * @property {string} id
  * @property {"cold" | "notcold" | "hot" | "mixed" | null} type
  * @property {number} observations
  * @property {Record<string, number | null | undefined>} info
+ * @property {Totals} totals
+ * @property {{low: number | null, estimate: number, high: number | null} | null} held
+ * @property {{verdict: string}} [hint]
+ * @property {number[]} [histogram]
+ * @property {boolean} [histogram_truncated]
  * @property {Why | null} why
  * @property {number | null} first_visible
  * @property {Frame[]} call_stack
@@ -97,6 +120,7 @@
  * @property {number} alloc_count
  * @property {number} total_size
  * @property {number} cold_size
+ * @property {number} value
  * @typedef {{thresholds: Thresholds, cells: Cell[]}} Distribution
  */
 
@@ -106,6 +130,7 @@
  * @property {Neighbour[]} drifted
  * @property {number} unresolved_count
  * @property {number} drifted_count
+ * @property {string | null} next
  */
 
 /**
@@ -113,7 +138,7 @@
  * @typedef {object} Scene
  * @property {import("./state.js").State} state
  * @property {Summary} summary Of the whole profile, under the daemon's own thresholds.
- * @property {number} epoch Changes when the daemon has reloaded a profile, which makes every answer old.
+ * @property {(...profiles: string[]) => string} stampOf Changes when answers about those profiles become old.
  * @typedef {{element: HTMLElement, update: (scene: Scene) => void}} Part
  */
 

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import socket
 
 import pytest
 
 import browser
 import harness
+from profiles import Frame, Image, Record, Symbol, counters, records_of, write_symbols
 
 pytestmark = pytest.mark.browser
 
@@ -30,10 +32,47 @@ def with_hostile_names(value, key=None):
     return f"{value}{HOSTILE}{'x' * 300}" if key in ("name", "short_name", "file") else value
 
 
-@pytest.mark.parametrize("name", ["overview", "details"])
-def test_the_example(name):
-    with harness.Daemon(harness.EXAMPLE, harness.EXAMPLE.with_stem("example-after")) as daemon:
-        browser.run(name, url=daemon.url)
+def write_wide(directory):
+    """3,000 functions, 40 frames deep, pass three quarters of their bytes to `needle`. `step` has the last GUID."""
+    chain, needle, steps = tuple(map(Frame, range(1, 41))), Frame(50), range(100, 3100)
+    contexts = []
+    for guid in steps:
+        size = 1000 if guid == steps[0] else 1
+        contexts += [((needle, Frame(guid), *chain), counters(3 * size)), ((Frame(guid), *chain), counters(size))]
+    Image(records_of(contexts)).write(directory / "wide.memprofdata")
+    names = {**{frame.guid: "outer" for frame in chain}, **{guid: f"step_{guid}" for guid in steps},
+             needle.guid: "needle", steps[-1]: "step"}
+    write_symbols(directory / "wide.symbols.json", {guid: Symbol(name) for guid, name in names.items()})
+
+
+@pytest.mark.parametrize("name", ["overview", "details", "controls"])
+def test_the_example(name, tmp_path):
+    with harness.Daemon(harness.EXAMPLE, harness.EXAMPLE.with_stem("example-after"),
+                        "--source-root", harness.EXAMPLE.parent) as daemon:
+        browser.run(name, url=daemon.url, directory=tmp_path)
+
+
+def test_made_profiles(tmp_path):
+    write_wide(tmp_path)
+    # 300 functions without a name, each allocating as many bytes as its GUID.
+    unnamed = records_of(((Frame(guid), Frame(999)), counters(guid)) for guid in range(1, 301))
+    Image(unnamed).write(tmp_path / "unnamed.memprofdata")
+    write_symbols(tmp_path / "unnamed.symbols.json", {999: Symbol("main")})
+    # One context with observations of 10 s and 220 s, and one of 19.999 s.
+    near = [((Frame(1, line),), counters(lifetime=ms)) for line, ms in [(1, 10_000), (1, 220_000), (2, 19_999)]]
+    Image({1: Record(near)}).write(tmp_path / "near.memprofdata")
+    # The example, whose source has gained two lines at its top.
+    copy_example(tmp_path, "example", list)
+    (tmp_path / "docs/example").mkdir(parents=True)
+    (tmp_path / "docs/example/index.cpp").write_text("\n\n" + (harness.EXAMPLE.parent / "index.cpp").read_text())
+    with harness.Daemon(tmp_path, "--source-root", tmp_path) as daemon:
+        browser.run("made", url=daemon.url)
+
+
+def test_files_and_daemons_that_change(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    browser.run("freshness", url=f"http://127.0.0.1:{port}", directory=tmp_path)
 
 
 def test_odd_profiles_and_errors(tmp_path):
@@ -41,12 +80,11 @@ def test_odd_profiles_and_errors(tmp_path):
                  "yaml-schema-none-v4", "yaml-schema-one-field-v2", "yaml-schema-no-density-v3",
                  "yaml-no-alloc-sites-v4", "yaml-thresholds-v4"]:
         shutil.copy(harness.fixture(name), tmp_path)
-    shutil.copy(harness.fixture("tiny-llvm22-v4"), tmp_path / "changing.memprofdata")
     copy_example(tmp_path, "example", list)
     copy_example(tmp_path, "partial", lambda functions: [each for each in functions if each["symbol"] != "main"])
     copy_example(tmp_path, HOSTILE, with_hostile_names)
     with harness.Daemon(tmp_path) as daemon:
-        browser.run("states", url=daemon.url, directory=tmp_path, hostile=HOSTILE)
+        browser.run("states", url=daemon.url, hostile=HOSTILE)
 
 
 def test_a_token(tmp_path):

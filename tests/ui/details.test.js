@@ -7,6 +7,7 @@ import {
   assertBytes,
   clipboard,
   DAEMON,
+  numberIn,
   open,
   pageTest,
   press,
@@ -18,6 +19,7 @@ import {
 } from "./support.js";
 
 const names = (page, list) => page.getByRole("group", { name: list }).locator(".name").allTextContents();
+const sourceLine = ({ file, line }) => readFileSync(`../../${file}`, "utf8").split("\n")[line - 1];
 
 suite("the details", () => {
   pageTest("a line of the table opens its function, with the contexts through that line", async (page) => {
@@ -29,14 +31,16 @@ suite("the details", () => {
     assert.deepEqual(await names(page, "Callees"), ["search::Tokenize"]);
     const { function: guid, line_offset: offset } = stateOf(page);
     const line = (await api(`function/${guid}`)).lines.find((row) => row.line_offset === Number(offset));
-    assert.equal(await textOf(page, "tr.marked .name"), `Line ${line.line}`);
+    assert.equal(await textOf(page, ".line.marked code"), sourceLine({ ...line, file: "docs/example/index.cpp" }));
+    assertBytes(await textOf(page, ".line.marked .figures span"), line.total.total_size);
+    assert.deepEqual(await texts(page, ".banner"), []);
     assert.equal(await page.locator(".context").count(), line.total.contexts);
     assert.equal(await textOf(page, ".stack .marked .source"), `docs/example/index.cpp:${line.line}`);
 
     await page.locator(".chip").click();
     await settled(page);
     assert.ok((await page.locator(".context").count()) > line.total.contexts);
-    assert.equal(await page.locator("tr.marked").count(), 0);
+    assert.equal(await page.locator(".line.marked").count(), 0);
   });
 
   pageTest("a context has its whole stack and says why it is cold or not", async (page) => {
@@ -44,10 +48,13 @@ suite("the details", () => {
     const [largest] = (await api("contexts?limit=1")).contexts;
     assertBytes(await textOf(page, ".context-size strong"), largest.info.total_size);
     assert.deepEqual(
-      await texts(page, ".stack .source"),
+      await page.locator(".stack .source").evaluateAll((links) => links.map((link) => link.title)),
       largest.call_stack.map((frame) => `${frame.file}:${frame.line}`),
     );
-    assert.equal(await page.locator(".folded .stack li").count(), largest.first_visible);
+    assert.equal(
+      await page.locator(".folded .frame").count(),
+      largest.call_stack.filter((frame) => frame.hidden).length,
+    );
     assert.equal(await page.locator(".why .missed").count(), largest.why.blocked_by.length);
 
     const [, cold] = (await api("contexts?type=cold&limit=2")).contexts;
@@ -69,10 +76,11 @@ suite("the details", () => {
     await page.locator(".subject .source").click();
     await settled(page);
     const { lines } = await api("source?file=index.cpp");
-    assert.deepEqual(
-      await names(page, "Lines"),
-      lines.map(({ line }) => `Line ${line}`),
-    );
+    assert.deepEqual(await texts(page, ".measured code"), lines.map(sourceLine));
+    assert.deepEqual(await texts(page, ".banner"), []);
+    await page.locator(".tile.alloc_count").click();
+    await settled(page);
+    assert.equal(numberIn(await textOf(page, ".measured .figures span")), lines[0].total.alloc_count);
   });
 
   pageTest("every panel's curl command gets the answer that it shows", async (page) => {
@@ -81,13 +89,18 @@ suite("the details", () => {
       await open(page, `${view}&ignore=it's $(not) \`there\``);
       for (const button of await page.getByRole("button", { name: "Copy as curl" }).all()) {
         await button.click();
-        const answer = JSON.parse(execSync(`${await clipboard(page)} --silent --fail --noproxy '*'`));
+        const answer = JSON.parse(execSync(`${await clipboard(page)} --silent --noproxy '*'`));
         keys.push(
-          ["records", "root", "rows", "cells", "callers", "functions", "contexts"].find((key) => key in answer),
+          ["records", "root", "rows", "cells", "findings", "callers", "functions", "contexts"].find(
+            (key) => key in answer,
+          ),
         );
       }
     }
-    assert.equal(keys.join(" "), "records root rows cells records callers contexts records functions contexts");
+    assert.equal(
+      keys.join(" "),
+      "records findings root rows cells records callers contexts records functions contexts",
+    );
   });
 
   pageTest("without a clipboard the command is shown", async (page) => {
@@ -96,7 +109,7 @@ suite("the details", () => {
     await press(page, "Copy as curl", ".flame");
     assert.equal(
       await page.locator("dialog textarea").inputValue(),
-      `curl '${DAEMON}/flame?profile=example&metric=total_size'`,
+      `curl --fail-with-body '${DAEMON}/flame?profile=example&metric=total_size'`,
     );
   });
 

@@ -1,6 +1,6 @@
 // A million contexts. The page stays quick because what it receives and builds is bounded, so that is what is checked.
 import assert from "node:assert/strict";
-import { flamePoint, numberIn, open, pageTest, press, settled, stateOf, suite, textOf } from "./support.js";
+import { flamePoint, open, pageTest, press, settled, stateOf, suite, textOf } from "./support.js";
 
 const MOST_ANSWER_BYTES = 1 << 20;
 const MOST_ELEMENTS = 12_000;
@@ -24,7 +24,7 @@ suite("a large profile", () => {
     const nodesOf = (node) => node.children.reduce((sum, child) => sum + nodesOf(child), 1);
 
     const [whole] = await Promise.all([page.waitForResponse(/flame\?/), open(page)]);
-    assert.equal(numberIn(await textOf(page, ".tile.contexts strong")), 1_000_000);
+    assert.equal(await textOf(page, ".tile.total_size small"), "in 1,000,000 contexts");
     await assertSmall();
     const position = await flamePoint(page, 0.001, 2);
     const [zoomed] = await Promise.all([
@@ -50,7 +50,7 @@ suite("a large profile", () => {
     await page.locator("canvas").click({ position: await flamePoint(page, 0.001, 1) });
     assert.equal(await page.locator(".trail a").count(), 2);
     await page.locator("[name=search]").fill("0x");
-    await page.locator(".found", { hasText: "100% of the graph" }).waitFor();
+    await page.waitForURL(/search=0x/);
     assert.equal(await page.locator(".flame[aria-busy]").count(), 1);
   });
 });

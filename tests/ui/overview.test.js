@@ -4,6 +4,9 @@ import {
   api,
   assertBytes,
   assertNoSideways,
+  centreOf,
+  drag,
+  filter,
   flameColour,
   flamePoint,
   numberIn,
@@ -31,6 +34,76 @@ suite("the overview", () => {
     assert.deepEqual(await texts(page, ".top .source"), rows.map(lineOf));
     assertBytes(await textOf(page, ".top td:nth-child(3)"), rows[0].self.total_size);
     assert.deepEqual(await texts(page, ".banner"), []);
+
+    assertBytes(await textOf(page, ".tile.byte_seconds strong"), totals.byte_seconds);
+    const { findings } = await api("findings");
+    assert.deepEqual(await texts(page, ".findings .source"), findings.slice(0, 3).map(lineOf));
+    await press(page, `Show all ${findings.length}`);
+    assert.deepEqual(await texts(page, ".findings .source"), findings.map(lineOf));
+    await page.locator(".findings .name").first().click();
+    await settled(page);
+    assert.equal(await textOf(page, ".line.marked .number"), String(findings[0].line));
+    assert.equal(stateOf(page).metric, findings[0].metric);
+  });
+
+  pageTest("one metric drives the whole page", async (page) => {
+    await open(page);
+    const asked = [];
+    page.on("request", (request) => /=byte_seconds/.test(request.url()) && asked.push(new URL(request.url()).pathname));
+    await page.locator(".tile.byte_seconds").click();
+    await settled(page);
+    assert.deepEqual(asked.sort(), ["/distribution", "/flame", "/top"]);
+    assert.equal(await textOf(page, ".top [aria-sort]"), "Held (estimate)");
+    await page.locator("[name=metric]").selectOption("untouched_size");
+    await settled(page);
+    assert.equal(await textOf(page, ".tile[aria-pressed=true] .muted"), "Untouched");
+    assert.equal(await textOf(page, ".findings .badge"), "Untouched");
+  });
+
+  pageTest("a region of the plot filters the page, and keeps the other dots", async (page) => {
+    await open(page);
+    const { cells } = await api("distribution");
+    const longLived = cells.filter((cell) => cell.lifetime.from >= 10);
+    await page.locator(".plot-view").scrollIntoViewIfNeeded();
+    const { x } = await centreOf(page.locator(".plot-view text", { hasText: /^10 s$/ }));
+    const box = await page.locator(".plot-view").boundingBox();
+    await drag(page, { x, y: box.y + 2 }, { x: box.x + box.width - 2, y: box.y + box.height - 2 });
+    assert.equal(Number(stateOf(page).min_lifetime), Math.min(...longLived.map((cell) => cell.lifetime.from)));
+    assertBytes(
+      await textOf(page, ".tile.total_size strong"),
+      (await api("summary?min_lifetime=10")).totals.total_size,
+    );
+    assert.equal(await page.locator(".plot-view g circle").count(), cells.length);
+    assert.equal(await page.locator(".plot-view circle[opacity='1']").count(), longLived.length);
+    await page.locator(".plot-view").click({ position: { x: 4, y: 4 } });
+    assert.deepEqual(stateOf(page), { profile: "example" });
+  });
+
+  pageTest("the hints have their funnel and their sites, which lead to a context", async (page) => {
+    await open(page, "view=hints");
+    const { totals, rows } = await api("hints?by=line");
+    assertBytes(await textOf(page, ".funnel .cold_size strong"), totals.cold_size);
+    assertBytes(await textOf(page, ".funnel .at_most_size strong"), totals.at_most_size);
+    assert.deepEqual(await texts(page, ".outcomes .badge"), ["direct", "outweighed", "needs cloning"]);
+    assert.deepEqual(await texts(page, ".hints td .source"), rows.map(lineOf));
+    await press(page, "Sites");
+    assert.equal(await page.locator(".hints tbody tr").count(), (await api("hints?by=site")).count);
+    await page.locator(".hints td .badge").first().click();
+    await settled(page);
+    assert.match(await textOf(page, ".context-body"), /verdictdirect/);
+  });
+
+  pageTest("a point of the trend opens its comparison", async (page) => {
+    await open(page, "view=trend&order=name");
+    const { points, rows } = await api("trend?order=name&by=line&limit=15");
+    assert.deepEqual(await texts(page, ".point .source"), ["example", "example-after"]);
+    assertBytes(await textOf(page, ".point:last-child .value"), points[1].totals.total_size);
+    assert.deepEqual(await texts(page, ".trend td .source"), rows.map(lineOf));
+    assertBytes(await textOf(page, ".trend td:last-child"), rows[0].change);
+    await page.locator(".point").last().click();
+    await settled(page);
+    assert.deepEqual(stateOf(page), { profile: "example-after", base: "example", order: "name" });
+    assert.equal(await textOf(page, ".top h2"), "Largest changes");
   });
 
   pageTest("sorts, pages and regroups the table, and Back undoes each step", async (page) => {
@@ -105,6 +178,7 @@ suite("the overview", () => {
     const { total } = await api("function/search::Filter::Evaluate");
     const percent = Math.round((100 * total.total_size) / (await api("summary")).totals.total_size);
     await page.waitForURL(/search=evaluate/);
+    await settled(page);
     assert.match(await textOf(page, ".found"), new RegExp(` ${percent}% of the graph`));
     assert.ok((await flameColour(page, 0.5, 1))[3] < 100);
     await page.getByRole("link", { name: "Focus on it" }).click();
@@ -118,13 +192,8 @@ suite("the overview", () => {
     await open(page);
     const before = await coldTile(page);
     assert.equal(await page.locator(".plot-view g circle").count(), (await api("distribution")).cells.length);
-    await page.locator(".knob").hover();
-    const { x, y } = await page.locator(".knob").boundingBox();
-    await page.mouse.down();
-    await page.mouse.move(x - 80, y - 130, { steps: 3 });
-    await page.mouse.up();
-    await page.waitForURL(/cold_lifetime/);
-    await settled(page);
+    const { x, y } = await centreOf(page.locator(".knob"));
+    await drag(page, { x, y }, { x: x - 80, y: y - 130 });
     const { cold_lifetime: lifetime, cold_density: density } = stateOf(page);
     assert.ok(lifetime < 200 && density > 0.05);
     assert.notEqual(await coldTile(page), before);
@@ -140,7 +209,7 @@ suite("the overview", () => {
     await page.keyboard.press("ArrowLeft");
     assert.ok(stateOf(page).cold_lifetime < lifetime / 3);
 
-    await page.locator("[name=cold_lifetime]").fill("1e6");
+    await (await filter(page, "cold_lifetime")).fill("1e6");
     await page.keyboard.press("Enter");
     await settled(page);
     assert.equal(await coldTile(page), "0 B");
@@ -184,9 +253,16 @@ suite("the overview", () => {
   pageTest(
     "fits a phone",
     async (page) => {
-      for (const query of ["", "base=example-after", "view=function&function=main", "view=file&file=index.cpp"]) {
+      for (const query of [
+        "",
+        "base=example-after",
+        "view=function&function=main",
+        "view=file&file=index.cpp",
+        "view=hints",
+        "view=trend",
+      ]) {
         await open(page, query);
-        await page.locator(".filters summary").click();
+        await press(page, "Filters");
         await assertNoSideways(page);
       }
     },

@@ -1,9 +1,7 @@
 // What the page does with odd profiles, bad input and a daemon in trouble.
 import assert from "node:assert/strict";
-import { copyFileSync, renameSync } from "node:fs";
 import {
   api,
-  assertBytes,
   assertNoSideways,
   DAEMON,
   flamePoint,
@@ -16,7 +14,7 @@ import {
   texts,
 } from "./support.js";
 
-const { EXPLORER_DIRECTORY: DIRECTORY, EXPLORER_HOSTILE: HOSTILE } = process.env;
+const { EXPLORER_HOSTILE: HOSTILE } = process.env;
 const FAILED_REQUEST = /^Failed to load resource/;
 
 suite("odd profiles and errors", () => {
@@ -40,7 +38,7 @@ suite("odd profiles and errors", () => {
     for (const { name } of profiles.filter((profile) => profile.name.startsWith("yaml-"))) {
       await page.locator("[name=profile]").selectOption(name);
       await page.locator("[name=profile]").blur();
-      for (const key of ["1", "2"]) {
+      for (const key of ["1", "2", "3"]) {
         await page.keyboard.press(key);
         await settled(page);
         assert.deepEqual(await texts(page, ".error"), [], name);
@@ -58,7 +56,7 @@ suite("odd profiles and errors", () => {
       await assertNoSideways(page);
     };
     await open(page, `profile=${encodeURIComponent(HOSTILE)}`);
-    for (const selector of ["option:checked", ".top .name", ".top .source"]) await check(selector);
+    for (const selector of ["option:checked", ".top .name", ".top .source", ".findings .name"]) await check(selector);
     await page.locator("canvas").hover({ position: await flamePoint(page, 0.1, 1) });
     await check(".tooltip");
     await page.locator("[name=find]").fill("onerror");
@@ -67,6 +65,10 @@ suite("odd profiles and errors", () => {
     for (const selector of [".subject h3", ".stack"]) await check(selector);
     await page.locator(".subject .source").click();
     await check(".subject h3");
+    await page.keyboard.press("3");
+    await check(".hints td .name");
+    await page.keyboard.press("4");
+    await check(".points");
   });
 
   pageTest("warns of missing symbols and lists the functions", async (page) => {
@@ -80,7 +82,7 @@ suite("odd profiles and errors", () => {
     "explains bad input, and offers a way on",
     async (page) => {
       await open(page, "profile=example&focus=(");
-      assert.match(await textOf(page, ".top .error"), /focus/i);
+      assert.match(await textOf(page, "[role=alert]"), /focus/i);
       await press(page, "Reset");
       assert.deepEqual(await texts(page, ".error"), []);
       await open(page, "profile=example&focus=nothing-is-called-this");
@@ -126,13 +128,13 @@ suite("odd profiles and errors", () => {
     }
   });
 
-  pageTest("refreshes when the daemon reloads the profile", async (page) => {
-    await api("summary?profile=changing");
-    await open(page, "profile=changing");
-    copyFileSync(`${DIRECTORY}/example.memprofdata`, `${DIRECTORY}/next`);
-    renameSync(`${DIRECTORY}/next`, `${DIRECTORY}/changing.memprofdata`);
-    const { totals } = await api("summary?profile=example");
-    await page.locator(".tile.contexts strong", { hasText: String(totals.contexts) }).waitFor();
-    assertBytes(await textOf(page, ".tile.total_size strong"), totals.total_size);
+  pageTest("without the source text, lines are a table that says how to get it", async (page) => {
+    await open(page, "profile=example&view=file&file=index.cpp");
+    const { lines } = await api("source?profile=example&file=index.cpp");
+    assert.deepEqual(
+      await texts(page, "a[data-line]"),
+      lines.map(({ line }) => `Line ${line}`),
+    );
+    assert.match(await textOf(page, ".file .note"), /--source-root/);
   });
 });

@@ -7,7 +7,7 @@ import { chromium } from "playwright-core";
 export const DAEMON = process.env.EXPLORER_URL;
 /** A folder to take the page's files from, which saves building the daemon after each edit. */
 const SOURCES = process.env.EXPLORER_SOURCES;
-const PATIENCE_MILLISECONDS = 60_000;
+const PATIENCE_MILLISECONDS = Number(process.env.EXPLORER_PATIENCE_MILLISECONDS ?? 60_000);
 const FLAME_ROW_HEIGHT = 22;
 
 let browser;
@@ -60,6 +60,28 @@ export async function press(page, name, panel = "body") {
   await settled(page);
 }
 
+/** A field of the filters, which are opened for it. */
+export async function filter(page, name) {
+  const field = page.locator(`[name=${name}]`);
+  if (!(await field.isVisible())) await page.getByRole("button", { name: "Filters" }).click();
+  return field;
+}
+
+/** Drags with the left button between two points of the window. */
+export async function drag(page, from, to) {
+  await page.mouse.move(from.x, from.y);
+  await page.mouse.down();
+  await page.mouse.move(to.x, to.y, { steps: 2 });
+  await page.mouse.up();
+  await settled(page);
+}
+
+export async function centreOf(locator) {
+  await locator.scrollIntoViewIfNeeded();
+  const { x, y, width, height } = await locator.boundingBox();
+  return { x: x + width / 2, y: y + height / 2 };
+}
+
 export async function api(target) {
   return (await fetch(`${DAEMON}/${target}`)).json();
 }
@@ -67,6 +89,7 @@ export async function api(target) {
 export const stateOf = (page) => Object.fromEntries(new URL(page.url()).searchParams);
 export const texts = (page, selector) => page.locator(selector).allTextContents();
 export const textOf = (page, selector) => page.locator(selector).first().textContent();
+export const focused = (page) => page.evaluate(() => document.activeElement.textContent);
 export const clipboard = (page) => page.evaluate(() => navigator.clipboard.readText());
 export const numberIn = (text) => Number(text.replaceAll(",", "").replace("−", "-"));
 

@@ -26,7 +26,7 @@ suite("the token", () => {
 
       await press(page, "Copy as curl", ".top");
       const command = await clipboard(page);
-      const answer = execSync(`${command} --silent --fail --noproxy '*'`, { env: { ...process.env, TOKEN } });
+      const answer = execSync(`${command} --silent --noproxy '*'`, { env: { ...process.env, TOKEN } });
       assert.equal(JSON.parse(answer).profile, "example");
 
       await page.getByText("Export", { exact: true }).click();

@@ -1,0 +1,59 @@
+// The few lines that are worth changing. The first are always in view, and the rest one click away.
+import { fill, html, setAttributes } from "./dom.js";
+import { findingsList } from "./findings_list.js";
+import { link } from "./links.js";
+import { note, Panel } from "./panel.js";
+import { toldApart } from "./places.js";
+import { lensOf } from "./state.js";
+
+/** @import {Findings, Part, Scene} from "./types.js" */
+
+const FIRST_FINDINGS = 3;
+
+/** @param {Scene} scene @param {string} pattern */
+function wrapperNote({ state }, pattern) {
+  const hide = [state.hide, pattern].filter(Boolean).join("|");
+  return note(
+    "Most of this is charged to allocation wrappers. ",
+    link({ hide }, { title: pattern }, "Hide them"),
+    " to see their callers.",
+  );
+}
+
+/** @returns {Part} */
+export function findingsPanel() {
+  const more = html("button", { class: "quiet", hidden: true });
+  const panel = new Panel("findings", "Findings", more);
+  const list = html("div");
+  /** @type {Findings["findings"]} */
+  let findings = [];
+  let isWhole = false;
+
+  function show() {
+    fill(list, findingsList(isWhole ? findings : findings.slice(0, FIRST_FINDINGS)));
+    more.hidden = findings.length <= FIRST_FINDINGS;
+    more.textContent = isWhole ? "Show fewer" : `Show all ${findings.length}`;
+    setAttributes(more, { "aria-expanded": String(isWhole) });
+  }
+  more.addEventListener("click", () => {
+    isWhole = !isWhole;
+    show();
+  });
+
+  /** @param {Scene} scene */
+  function update(scene) {
+    const { state, summary } = scene;
+    // A comparison is about what changed.
+    if (panel.hideIf(Boolean(state.base) || !summary.totals.total_size || !summary.totals.alloc_count)) return;
+    panel.load(scene, "findings", lensOf(state), (/** @type {Findings} */ answer) => {
+      const rankOf = (/** @type {{metric: string}} */ { metric }) => (metric === state.metric ? 0 : 1);
+      findings = toldApart(answer.findings).sort((a, b) => rankOf(a) - rankOf(b));
+      show();
+      return [
+        answer.suggested_hide && wrapperNote(scene, answer.suggested_hide),
+        findings.length > 0 ? list : note("No line stands out."),
+      ];
+    });
+  }
+  return { element: panel.element, update };
+}

@@ -1,0 +1,34 @@
+// A click is lost if its element is replaced or moved between press and release, as when the press ends the typing in
+// a filter. So whatever redraws waits for the release.
+
+/** For a release that the page never hears of. */
+const LONGEST_WAIT_MILLISECONDS = 1500;
+
+/** @type {Promise<void> | undefined} */
+let press;
+let release = () => {};
+
+addEventListener(
+  "mousedown",
+  ({ button, target }) => {
+    release();
+    // The list of a select takes the release for itself.
+    if (button !== 0 || target instanceof HTMLSelectElement) return;
+    press = new Promise((resolve) => {
+      const timer = setTimeout(() => release(), LONGEST_WAIT_MILLISECONDS);
+      release = () => {
+        clearTimeout(timer);
+        press = undefined;
+        // The click follows the release in the same task.
+        setTimeout(resolve);
+      };
+    });
+  },
+  true,
+);
+addEventListener("mouseup", () => release(), true);
+
+/** What to wait for while the button is down. */
+export function currentPress() {
+  return press;
+}

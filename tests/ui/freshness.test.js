@@ -1,0 +1,162 @@
+// No figure outlives its file or its daemon. These tests start the daemon themselves, to be able to restart it.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { after, before } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { api, DAEMON, open, pageTest, settled, suite, textOf } from "./support.js";
+
+const { EXPLORER_DIRECTORY: DIRECTORY, MEMPROFD } = process.env;
+const EXAMPLES = "../../docs/example";
+const POLL_MILLISECONDS = 5000;
+const MOST_TRIES = 1200;
+const OPTIONS = { allow: /^Failed to load resource/ };
+
+let daemon;
+/** The contexts in each of the two examples. */
+const contexts = {};
+
+async function until(condition) {
+  for (let tries = 0; !(await condition().catch(() => false)); await sleep(50)) assert.ok(++tries < MOST_TRIES);
+}
+
+async function stop() {
+  if (daemon) await Promise.all([once(daemon, "exit"), daemon.kill()]);
+}
+
+async function restart(...flags) {
+  await stop();
+  const words = ["serve", DIRECTORY, "--port", new URL(DAEMON).port, "--poll-interval", "20ms", ...flags];
+  daemon = spawn(MEMPROFD, words, { stdio: "ignore" });
+  await until(() => api("healthz"));
+}
+
+function write(name, example) {
+  copyFileSync(`${EXAMPLES}/${example}.memprofdata`, `${DIRECTORY}/next`);
+  renameSync(`${DIRECTORY}/next`, `${DIRECTORY}/${name}.memprofdata`);
+}
+
+/** Ends when the daemon has the new file. */
+async function serve(name, example) {
+  write(name, example);
+  await until(async () => (await api(`summary?profile=${name}`)).totals.contexts === contexts[example]);
+}
+
+async function remove(name) {
+  rmSync(`${DIRECTORY}/${name}.memprofdata`);
+  await until(async () => (await api(`summary?profile=${name}`)).status === 404);
+}
+
+async function visit(page, query) {
+  await page.clock.install();
+  await open(page, query);
+}
+
+const tick = (page) => page.clock.fastForward(POLL_MILLISECONDS);
+
+/** In the totals and in the list of contexts alike. */
+async function assertShown(page, example) {
+  await page.locator(".pager", { hasText: `of ${contexts[example]}` }).waitFor();
+  await page.locator(".totals", { hasText: String(contexts[example]) }).waitFor();
+}
+
+suite("freshness", () => {
+  before(async () => {
+    for (const example of ["example", "example-after"]) write(example, example);
+    await restart();
+    for (const example of ["example", "example-after"])
+      contexts[example] = (await api(`summary?profile=${example}`)).totals.contexts;
+  });
+  after(stop);
+
+  pageTest("Back finds a profile that was overwritten while another was shown", async (page) => {
+    await serve("back", "example");
+    await visit(page, "profile=back&view=contexts");
+    await page.keyboard.press("1");
+    await page.locator("[name=profile]").selectOption("example");
+    await settled(page);
+    await serve("back", "example-after");
+    await Promise.all([page.waitForResponse(/profiles/), tick(page)]);
+    await page.goBack();
+    await page.goBack();
+    await assertShown(page, "example-after");
+  });
+
+  pageTest("a step of the user brings no new figure beside an old one", async (page) => {
+    await serve("step", "example");
+    await visit(page, "profile=step");
+    await page.clock.pauseAt(Date.now() + POLL_MILLISECONDS);
+    await serve("step", "example-after");
+    await page.keyboard.press("2");
+    await assertShown(page, "example-after");
+  });
+
+  pageTest(
+    "a removed profile is said to be gone, and comes back with its new figures",
+    async (page) => {
+      await serve("removed", "example");
+      await visit(page, "profile=removed&view=contexts");
+      await remove("removed");
+      await tick(page);
+      assert.match(await textOf(page, ".error"), /removed is gone/);
+      await serve("removed", "example-after");
+      await tick(page);
+      await assertShown(page, "example-after");
+    },
+    OPTIONS,
+  );
+
+  pageTest(
+    "a file is deleted and written again between two polls",
+    async (page) => {
+      await serve("again", "example");
+      await visit(page, "profile=again&view=contexts");
+      await remove("again");
+      write("again", "example-after");
+      await until(async () => (await api("profiles")).profiles.some(({ name }) => name === "again"));
+      await tick(page);
+      await assertShown(page, "example-after");
+    },
+    OPTIONS,
+  );
+
+  pageTest("a profile is overwritten before the first poll after its opening", async (page) => {
+    write("early", "example");
+    await until(async () => (await api("profiles")).profiles.some(({ name }) => name === "early"));
+    await visit(page, "profile=early&view=contexts");
+    await serve("early", "example-after");
+    await tick(page);
+    await assertShown(page, "example-after");
+  });
+
+  pageTest("symbols are replaced by others that fit as well", async (page) => {
+    const symbols = readFileSync(`${EXAMPLES}/example.symbols.json`, "utf8");
+    writeFileSync(`${DIRECTORY}/named.symbols.json`, symbols);
+    await serve("named", "example");
+    await visit(page, "profile=named&view=contexts");
+    writeFileSync(`${DIRECTORY}/next`, symbols.replaceAll("search::", "renamed::"));
+    renameSync(`${DIRECTORY}/next`, `${DIRECTORY}/named.symbols.json`);
+    await until(async () => (await api("top?profile=named")).rows[0].name.includes("renamed::"));
+    await tick(page);
+    await page.locator(".context-path", { hasText: "renamed::" }).first().waitFor();
+  });
+
+  pageTest(
+    "the daemon restarts between two polls, with other thresholds or another file",
+    async (page) => {
+      await serve("restarted", "example");
+      await visit(page, "profile=restarted&view=contexts");
+      await restart("--cold-lifetime", "100000");
+      await tick(page);
+      await page.locator(".tile.cold_size strong", { hasText: /^0 B$/ }).waitFor();
+      await stop();
+      daemon = undefined;
+      write("restarted", "example-after");
+      await restart();
+      await tick(page);
+      await assertShown(page, "example-after");
+    },
+    OPTIONS,
+  );
+});

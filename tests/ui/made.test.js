@@ -1,0 +1,58 @@
+// Profiles that tests/e2e/test_explorer.py makes for one purpose each. It says what they hold.
+import assert from "node:assert/strict";
+import { flameColour, open, pageTest, settled, suite, textOf, texts } from "./support.js";
+
+suite("made profiles", () => {
+  pageTest("a search finds what the graph had left out, and shows it", async (page) => {
+    await open(page, "profile=wide&search=needle");
+    assert.match(await textOf(page, ".found"), / 75% of the graph/);
+    assert.ok((await page.locator(".flame-view").evaluate((view) => view.scrollTop)) > 0);
+    const { height } = await page.locator("canvas").boundingBox();
+    const opacities = [];
+    for (let level = 0; level < height / 22; ++level) opacities.push((await flameColour(page, 0.1, level))[3]);
+    assert.ok(opacities.includes(255));
+  });
+
+  pageTest("Go to function ranks all matches", async (page) => {
+    await open(page, "profile=wide&view=contexts");
+    await page.locator("[name=find]").fill("step");
+    assert.equal(await textOf(page, "[role=option] .name"), "step");
+  });
+
+  pageTest("the functions without a name have pages, and follow the filters", async (page) => {
+    await open(page, "profile=unnamed&view=symbols&offset=275");
+    assert.equal(await textOf(page, ".pager span"), "276–300 of 300");
+    assert.equal((await texts(page, ".symbols .name")).at(-1), "0x0000000000000001");
+    await open(page, "profile=unnamed&view=symbols&focus=0x000000000000000[12]");
+    assert.deepEqual(await texts(page, ".symbols .name"), ["0x0000000000000002", "0x0000000000000001"]);
+  });
+
+  pageTest("a context names the observation that missed, with enough digits", async (page) => {
+    await open(page, "profile=near&view=contexts&cold_lifetime=20");
+    assert.match(await textOf(page, ".why li"), /^✕The briefest observation lives 10 s on average.*at least 20 s/);
+    await page.locator(".context > summary").last().click();
+    assert.match(await textOf(page, ".context:last-child .why li"), /^✕Lives 19.999 s on average.*at least 20 s/);
+  });
+
+  pageTest("source text that has moved is said not to fit", async (page) => {
+    await open(page, "profile=example&view=function&function=search::Index::AddField");
+    assert.match(await textOf(page, ".text .banner"), /seems to have changed/);
+    await page.locator(".subject .source").click();
+    await settled(page);
+    assert.match(await textOf(page, ".text .banner"), /seems to have changed/);
+  });
+
+  pageTest("a context of a raw dump has its access histogram", async (page) => {
+    // Only a recording has a real one, and tests/system holds that against LLVM.
+    await page.route("**/contexts?*", async (route) => {
+      const json = await (await route.fetch()).json();
+      Object.assign(json.contexts[0], { histogram: [0, 200, 0, 0, 0, 0, 1, 0], histogram_truncated: false });
+      await route.fulfill({ json });
+    });
+    await open(page, "profile=near&view=contexts");
+    assert.equal(await textOf(page, ".histogram figcaption"), "48 of 64 bytes are never accessed.");
+    const { width } = await page.locator(".histogram svg").boundingBox();
+    await page.locator(".histogram svg").hover({ position: { x: (width * 1.5) / 8, y: 10 } });
+    assert.equal(await textOf(page, ".tooltip"), "Bytes 8–15Accesses: 200");
+  });
+});
