@@ -1,9 +1,11 @@
 #include "core/base/renumbering.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
 #include "core/base/hash.h"
+#include "core/base/parallel.h"
 
 namespace memprofd {
 namespace {
@@ -14,15 +16,35 @@ std::vector<std::uint32_t> PossibleRepeats(std::span<const std::uint64_t> hashes
   constexpr std::size_t kSlotsPerItem = 16;
   constexpr std::size_t kSlotsPerWord = 32;
   const std::size_t mask = std::bit_ceil(hashes.size() * kSlotsPerItem + kSlotsPerWord) - 1;
-  LargeVector<std::uint64_t> slots(mask / kSlotsPerWord + 1);
-  const auto word_of = [&](std::uint64_t hash) -> std::uint64_t& { return slots[(hash & mask) / kSlotsPerWord]; };
+  constexpr std::uint64_t kSeenBits = 0x5555'5555'5555'5555;  // The bit above each says "twice".
+  const auto word_of = [mask](std::uint64_t hash) { return (hash & mask) / kSlotsPerWord; };
   const auto seen_bit = [](std::uint64_t hash) { return 1ULL << hash % kSlotsPerWord * 2; };
-  for (const std::uint64_t hash : hashes) word_of(hash) |= (word_of(hash) & seen_bit(hash)) << 1 | seen_bit(hash);
-  std::vector<std::uint32_t> repeats;
-  for (std::uint32_t i = 0; i < hashes.size(); ++i) {
-    if ((word_of(hashes[i]) & seen_bit(hashes[i]) << 1) != 0) repeats.push_back(i);
+  const std::size_t parts = std::min<std::size_t>(PartsFor(hashes.size()), 2);
+  std::vector<LargeVector<std::uint64_t>> slots(parts);
+  RunInParts(hashes.size(), parts, [&](std::size_t part, std::size_t begin, std::size_t end) {
+    std::uint64_t* const words = (slots[part] = LargeVector<std::uint64_t>(mask / kSlotsPerWord + 1)).data();
+    for (const std::uint64_t hash : hashes.subspan(begin, end - begin)) {
+      words[word_of(hash)] |= (words[word_of(hash)] & seen_bit(hash)) << 1 | seen_bit(hash);
+    }
+  });
+  LargeVector<std::uint64_t>& all = slots.front();
+  for (const LargeVector<std::uint64_t>& other : std::span(slots).subspan(1)) {
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] |= other[i] | (all[i] & other[i] & kSeenBits) << 1;
   }
-  return repeats;
+  std::vector<LargeVector<std::uint32_t>> repeats(parts);
+  RunInParts(hashes.size(), parts, [&](std::size_t part, std::size_t begin, std::size_t end) {
+    LargeVector<std::uint32_t> found(end - begin + 1);
+    std::size_t count = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      found[count] = static_cast<std::uint32_t>(i);
+      count += (all[word_of(hashes[i])] & seen_bit(hashes[i]) << 1) != 0 ? 1 : 0;
+    }
+    found.resize(count);
+    repeats[part] = std::move(found);
+  });
+  std::vector<std::uint32_t> joined;
+  for (const LargeVector<std::uint32_t>& some : repeats) joined.insert(joined.end(), some.begin(), some.end());
+  return joined;
 }
 
 }  // namespace
@@ -31,7 +53,9 @@ Renumbering NumberDistinct(std::span<const std::uint64_t> hashes,
                            const std::function<bool(std::size_t, std::size_t)>& are_equal) {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> repeats;  // An item, and the first that equals it.
   HashMap<std::uint64_t, std::uint32_t> first_by_hash;
-  for (const std::uint32_t i : PossibleRepeats(hashes)) {
+  const std::vector<std::uint32_t> possible = PossibleRepeats(hashes);
+  first_by_hash.reserve(possible.size());
+  for (const std::uint32_t i : possible) {
     // Different items with one hash take the keys after it.
     for (std::uint64_t key = hashes[i];; ++key) {
       const auto [first, is_new] = first_by_hash.try_emplace(key, i);

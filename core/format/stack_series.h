@@ -29,6 +29,11 @@ class StackSeries {
     return Expand(lanes_[last_lane_], frames_);
   }
 
+  // Where the frames that `Read` has just given are in the frame array. Empty before V3, which has none.
+  std::span<const std::uint32_t> LastIndexes() const {
+    const Lane& lane = lanes_[last_lane_];
+    return {indexes_.data() + lane.begin, lane.end - lane.begin};
+  }
   // The id of the stack that `Read` has just given. The whole batch is hashed at once.
   ContextId LastId();
 

@@ -29,10 +29,6 @@ class ContextTable::Builder {
     table_.counts_ = scan_.counts;
     table_.stacks_ = FindDistinctStacks(frames_, std::move(scan_.alloc_stack_list), stop_);
     TakeEntriesOfLeafFunctions();
-    counts_ = LargeVector<std::uint32_t>(table_.size() + 1);
-    for (const Entries& part : owned_) {
-      for (const Entry& entry : part) ++counts_[entry.place];
-    }
     if (std::ranges::count(counts_, 0) > 1) TakeEntriesOfOtherOwners();
     PlaceObservations();
     table_.stacks_.renumbering = {};
@@ -58,6 +54,7 @@ class ContextTable::Builder {
     };
     std::array<Located, kBlock> stored;
     std::array<ContextIndex, kBlock> contexts;
+    std::array<FunctionIndex, kBlock> leaf_functions;
     std::size_t count = 0;
     const auto flush = [&] {
       ThrowIfStopped(stop_);
@@ -66,8 +63,8 @@ class ContextTable::Builder {
         if (!rank) FailCorrupt("record", stored[i].info_offset, "it changed while it was read");
         contexts[i] = ContextIndex{table_.stacks_.renumbering.Of(*rank)};
       }
-      for (std::size_t i = 0; i < count; ++i)
-        take(Entry{stored[i].info_offset, contexts[i]}, leaf_functions_[contexts[i]]);
+      for (std::size_t i = 0; i < count; ++i) leaf_functions[i] = leaf_functions_[contexts[i]];
+      for (std::size_t i = 0; i < count; ++i) take(Entry{stored[i].info_offset, contexts[i]}, leaf_functions[i]);
       count = 0;
     };
     reader_.ForEachAlloc(record, [&](const AllocEntry& entry) {
@@ -88,17 +85,22 @@ class ContextTable::Builder {
     const auto record_at = [&](std::size_t site) {
       return std::ranges::lower_bound(records, site, {}, &AllocRecord::sites_before);
     };
+    counts_ = LargeVector<std::uint32_t>(table_.size() + 1);
     owned_.resize(PartsFor(scan_.counts.alloc_sites));
     RunInParts(scan_.counts.alloc_sites, owned_.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
-      Entries entries;
-      entries.reserve(scan_.counts.alloc_sites);  // Only what is filled takes memory.
+      Entries entries(scan_.counts.alloc_sites + 1);  // Only what is filled takes memory.
+      Entry* next = entries.data();
       for (const AllocRecord& listing : std::span(record_at(begin), record_at(end))) {
         const std::optional<FunctionIndex> function = functions_.Find(listing.record.guid);
         if (!function) continue;
+        // A branch here would be mispredicted after each cache miss.
         ForEachEntry(listing.record, [&](const Entry& entry, FunctionIndex leaf_function) {
-          if (leaf_function == *function) entries.push_back(entry);
+          *next = entry;
+          next += leaf_function == *function && next != &entries.back() ? 1 : 0;
         });
       }
+      entries.resize(static_cast<std::size_t>(next - entries.data()));
+      for (const Entry& entry : entries) ++counts_[entry.place];
       owned_[part] = std::move(entries);
     });
   }
@@ -157,13 +159,14 @@ class ContextTable::Builder {
     }
     table_.first_observation_ = std::move(counts_);
     table_.first_observation_.back() = total;
-    for (Entries& part : owned_) {
+    const auto place_and_read = [&](Entries& part) {
       for (Entry& entry : part) {
         Place& place = places[entry.place];
         entry.place = place.copies_left == 0 ? place.next++ : kCopy;
         place.copies_left = (place.copies_left == 0 ? place.copies : place.copies_left) - 1;
       }
-    }
+      return ReadObservations(part);
+    };
 
     ThrowIfStopped(stop_);
     table_.observations_ = LargeVector<Observation>(total);
@@ -171,7 +174,7 @@ class ContextTable::Builder {
     std::vector<TimeSpan> spans(owned_.size());
     RunInParts(owned_.size(), std::min(owned_.size(), PartsFor(total)),
                [&](std::size_t, std::size_t begin, std::size_t end) {
-                 for (std::size_t part = begin; part < end; ++part) spans[part] = ReadObservations(owned_[part]);
+                 for (std::size_t part = begin; part < end; ++part) spans[part] = place_and_read(owned_[part]);
                });
     if (!reader_.schema().Has(Field::kAllocTimestamp) || !reader_.schema().Has(Field::kDeallocTimestamp)) return;
     const std::uint64_t first = std::ranges::min(spans, {}, &TimeSpan::first).first;
@@ -195,7 +198,14 @@ class ContextTable::Builder {
     const bool has_bounds = CanBoundHeld(reader_.schema());
     TimeSpan span;
     Observation* const observations = table_.observations_.data();
-    for (const Entry entry : entries) {
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      constexpr std::size_t kLookAhead = 16;
+      const Entry entry = entries[i];
+      if (const Entry ahead = entries[std::min(i + kLookAhead, entries.size() - 1)]; ahead.place != kCopy) {
+        PrefetchLine(&observations[ahead.place]);
+        PrefetchLine(&observations[ahead.place].temperature);
+        PrefetchLine(&table_.info_offsets_[ahead.place]);
+      }
       if (entry.place == kCopy) continue;
       const auto field = [&](Field which) { return reader_.ReadField(entry.info_offset, which); };
       const auto blocks = SizesAndLifetimes::From(field);

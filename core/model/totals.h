@@ -56,8 +56,27 @@ class Classifier {
     return can_classify_ ? thresholds_.Classify(observation.temperature) : AllocType::kNotCold;
   }
 
+  // Totals are added here and never copied: g++ copies through memory, and reading that back stalls the processor.
   [[gnu::always_inline]] MeasuredContext Measure(std::span<const Observation> observations) const {
-    return observations.size() == 1 ? MeasureOne(observations[0], kRows) : MeasureSeveral(observations);
+    MeasuredContext measured;
+    if (observations.size() == 1) [[likely]] {
+      measured.type = Add(measured.totals, observations[0], kRows);
+    } else {
+      std::size_t cold = 0;
+      std::size_t hot = 0;
+      for (const Observation& observation : observations) {
+        const AllocType type = Add(measured.totals, observation, kRows);
+        cold += type == AllocType::kCold ? 1 : 0;
+        hot += type == AllocType::kHot ? 1 : 0;
+      }
+      measured.type = cold == observations.size()  ? AllocType::kCold
+                      : cold > 0                   ? AllocType::kMixed
+                      : hot == observations.size() ? AllocType::kHot
+                                                   : AllocType::kNotCold;
+    }
+    measured.totals.contexts = 1;
+    measured.totals.cold_contexts = measured.type == AllocType::kCold ? 1 : 0;
+    return measured;
   }
 
  private:
@@ -65,25 +84,11 @@ class Classifier {
 
   // With the rows as constants, their measures are inlined.
   template <std::size_t... kRow>
-  [[gnu::always_inline]] MeasuredContext MeasureOne(const Observation& observation,
-                                                    std::index_sequence<kRow...> /*rows*/) const {
+  [[gnu::always_inline]] AllocType Add(Totals& sum, const Observation& observation,
+                                       std::index_sequence<kRow...> /*rows*/) const {
     const AllocType type = TypeOf(observation);
-    return {type, {{kMeasure<kRow>(observation, type, thresholds_)...}, 1, type == AllocType::kCold ? 1U : 0U}};
-  }
-
-  [[gnu::noinline]] MeasuredContext MeasureSeveral(std::span<const Observation> observations) const {
-    Totals sum;
-    std::size_t hot = 0;
-    for (const Observation& observation : observations) {
-      const MeasuredContext one = MeasureOne(observation, kRows);
-      sum += one.totals;
-      hot += one.type == AllocType::kHot ? 1 : 0;
-    }
-    const AllocType type = sum.cold_contexts == observations.size() ? AllocType::kCold
-                           : sum.cold_contexts > 0                  ? AllocType::kMixed
-                           : hot == observations.size()             ? AllocType::kHot
-                                                                    : AllocType::kNotCold;
-    return {type, {sum.values, 1, type == AllocType::kCold ? 1U : 0U}};
+    ((sum.values[kRow] = SaturatingAdd(sum.values[kRow], kMeasure<kRow>(observation, type, thresholds_))), ...);
+    return type;
   }
 
   template <std::size_t kRow>

@@ -28,9 +28,11 @@ class Selection {
 
   // All 0 if the filter drops it.
   [[gnu::always_inline]] Totals TotalsOf(ContextIndex context) const {
-    if (IsDropped(context)) return {};
+    Totals totals;
+    if (IsDropped(context)) return totals;
     const MeasuredContext measured = classifier_.Measure(contexts_.ObservationsOf(context));
-    return !type_ || measured.type == *type_ ? measured.totals : Totals();
+    if (!type_ || measured.type == *type_) totals += measured.totals;
+    return totals;
   }
 
   bool IsHidden(FrameIndex frame) const { return !marks_.empty() && (marks_[frame] & ContextView::kHidden) != 0; }

@@ -42,16 +42,18 @@ void SummarizeRange(const Selection& selection, PartialSummary& part, ContextInd
   const IndexedReader& reader = selection.question().profile.reader();
   const bool has_size_range = HasSizeRange(reader.schema());
   Summary& summary = part.summary;
+  // A loop of its own overlaps these cache misses. The last of `self_by_function` is for contexts without frames.
+  constexpr std::size_t kLookAhead = 8;
+  std::array<std::uint32_t, TreeSlice::kMostContexts + kLookAhead> owners{};
   for (ContextIndex context = begin; context < end; ++context) {
-    constexpr std::size_t kLookAhead = 8;
-    const FrameIndex ahead =
-        selection.contexts().LeafOf(static_cast<ContextIndex>(std::min(context + kLookAhead, end - 1)));
-    if (ahead != kNoFrame) PrefetchLine(&part.self_by_function[functions.Of(ahead)]);
+    const FrameIndex frame = selection.FirstVisibleOf(context);
+    owners[context - begin] = frame != kNoFrame ? std::size_t{functions.Of(frame)} : functions.size();
+  }
+  for (ContextIndex context = begin; context < end; ++context) {
+    PrefetchLine(&part.self_by_function[owners[context - begin + kLookAhead]]);
     const Totals totals = selection.TotalsOf(context);
     if (totals.contexts == 0) continue;
-    summary.totals += totals;
-    const FrameIndex frame = selection.FirstVisibleOf(context);
-    if (frame != kNoFrame) part.self_by_function[functions.Of(frame)] += totals;
+    part.self_by_function[owners[context - begin]] += totals;
     const std::span<const Observation> observations = selection.contexts().ObservationsOf(context);
     for (std::size_t i = 0; i < observations.size(); ++i) {
       const Observation& observation = observations[i];
@@ -136,12 +138,12 @@ Bucket& Bucket::operator+=(const Bucket& other) {
 Summary Summarize(const Question& question) {
   const Selection selection(question);
   const std::vector<PartialSummary> parts =
-      selection.Tally([&] { return PartialSummary{{}, LargeVector<Totals>(question.profile.Functions().size())}; },
+      selection.Tally([&] { return PartialSummary{{}, LargeVector<Totals>(question.profile.Functions().size() + 1)}; },
                       std::bind_front(SummarizeRange, std::cref(selection)));
 
   Summary summary;
   for (const PartialSummary& part : parts) {
-    summary.totals += part.summary.totals;
+    for (const Totals& self : part.self_by_function) summary.totals += self;
     for (std::size_t i = 0; i < summary.by_lifetime.size(); ++i) summary.by_lifetime[i] += part.summary.by_lifetime[i];
     for (std::size_t i = 0; i < summary.by_size.size(); ++i) {
       summary.by_size[i] += part.summary.by_size[i];

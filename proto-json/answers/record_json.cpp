@@ -16,12 +16,13 @@ std::optional<SiteCounts> CountUnlessDamaged(const IndexedReader& reader, const 
 
 }  // namespace
 
-void SiteWriter::Write(AnswerWriter& json, const AllocEntry& entry, std::span<const Frame> stack, ContextId id) {
+void SiteWriter::Write(AnswerWriter& json, const AllocEntry& entry, std::span<const Frame> stack, ContextId id,
+                       std::span<const std::uint32_t> array_indexes) {
   const MemInfo info = reader_.ReadInfo(entry.info_offset);
   json.BeginObject().Member("id", id);
   json.TypeMember(thresholds_.Classify(Temperature::Of(info)));
   json.InfoMember(info, false);
-  stacks_.StackMember(json, "call_stack", stack);
+  stacks_.StackMember(json, "call_stack", stack, array_indexes);
   json.EndObject();
 }
 

@@ -19,7 +19,8 @@ class SiteWriter {
   SiteWriter(const Envelope& envelope, const IndexedReader& reader, const RecordStyle& style)
       : reader_(reader), thresholds_(style.thresholds), stacks_(envelope, style.frame_table) {}
 
-  void Write(AnswerWriter& json, const AllocEntry& entry, std::span<const Frame> stack, ContextId id);
+  void Write(AnswerWriter& json, const AllocEntry& entry, std::span<const Frame> stack, ContextId id,
+             std::span<const std::uint32_t> array_indexes = {});
   void Write(AnswerWriter& json, const CallEntry& entry, std::span<const Frame> stack);
 
   const StackWriter& stacks() const { return stacks_; }

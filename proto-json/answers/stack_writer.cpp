@@ -9,20 +9,34 @@ StackWriter::Rendered StackWriter::Render(const Frame& frame) {
   rendered_.NameMembers(rendered_.SymbolOf(frame.guid), frame.line_offset);
   if (hidden_ != nullptr) rendered_.Member("hidden", hidden_->contains(frame.guid));
   const std::size_t length = rendered_.EndObject().size() - start;
-  return {static_cast<std::uint32_t>(by_frame_.size() - 1), static_cast<std::uint32_t>(length), start};
+  return {static_cast<std::uint32_t>(by_frame_.size() - 1), static_cast<std::uint32_t>(length),
+          static_cast<std::uint32_t>(start)};
 }
 
-void StackWriter::StackMember(AnswerWriter& json, std::string_view key, std::span<const Frame> stack) {
+StackWriter::Rendered StackWriter::TextOf(const Frame& frame) {
+  const auto [found, is_new] = by_frame_.try_emplace(frame);
+  if (is_new) found->second = Render(frame);
+  return found->second;
+}
+
+void StackWriter::StackMember(AnswerWriter& json, std::string_view key, std::span<const Frame> stack,
+                              std::span<const std::uint32_t> array_indexes) {
   if (!as_table_ && rendered_.size() > kMaxRenderedBytes) {
     rendered_.clear();
     by_frame_.clear();
+    recent_.clear();
   }
+  if (!array_indexes.empty()) recent_.resize(kRecentFrames);
   const std::size_t size_before = rendered_.size();
   const std::span<Rendered> texts = Room(texts_, stack.size());
   for (std::size_t i = 0; i < stack.size(); ++i) {
-    const auto [found, is_new] = by_frame_.try_emplace(stack[i]);
-    if (is_new) found->second = Render(stack[i]);
-    texts[i] = found->second;
+    if (array_indexes.empty()) {
+      texts[i] = TextOf(stack[i]);
+    } else {
+      Recent& recent = recent_[array_indexes[i] % kRecentFrames];
+      if (recent.array_index != array_indexes[i]) recent = {array_indexes[i], TextOf(stack[i])};
+      texts[i] = recent.text;
+    }
     PrefetchLine(rendered_.data() + texts[i].start);
     PrefetchLine(rendered_.data() + texts[i].start + texts[i].length);
   }

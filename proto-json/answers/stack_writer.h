@@ -20,7 +20,9 @@ class StackWriter {
   StackWriter(const Envelope& envelope, bool as_table, const std::set<Guid>* hidden = nullptr)
       : rendered_(envelope), as_table_(as_table), hidden_(hidden) {}
 
-  void StackMember(AnswerWriter& json, std::string_view key, std::span<const Frame> stack);
+  // The frames' indexes in the file's array, if given, spare hashing them. That pays over many stacks.
+  void StackMember(AnswerWriter& json, std::string_view key, std::span<const Frame> stack,
+                   std::span<const std::uint32_t> array_indexes = {});
   // The `frames` table, if that form was asked for. It comes after the last stack.
   void TableMember(JsonWriter& json) const;
 
@@ -28,13 +30,20 @@ class StackWriter {
   struct Rendered {
     std::uint32_t index;
     std::uint32_t length;
-    std::size_t start;
+    std::uint32_t start;
   };
+  struct Recent {
+    std::uint32_t array_index = UINT32_MAX;
+    Rendered text{};
+  };
+  static constexpr std::size_t kRecentFrames = 1 << 16;
 
   Rendered Render(const Frame& frame);
+  Rendered TextOf(const Frame& frame);
 
   AnswerWriter rendered_;  // With commas between the frames.
   HashMap<Frame, Rendered> by_frame_;
+  std::vector<Recent> recent_;   // By the low bits of an array index.
   std::vector<Rendered> texts_;  // Of one stack.
   const bool as_table_;
   const std::set<Guid>* const hidden_;

@@ -96,7 +96,7 @@ class ShareRenderer {
       const auto some = allocs.subspan(site, std::min(stretch.end, allocs.size()) - site);
       for (std::size_t i = 0; i < some.size() && (i == 0 || json_.size() < bytes); ++i, ++site) {
         const std::span<const Frame> stack = stacks_.Read(some, i);
-        sites_.Write(json_, some[i], stack, stacks_.LastId());
+        sites_.Write(json_, some[i], stack, stacks_.LastId(), stacks_.LastIndexes());
       }
       if (site < allocs.size()) return site == stretch.end;
       json_.EndArray().Key("call_sites").BeginArray();
