@@ -11,6 +11,7 @@
 
 #include "core/base/text.h"
 #include "core/query/diff_alignment.h"
+#include "core/symbols/cxx_name.h"
 
 namespace memprofd {
 namespace {
@@ -75,6 +76,17 @@ bool LookLikeOneBuild(const SymbolTable& base, const SymbolTable& current) {
   });
 }
 
+// The functions that these symbols show to be in their build, whether or not they allocate.
+std::vector<Guid> DefinedOrCalled(const SymbolTable& symbols) {
+  std::vector<Guid> guids;
+  for (const FunctionSymbol& function : symbols.functions()) {
+    guids.push_back(function.guid);
+    for (const CallTarget& call : function.calls) guids.push_back(call.callee);
+  }
+  SortDistinct(guids);
+  return guids;
+}
+
 // Finds which of the base's functions live on under another GUID.
 class RenameFinder {
  public:
@@ -104,6 +116,7 @@ class RenameFinder {
         if (!group[0].empty() && !group[1].empty() && group[0][0].is_lambda == of_lambdas) PairWithin(group);
       }
     }
+    if (!is_one_build_) PairAcrossSignatures(by_name, *base.symbols(), *current.symbols());
   }
 
   Renames Take() && { return std::move(renames_); }
@@ -115,6 +128,32 @@ class RenameFinder {
   static constexpr std::uint32_t kSameGuid = 2;
   static constexpr std::uint32_t kSameColumns = 4;  // In part for a part of them.
   static constexpr std::uint32_t kSameLambdas = 8;
+
+  // Where one overload has gone from a file and one has come, its parameters were most likely edited.
+  void PairAcrossSignatures(const std::unordered_map<std::string, Group>& by_name, const SymbolTable& base,
+                            const SymbolTable& current) {
+    std::map<std::pair<std::string, std::string_view>, std::array<std::vector<Guid>, 2>> overloads;
+    for (const auto& [name, group] : by_name) {
+      if (!group[0].empty() && !group[1].empty()) continue;
+      const std::size_t side = group[0].empty() ? 1 : 0;
+      for (const Namesake& function : group[side]) {
+        const FunctionSymbol& symbol = *function.symbol;
+        if (!function.lambdas.empty() || symbol.file().empty()) continue;
+        overloads[{SplitName(symbol.name).qualified, FileNameOf(symbol.file())}][side].push_back(symbol.guid);
+      }
+    }
+    std::erase_if(overloads, [](const auto& one) { return one.second[0].size() != 1 || one.second[1].size() != 1; });
+    if (overloads.empty()) return;
+    const std::vector<Guid> in_base = DefinedOrCalled(base);
+    const std::vector<Guid> in_current = DefinedOrCalled(current);
+    for (const auto& [name, guids] : overloads) {
+      const Guid old = guids[0][0];
+      const Guid now = guids[1][0];
+      if (std::ranges::binary_search(in_current, old) || std::ranges::binary_search(in_base, now)) continue;
+      renames_[0][old] = {now, true};
+      renames_[1][now] = {old, true};
+    }
+  }
 
   void PairWithin(Group& group) {
     auto& [old, now] = group;

@@ -1,5 +1,6 @@
 """Diffs across an edit. The tests make the edit, so they know which line became which."""
 
+import re
 from random import Random
 
 import pytest
@@ -150,3 +151,20 @@ def test_files_are_followed_into_another_checkout(compare):
 
     rows = compare(build("/one", 100), build("/two", 130), "/diff?by=file")["rows"]
     assert [(row["file"], row["delta"]["total_size"]) for row in rows] == [("/two/a/util.c", 30), ("/two/b/util.c", 0)]
+
+
+@pytest.mark.parametrize("old_calls, new_types, deltas", [
+    ("int", ["long"], [(5, True)]), ("int", ["long", "char"], [(-700, False), (705, False), (705, False)]),
+    ("long", ["long"], [(-700, False), (705, False)])])
+def test_an_edited_signature_is_matched_unless_it_may_be_an_overload(tmp_path, old_calls, new_types, deltas):
+    def build(name, types, called, size, start):
+        overloads = [Function(f"parse<{each}>", [Line("malloc", size)], start + 10) for each in types]
+        path = write_build(tmp_path / f"{name}.memprofdata",
+                           main(Line("malloc", 1), Line(f"parse<{called}>"), start=start) + overloads)
+        symbols = path.with_suffix(".symbols.json")
+        symbols.write_text(re.sub(r"parse<(\w+)>\(\)", r"parse(\1)", symbols.read_text()))
+        return path
+
+    files = build("new", new_types, "long", 705, 11), build("old", ["int"], old_calls, 700, 10)
+    for by in ("function", "line"):
+        assert sorted(changes(harness.get(f"/diff?base=old&by={by}", *files), "unsure")) == deltas
