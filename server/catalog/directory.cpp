@@ -83,6 +83,10 @@ Outlook LookAt(const std::string& path, std::chrono::milliseconds patience) {
   return Outlook::kUnknown;
 }
 
+bool MayOpen(Outlook outlook, const Source& source) {
+  return outlook != Outlook::kNoProfile && (outlook != Outlook::kRaw || !source.binaries.empty());
+}
+
 Outlook ListedFile::Look(std::chrono::milliseconds patience) {
   if (outlook == Outlook::kUnknown) outlook = LookAt(path, patience);
   return outlook;

@@ -13,6 +13,7 @@
 namespace memprofd {
 
 class Slot;
+struct Source;
 
 // What a quick look at a file says.
 enum class Outlook {
@@ -25,6 +26,8 @@ enum class Outlook {
 
 // `patience` is how long to wait for a writer.
 Outlook LookAt(const std::string& path, std::chrono::milliseconds patience);
+// False if opening it is sure to fail.
+bool MayOpen(Outlook outlook, const Source& source);
 
 struct ListedFile {
   std::string file_name;  // With its subfolders.

@@ -14,7 +14,9 @@ void NewestProfile::Follow(const Directory& directory) {
   Candidates candidates;
   for (const ListedFile* file : directory.newest_first()) {
     if (candidates.size() == kMostCandidates) break;
-    if (file->slot != nullptr && file->outlook != Outlook::kNoProfile) candidates.emplace_back(file->slot, file->stamp);
+    if (file->slot != nullptr && MayOpen(file->outlook, file->slot->source())) {
+      candidates.emplace_back(file->slot, file->stamp);
+    }
   }
   const Lock lock(mutex_);
   const bool is_due = next_try_ && Slot::Clock::now() >= *next_try_;
@@ -57,7 +59,7 @@ void NewestProfile::AddUp(const Candidates& candidates) {
 
 std::shared_ptr<const KnownTotals> NewestProfile::TotalsOf(Slot& slot, const FileStamp& stamp) {
   if (auto known = slot.TotalsOf(stamp)) return known;
-  if (LookAt(slot.source().path, {}) == Outlook::kNoProfile) return nullptr;
+  if (!MayOpen(LookAt(slot.source().path, {}), slot.source())) return nullptr;
   const std::shared_ptr<const Generation> generation = slot.Borrow(stop_);
   const MemoryBudget::Reservation reservation = budget_.Reserve(IndexBuildBytes(generation->profile()), stop_);
   ReadIntact(*generation, [&] { generation->profile().Contexts(stop_); });

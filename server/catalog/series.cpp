@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <ranges>
+#include <set>
 
 #include "core/base/text.h"
 
@@ -34,11 +35,24 @@ void StampAndSort(std::vector<SeriesMember>& members, bool is_by_name) {
   std::ranges::sort(members, is_by_name ? IsEarlierByName : IsEarlierByTime);
 }
 
-// As "latest" is of the last night's file.
-bool IsLinkedTo(const SeriesMember& a, const SeriesMember& b) {
+bool IsLink(const SeriesMember& member) {
   std::error_code ignored;
-  return a.stamp == b.stamp && (std::filesystem::is_symlink(a.slot->source().path, ignored) ||
-                                std::filesystem::is_symlink(b.slot->source().path, ignored));
+  return std::filesystem::is_symlink(member.slot->source().path, ignored);
+}
+
+// As "latest" is to the last night's file.
+bool IsLinkedTo(const SeriesMember& a, const SeriesMember& b) { return a.stamp == b.stamp && (IsLink(a) || IsLink(b)); }
+
+// Such a link in a directory would make one run count twice.
+void DropLinksToOthers(std::vector<SeriesMember>& members) {
+  std::set<std::pair<std::uint64_t, std::uint64_t>> files;
+  for (const SeriesMember& member : members) {
+    if (member.stamp && !IsLink(member)) files.emplace(member.stamp->device, member.stamp->inode);
+  }
+  std::erase_if(members, [&](const SeriesMember& member) {
+    return member.stamp && !member.slot->source().directory.empty() &&
+           files.contains({member.stamp->device, member.stamp->inode}) && IsLink(member);
+  });
 }
 
 }  // namespace
@@ -52,6 +66,7 @@ std::vector<SeriesMember> SelectSeries(const Catalog& catalog, const SeriesQuery
     return source.name == query.pattern || fnmatch(query.pattern.c_str(), source.name.c_str(), 0) == 0;
   });
   if (members.empty()) {
+    if (catalog.size() == 0) catalog.Require("");  // It says how to get one.
     Fail(ErrorCode::kNotFound, "no profile's name matches '{}'; /profiles lists the names, which have no extension",
          query.pattern);
   }
@@ -61,7 +76,8 @@ std::vector<SeriesMember> SelectSeries(const Catalog& catalog, const SeriesQuery
          query.pattern, count, SeriesQuery::kMostProfiles);
   }
   StampAndSort(members, query.is_by_name);
-  members.erase(members.begin(), members.end() - static_cast<std::ptrdiff_t>(count));
+  DropLinksToOthers(members);
+  if (members.size() > count) members.erase(members.begin(), members.end() - static_cast<std::ptrdiff_t>(count));
   return members;
 }
 
@@ -77,7 +93,7 @@ std::string PreviousProfile(const Catalog& catalog, const Source& source) {
   const auto before = own == members.end() ? members.begin() : own;
   for (const SeriesMember& member : std::ranges::subrange(members.begin(), before) | std::views::reverse) {
     if (!member.stamp || (has_namesakes && !is_namesake(member)) || IsLinkedTo(member, *own)) continue;
-    if (LookAt(member.slot->source().path, {}) != Outlook::kNoProfile) return member.name();
+    if (MayOpen(LookAt(member.slot->source().path, {}), member.slot->source())) return member.name();
   }
   Fail(ErrorCode::kNotFound, "no profile is older than '{}'; give base a name from /profiles", source.name);
 }

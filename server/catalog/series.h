@@ -29,11 +29,11 @@ struct SeriesMember {
   std::optional<std::int64_t> modified_ns() const { return stamp ? std::optional(stamp->modified_ns) : std::nullopt; }
 };
 
-// Oldest first. Throws kNotFound for none, and kBadRequest for too many.
+// Oldest first, without links to others among them. Throws kNotFound for none, and kBadRequest for too many.
 std::vector<SeriesMember> SelectSeries(const Catalog& catalog, const SeriesQuery& query);
 
 // The newest profile before this one: of its directory if it is from one, and of its file name if other folders have
-// that. Files that are no profiles are passed over. Throws kNotFound.
+// that. Files that cannot be opened as profiles are passed over. Throws kNotFound.
 std::string PreviousProfile(const Catalog& catalog, const Source& source);
 
 }  // namespace memprofd

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <map>
 #include <nlohmann/json.hpp>
 
+#include "config/values.h"
 #include "server/cli/answer_tables.h"
 
 namespace memprofd {
@@ -20,6 +23,25 @@ void NameBothSides(RouteParameters& parameters, Settings& settings) {
   const Sides sides = ServeSides(base, settings);
   parameters["base"] = sides.base;
   parameters["profile"] = sides.profile;
+}
+
+// Each night's folder has the same file names. With the folder before them they differ, and sort by date.
+void NameByFolders(std::vector<std::string>& arguments) {
+  std::map<std::string, std::vector<std::string*>> by_name;  // Directories are under "".
+  for (std::string& argument : arguments) {
+    if (argument.empty() || !config::SplitAssignment(argument).name.empty()) continue;
+    const bool is_directory = FileStamp::Of(argument).value_or(FileStamp()).is_directory;
+    by_name[is_directory ? "" : ProfileName(argument)].push_back(&argument);
+  }
+  for (const auto& [name, namesakes] : by_name) {
+    if (namesakes.size() == 1) continue;
+    for (std::string* argument : namesakes) {
+      std::filesystem::path path = *argument;
+      std::string label = name.empty() ? (path / "").parent_path() : path.replace_filename(name);
+      std::ranges::replace(label, '=', '-');
+      argument->insert(0, label + '=');
+    }
+  }
 }
 
 }  // namespace
@@ -41,6 +63,7 @@ void RunTable(std::string_view command, RouteParameters parameters, Settings set
     Fail(ErrorCode::kBadRequest, "no profile is named; try 'memprofd {} app.memprofdata'", command);
   }
   if (command == "diff") NameBothSides(parameters, settings);
+  if (command == "trend") NameByFolders(settings.profiles);
   // In C++, most sites are one line of the standard library.
   if (command == "hints" && parameters["by"].empty()) parameters["by"] = "line";
   if (command == "trend" && parameters["by"].empty()) parameters["by"] = "function";

@@ -49,6 +49,16 @@ std::string PointsTable(const Json& points, const MetricTraits& chosen) {
   return Aligned(rows) + "held~ is size times lifetime, an estimate.\n";
 }
 
+std::string WhyNoChange(const Json& answer) {
+  const Json& rows = answer["rows"];
+  const auto compared =
+      rows.empty() ? std::ranges::count_if(answer["points"], [](const Json& one) { return !one["totals"].is_null(); })
+                   : std::ranges::count_if(rows[0]["values"], [](const Json& value) { return !value.is_null(); });
+  if (compared < 2) return "Nothing was compared: that takes two profiles with figures.\n";
+  return fmt::format("No {} has changed in {}.\n", answer["by"].get<std::string>(),
+                     answer["metric"].get<std::string>());
+}
+
 }  // namespace
 
 std::string TrendTable(const Json& answer) {
@@ -62,9 +72,7 @@ std::string TrendTable(const Json& answer) {
                     ChangeCell(row["change"], metric.unit), CourseCell(row["values"]),
                     PlaceCell(row) + MatchNote(row)});
   }
-  return PointsTable(answer["points"], metric) + '\n' +
-         (rows.size() > 1 ? Aligned(rows)
-                          : fmt::format("No {} has changed in {}.\n", answer["by"].get<std::string>(), metric.name));
+  return PointsTable(answer["points"], metric) + '\n' + (rows.size() > 1 ? Aligned(rows) : WhyNoChange(answer));
 }
 
 }  // namespace memprofd

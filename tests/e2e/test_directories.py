@@ -103,3 +103,24 @@ def test_the_newest_totals_come_unasked_under_a_lasting_label(tmp_path):
         expect(10)
         shutil.rmtree(tmp_path / "a")
         eventually(lambda: len(newest("allocated_bytes")) == 1)
+
+
+def test_dumps_without_their_binary_do_not_hide_the_profiles_behind_them(tmp_path):
+    for night in (1, 2):
+        write(tmp_path / f"night-{night}.memprofdata", 2 * night)
+        for process in range(20):
+            dump = tmp_path / f"heap.{night}{process}"
+            dump.write_bytes(b"\x81rforpm\xff" + bytes(100))
+            at_time(dump, (2 * night + 1) * DAY)
+    with harness.Daemon(tmp_path, QUICK) as daemon:
+        assert daemon.get("/diff?base=previous")["base"] == "night-1"
+        eventually(lambda: b'profile="night-2"} 1' in daemon.fetch("/metrics").body)
+
+
+def test_a_link_to_a_selected_profile_does_not_count_twice(tmp_path):
+    write(tmp_path / "a.memprofdata", 1)
+    (tmp_path / "latest.memprofdata").symlink_to(write(tmp_path / "b.memprofdata", 2))
+    for query, selected in (("profiles=*", ["a", "b"]), ("last=2", ["a", "b"]), ("profiles=*a*", ["a", "latest"])):
+        assert [point["profile"] for point in harness.get(f"/trend?{query}", tmp_path)["points"]] == selected
+        rows = harness.run("get", f"/export/contexts?{query}", tmp_path).stdout
+        assert re.findall(r'"profile":"(\w+)"', rows) == selected

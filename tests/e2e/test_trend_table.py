@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 import harness
 from profiles import Frame, Image, counters, hexed, records_of
 
@@ -28,3 +30,23 @@ def test_totals_gaps_and_the_places_that_changed(tmp_path):
 
 def test_a_long_series_keeps_its_peak(tmp_path):
     assert table(tmp_path, [1] * 31 + [900] + [1] * 28)[-1][3] == "▁" * 15 + "█" + "▁" * 14
+
+
+@pytest.mark.parametrize("sizes", [[100], [None], [100, None]])
+def test_one_profile_is_not_said_to_be_unchanged(tmp_path, sizes):
+    assert table(tmp_path, sizes)[-1][0].startswith("Nothing was compared")
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/app.memprofdata"])
+def test_dated_folders_as_arguments_keep_their_order(tmp_path, ending):
+    folders = ["day=01", "day=02", "day=03"]
+    for folder in folders:
+        (tmp_path / folder).mkdir()
+        Image(records_of([((Frame(1),), counters())])).write(tmp_path / folder / "app.memprofdata")
+    done = harness.run("trend", *(folder + ending for folder in folders), "--order", "name", cwd=tmp_path)
+    assert [line.split()[-1] for line in done.stdout.splitlines()[1:4]] == ["day-01/app", "day-02/app", "day-03/app"]
+
+
+def test_an_empty_directory_is_not_blamed_on_the_pattern(tmp_path):
+    done = harness.run("trend", tmp_path)
+    assert done.returncode == 1 and "no profile in the directory" in done.stderr
