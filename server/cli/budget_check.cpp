@@ -60,14 +60,7 @@ class BudgetCheck {
     if (budget_.max_growth && options_.normalize && budget_.selector.empty()) {
       Fail(ErrorCode::kBadRequest, "the whole profile cannot grow under --normalize; use --base-scale, or only max");
     }
-    now_ = Measure(sides_.profile, budget_.subject);
-    if (!now_.has_contexts) {
-      Fail(ErrorCode::kNotFound, "{}",
-           budget_.selector.empty()
-               ? fmt::format("profile '{}' has no allocation; record it again", sides_.profile)
-               : fmt::format("{} '{}' matches no allocation of profile '{}'; correct the budget or remove it",
-                             budget_.selector, budget_.subject, sides_.profile));
-    }
+    now_ = MeasureNow();
     Json result = {
         {"origin", budget_.origin}, {"metric", metric_},         {"scope", budget_.is_self ? "self" : "total"},
         {"value", now_.value},      {"exceeded", Json::array()}, {"lines", Json::array()}};
@@ -108,8 +101,16 @@ class BudgetCheck {
     return totals;
   }
 
+  bool HasNames(const std::string& profile) { return api_.Ask("/summary", {{"profile", profile}}).contains("symbols"); }
+
   // Each side is measured alone, so that no base can change the figure that `max` limits.
   Covered Measure(const std::string& profile, const std::string& subject) {
+    if (budget_.is_self && !HasNames(profile)) {
+      Fail(ErrorCode::kNeedsSymbols,
+           "scope 'self' needs symbols to count what system headers allocate for their caller, and profile '{}' has "
+           "none; keep its .symbols.json beside it, or give --binary",
+           profile);
+    }
     // Hidden frames make no difference to a total.
     RouteParameters question = {{"profile", profile}, {"limit", "1"}, {"system", budget_.is_self ? "" : "show"}};
     Covered covered;
@@ -118,8 +119,7 @@ class BudgetCheck {
       question["file"] = subject;
       covered.match = api_.Ask("/source", question)["file"];
       if (!IsOneTheEndOfTheOther(covered.match, subject)) {
-        Fail(ErrorCode::kNotFound, "profile '{}' has no file '{}'; the nearest is '{}'", profile, subject,
-             covered.match);
+        throw Error(ErrorCode::kNotFound, "no such file", {{.file = covered.match}});
       }
     }
     if (budget_.selector == "focus") question["focus"] = subject;
@@ -138,6 +138,29 @@ class BudgetCheck {
     covered.has_contexts = answer["total"]["contexts"] != 0;
     covered.value = answer[budget_.is_self ? "self" : "total"][metric_];
     return covered;
+  }
+
+  // A profile has only what is on the way to an allocation, so it cannot tell a fix from a rename or a skipped test.
+  Covered MeasureNow() {
+    std::string nearest;
+    try {
+      if (Covered covered = Measure(sides_.profile, budget_.subject); covered.has_contexts) return covered;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+      if (!error.candidates().empty()) {
+        const Candidate& first = error.candidates().front();
+        nearest = fmt::format(" (the nearest is '{}')", first.id ? first.name : first.file);
+      } else if (!HasNames(sides_.profile)) {
+        throw;
+      }
+    }
+    if (budget_.selector.empty()) {
+      Fail(ErrorCode::kNotFound, "profile '{}' has no allocation; record it again", sides_.profile);
+    }
+    Fail(ErrorCode::kNotFound,
+         "{} '{}' matches no allocation of profile '{}'{}; correct it, or if that code no longer allocates, move the "
+         "budget to its caller",
+         budget_.selector, budget_.subject, sides_.profile, nearest);
   }
 
   // The name comes first, as it outlasts a change of signature. What the base lacks is new, and grew from 0.
@@ -202,14 +225,8 @@ Json CheckBudgets(std::span<const Budget> budgets, LocalApi& api, const Sides& s
   Json document = {{"profile", sides.profile},
                    {"base", has_base ? Json(sides.base) : Json()},
                    {"normalize", options.normalize},
-                   {"warnings", Json::array()}};
-  // These can make a budget pass that should not. The log has them too, but a pull request shows only the output.
-  for (const std::string& profile : {sides.profile, sides.base}) {
-    if (profile.empty()) continue;
-    for (const std::string& doubt : DoubtsAbout(api.Ask("/summary", {{"profile", profile}}))) {
-      document["warnings"].push_back(doubt);
-    }
-  }
+                   // These can make a budget pass that should not, and a pull request shows no log.
+                   {"warnings", DoubtsAbout(api, sides)}};
   for (const Budget& budget : budgets) {
     try {
       document["budgets"].push_back(BudgetCheck(budget, api, sides, options).Run());

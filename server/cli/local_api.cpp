@@ -74,16 +74,30 @@ Sides ServeSides(const std::string& base, Settings& settings) {
   return {after.name, before.name};
 }
 
-std::vector<std::string> DoubtsAbout(const nlohmann::json& summary) {
-  const std::string profile = summary["profile"];
-  auto doubts = summary.value("warnings", std::vector<std::string>());
-  if (summary.contains("raw")) {
-    doubts.push_back(
-        fmt::format("'{}' is a raw dump, which lacks the blocks over 128 KiB that were alive at exit.", profile));
+std::vector<std::string> DoubtsAbout(LocalApi& api, const Sides& sides) {
+  std::vector<std::string> doubts;
+  std::vector<std::string> nameless;
+  for (const std::string& profile : {sides.profile, sides.base}) {
+    if (profile.empty()) continue;
+    const nlohmann::json summary = api.Ask("/summary", {{"profile", profile}});
+    for (const std::string& warning : summary.value("warnings", std::vector<std::string>())) doubts.push_back(warning);
+    if (summary.contains("raw")) {
+      doubts.push_back(
+          fmt::format("'{}' is a raw dump, which lacks the blocks over 128 KiB that were alive at exit.", profile));
+    }
+    if (const auto symbols = summary.value("symbols", nlohmann::json()); symbols.is_null()) {
+      nameless.push_back(profile);
+    } else if (symbols["fit"] != "ok") {
+      doubts.push_back(
+          fmt::format("The fit of the symbols of '{}' is '{}', so names and lines may be missing or wrong.", profile,
+                      symbols["fit"].get<std::string>()));
+    }
   }
-  if (const auto symbols = summary.value("symbols", nlohmann::json()); !symbols.is_null() && symbols["fit"] != "ok") {
-    doubts.push_back(fmt::format("The fit of the symbols of '{}' is '{}', so names and lines may be missing or wrong.",
-                                 profile, symbols["fit"].get<std::string>()));
+  if (nameless.size() == 1 && !sides.base.empty()) {
+    doubts.push_back(
+        fmt::format("'{}' has no symbols, so the lines that changed include system headers, and may be matched wrongly "
+                    "after an edit.",
+                    nameless[0]));
   }
   return doubts;
 }

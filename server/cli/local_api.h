@@ -51,8 +51,8 @@ struct Sides {
 // file name, in two folders; they are then called "base" and "new".
 Sides ServeSides(const std::string& base, Settings& settings);
 
-// What the reader of a page that is sent on has to know of a profile, given its /summary.
-std::vector<std::string> DoubtsAbout(const nlohmann::json& summary);
+// What the reader of a page that is sent on has to know of the profiles.
+std::vector<std::string> DoubtsAbout(LocalApi& api, const Sides& sides);
 
 void RequireNotAnInput(const std::string& output, const std::vector<std::string>& inputs);
 void WriteOut(std::string_view bytes);

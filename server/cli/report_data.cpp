@@ -45,14 +45,13 @@ class ReportCollector {
     const Json summary = Ask("/summary", {});
     Json report = {{"version", MEMPROFD_VERSION}, {"profile", sides_.profile}, {"base", nullptr}};
     for (const char* key : {"totals", "metrics", "thresholds", "hide"}) report[key] = summary[key];
-    report["warnings"] = DoubtsAbout(summary);
+    report["warnings"] = DoubtsAbout(api_, sides_);
     if (!sides_.base.empty()) {
       const Json base = api_.Ask("/summary", {{"profile", sides_.base}});
       report["base"] = {{"name", sides_.base},
                         {"totals", base["totals"]},
                         {"scale", options_.base_scale},
                         {"normalize", options_.normalize}};
-      for (const std::string& doubt : DoubtsAbout(base)) report["warnings"].push_back(doubt);
     }
     report["has_names"] = summary.contains("symbols");
     Json findings = Ask("/findings", {});
@@ -133,7 +132,9 @@ class ReportCollector {
   // Gives each row that has a line in today's code the index of its file in `sources`.
   Json WithSources(Json rows) {
     for (Json& row : rows) {
-      if (!detail_.has_source || row.value("line", Json()).is_null() || row.value("removed", false)) continue;
+      // A line that only the base allocates on may have the base's number.
+      const bool is_gone = row.contains("new") && row["new"]["contexts"] == 0;
+      if (!detail_.has_source || row.value("line", Json()).is_null() || is_gone) continue;
       WantedFile& file = files_.emplace(row["file"], WantedFile{files_.size(), {}}).first->second;
       const auto line = row["line"].get<std::size_t>();
       for (std::size_t near = line - std::min(line, kExcerptMargin); near <= line + kExcerptMargin; ++near) {
@@ -153,7 +154,7 @@ class ReportCollector {
       try {
         answer = Ask("/source", {{"file", path}, {"text", "true"}});
       } catch (const Error& error) {
-        // A file that only the base has.
+        // A file that only the base's symbols name.
         if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kAmbiguous &&
             error.code() != ErrorCode::kNeedsSymbols) {
           throw;

@@ -161,6 +161,24 @@ def test_a_function_is_found_by_its_guid_in_a_base_without_symbols(budget, tmp_p
     assert (found["base"], found["exceeded"]) == (499, ["max_growth"])
 
 
+@pytest.mark.parametrize("nameless", ["new", "old"])
+def test_a_side_without_symbols_neither_passes_a_budget_nor_goes_unmentioned(budget, tmp_path, nameless):
+    """Without names, what the vector allocates would not count for parse."""
+    new, old = (program(tmp_path / name, size, symbols=None if name == nameless else SYMBOLS)
+                for name, size in (("new", 2000), ("old", 1000)))
+    done = budget(f"function = '{hexed(PARSE)}'\nscope = 'self'\nmax_growth = 0", new, "--base", old)
+    assert (done.returncode in (1, 2), done.stdout) == (True, "") and f"'{nameless}' has none" in done.stderr
+    assert f"Warning: '{nameless}' has no symbols" in budget("max_growth = 0", new, "--base", old).stdout
+
+
+@pytest.mark.parametrize("subject", ["function = 'grow'", f"function = '{hexed(GROW)}'", "file = 'util.cpp'"])
+@pytest.mark.parametrize("known", [SYMBOLS, (MAIN, PARSE, VECTOR)])
+def test_code_that_no_longer_allocates_is_an_error_with_the_way_out(budget, tmp_path, subject, known):
+    profile = program(tmp_path / "new", grow=0, symbols={guid: SYMBOLS[guid] for guid in known})
+    done = budget(f"{subject}\nmax = 0", profile)
+    assert done.returncode == 1 and "move the budget to its caller" in done.stderr
+
+
 @pytest.mark.parametrize("flags, words", [
     (["--base", ""], "it is empty"), (["--base-scale", "2"], "--base"), (["--format", "html"], "--format"),
     (["--base", harness.EXAMPLE, "--base-scale", "0"], "above 0"), ([harness.EXAMPLE], "name one profile"),

@@ -9,6 +9,7 @@ import pytest
 import browser
 import harness
 import model
+from builds import Function, Line, write_build
 from profiles import Frame, Image, Symbol, counters, hexed, records_of, write_symbols
 
 HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>\"'&{}"
@@ -117,5 +118,17 @@ def test_the_reader_gets_the_warnings_of_both_sides(tmp_path):
     made_up = tmp_path / "hints.memprofdata"
     assert harness.run("merge", harness.EXAMPLE, "--for-compiler", "-o", made_up).returncode == 0
     for arguments in ([made_up], [harness.EXAMPLE, "--base", made_up]):
-        warning, = report(tmp_path / "r.html", *arguments)["warnings"]
+        warning, *more = report(tmp_path / "r.html", *arguments)["warnings"]
         assert "'hints' is for the compiler" in warning
+        assert ["'hints' has no symbols" in each for each in more] == [True] * ("--base" in arguments)
+
+
+def test_a_function_that_only_the_base_has_gets_none_of_todays_source(tmp_path):
+    source = tmp_path / "app.cpp"
+    source.write_text("today\n" * 60)
+    kept, gone = (Function(name, [Line("malloc", 9)], line, str(source)) for name, line in (("kept", 10), ("gone", 40)))
+    data = report(tmp_path / "r.html", write_build(tmp_path / "new.memprofdata", [kept]), "--source-root", tmp_path,
+                  "--base", write_build(tmp_path / "old.memprofdata", [kept, gone]))
+    row, = data["measures"]["total_size"]["change"]["rows"]
+    assert row["line"] == 41 and "source" not in row
+    assert set(data["sources"][0]["code"]) == {str(line) for line in range(8, 15)}
