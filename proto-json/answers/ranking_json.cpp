@@ -81,7 +81,7 @@ std::string FunctionJson(const Envelope& envelope, Guid guid, const FunctionRepo
   json.Member("caller_count", report.callers.count).Member("callee_count", report.callees.count);
   json.Member("line_count", report.lines.count);
   const auto write_neighbour = [&](const PlaceRow& row) {
-    json.PlaceMembers(row.place, GroupBy::kFunction);
+    json.PlaceMembers(Place{row.place.guid}, GroupBy::kFunction);
     json.TotalsMember("totals", row.totals.total);
   };
   json.ListMember("callers", report.callers.rows, [&](const PlaceRow& row) {

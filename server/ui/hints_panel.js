@@ -44,9 +44,15 @@ function funnel({ totals }) {
   );
 }
 
-/** The verdicts, and with a build to look at also what that lost. @param {Hints} hints */
-function outcomes({ verdicts, losses }) {
-  const items = Object.entries({ ...verdicts, ...losses })
+/** Sets off the commands and flags in a text. @param {string} text */
+function withCode(text) {
+  const parts = text.split(/('memprofd [^']+'|(?<= )--?[a-z][\w=+-]*)/);
+  return parts.map((part, i) => (i % 2 === 1 ? html("code", {}, part.replaceAll("'", "")) : part));
+}
+
+/** What a build lost, if one is given and it lost anything; otherwise the verdicts. @param {Hints} hints */
+function outcomes({ verdicts, losses = {} }) {
+  const items = Object.entries(Object.values(losses).some(({ contexts }) => contexts > 0) ? losses : verdicts)
     .filter(([, { contexts }]) => contexts > 0)
     .sort(([, a], [, b]) => b.size - a.size)
     .map(([name, { size, contexts, remedy }]) =>
@@ -55,7 +61,7 @@ function outcomes({ verdicts, losses }) {
         {},
         verdictBadge(name),
         html("span", {}, html("strong", {}, bytes(size)), ` in ${counted(contexts, "context")}`),
-        html("p", { class: "muted" }, remedy),
+        html("p", { class: "muted" }, ...withCode(remedy ?? "")),
       ),
     );
   return html("ul", { class: "outcomes", "aria-label": "Verdicts" }, ...items);

@@ -5,7 +5,7 @@ import { link, toView } from "./links.js";
 /** @import {Changes} from "./state.js" */
 /** @import {Place, Summary} from "./types.js" */
 
-const LONGEST_PATH = 36;
+const LONGEST_PATH = 32;
 const LONGEST_COMMON_START = 40;
 
 /** Without the words that only take room. @param {string} name */

@@ -22,6 +22,7 @@ const FILE_ROWS = 1000;
 /** @param {Scene} scene @param {Totals} totals */
 function inWords(scene, totals) {
   const metric = chosenMetric(scene);
+  if (totals.contexts === 0) return "Nothing";
   const figure = metric && `${amount(metric, totals[metric])} (${share(totals[metric], scene.summary.totals[metric])})`;
   return [figure, counted(totals.contexts, "context")].filter(Boolean).join(" in ");
 }

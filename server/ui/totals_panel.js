@@ -94,11 +94,15 @@ export function totalsPanel(filterToggle) {
     const lens = lensOf(state);
     const isCompared = Boolean(state.base && shown[0]);
     const parameters = isCompared ? { ...lens, base: state.base, sort: shown[0], limit: 1 } : lens;
-    panel.load(scene, isCompared ? "diff" : "summary", parameters, async (answer, askMore) => [
-      isCompared ? changeTiles(scene, answer.totals) : totalTiles(scene, answer),
-      state.type === "cold" && mixedNote((await askMore("summary", { ...lens, type: "mixed" })).totals),
-      ...warningsIn(answer),
-    ]);
+    panel.load(scene, isCompared ? "diff" : "summary", parameters, async (answer, askMore) => {
+      // What `previous` stands for can change, and a shared link should not.
+      if (isCompared && answer.base !== state.base) navigate({ base: answer.base }, { replace: true });
+      return [
+        isCompared ? changeTiles(scene, answer.totals) : totalTiles(scene, answer),
+        state.type === "cold" && mixedNote((await askMore("summary", { ...lens, type: "mixed" })).totals),
+        ...warningsIn(answer),
+      ];
+    });
   }
   return { element: panel.element, update };
 }

@@ -63,7 +63,13 @@ function binaryWarnings({ symbols, raw, totals }) {
 export function warningsAbout(summary, entry) {
   const { symbols, raw } = summary;
   return [
-    entry?.error && banner("warning", "A file could not be loaded:", entry.error),
+    entry?.error &&
+      banner(
+        "warning",
+        "A file could not be loaded:",
+        entry.error,
+        entry.state === "degraded" && ". The page shows what was loaded before.",
+      ),
     symbols
       ? fitWarning(symbols)
       : banner(

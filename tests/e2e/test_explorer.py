@@ -1,6 +1,7 @@
 """Starts the daemons that the browser tests of tests/ui need, and runs those in Chromium."""
 
 import json
+import os
 import shutil
 import socket
 
@@ -61,6 +62,8 @@ def test_made_profiles(tmp_path):
     # One context with observations of 10 s and 220 s, and one of 19.999 s.
     near = [((Frame(1, line),), counters(lifetime=ms)) for line, ms in [(1, 10_000), (1, 220_000), (2, 19_999)]]
     Image({1: Record(near)}).write(tmp_path / "near.memprofdata")
+    for second, name in enumerate(["unnamed", "near"], 1):
+        os.utime(tmp_path / f"{name}.memprofdata", (second, second))
     # The example, whose source has gained two lines at its top.
     copy_example(tmp_path, "example", list)
     (tmp_path / "docs/example").mkdir(parents=True)

@@ -179,6 +179,9 @@ def check_function(case, lens, guid):
             for line in {other.line_offset for own, other in zip(context.visible, context.visible[1:])
                          if own.guid == guid and hexed(other.guid) == row["guid"]}:
                 calls.setdefault(line, []).append(context)
+        if case.new.symbols:
+            lines = [case.new.line_of(Frame(int(row["guid"], 16), offset)) for offset in (0, row["call_line_offset"])]
+            assert [row["line"], row["call_line"]] == lines
         assert row["call_line_offset"] == max(sorted(calls), key=lambda line: totals(calls[line])[sort])
     lines = self_and_total(contexts, lambda frame: frame.line_offset, lambda frame: frame.guid == guid)
     assert by_key(answer["lines"], lambda row: row["line_offset"], "self", "total") == lines

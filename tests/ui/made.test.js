@@ -1,6 +1,6 @@
 // Profiles that tests/e2e/test_explorer.py makes for one purpose each. It says what they hold.
 import assert from "node:assert/strict";
-import { flameColour, open, pageTest, settled, suite, textOf, texts } from "./support.js";
+import { flameColour, open, pageTest, settled, stateOf, suite, textOf, texts } from "./support.js";
 
 suite("made profiles", () => {
   pageTest("a search finds what the graph had left out, and shows it", async (page) => {
@@ -40,6 +40,11 @@ suite("made profiles", () => {
     await page.locator(".subject .source").click();
     await settled(page);
     assert.match(await textOf(page, ".text .banner"), /seems to have changed/);
+  });
+
+  pageTest("the base `previous` becomes the name that it stands for", async (page) => {
+    await open(page, "profile=near&base=previous");
+    assert.equal(stateOf(page).base, "unnamed");
   });
 
   pageTest("a context of a raw dump has its access histogram", async (page) => {
