@@ -30,29 +30,34 @@ std::optional<std::uint64_t> ParseHash(std::string_view text, std::string_view w
   return text.starts_with('-') ? parse(text, 10, std::int64_t{}) : parse(text, 10, std::uint64_t{});
 }
 
-FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
+template <typename Compile>
+auto CompileParameter(const Target& target, std::string_view parameter, Compile compile) {
   try {
-    return FunctionPattern(target.Text(parameter).value_or(""));
+    return compile(target.Text(parameter).value_or(""));
   } catch (const Error& error) {
     throw error.About(parameter);
   }
 }
 
-// Each line of `focus` is an expression, and `search` is one more.
-std::vector<FunctionPattern> ParseFoci(const Target& target) {
-  const std::vector<std::string_view> lines = SplitWords(target.Text("focus").value_or(""), '\n');
-  if (lines.size() >= Filter::kMostFoci) {
-    Fail(ErrorCode::kBadRequest, "focus has {} expressions; give at most {}", lines.size(), Filter::kMostFoci - 1);
+FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
+  return CompileParameter(target, parameter, [](std::string_view text) { return FunctionPattern(text); });
+}
+
+// One to a line. Joined with `|`, they would no longer be found as plain text.
+std::vector<FunctionPattern> ParsePatterns(const Target& target, std::string_view parameter, std::size_t most) {
+  const std::vector<std::string_view> lines = SplitWords(target.Text(parameter).value_or(""), '\n');
+  if (lines.size() > most) {
+    Fail(ErrorCode::kBadRequest, "{} has {} expressions; give at most {}", parameter, lines.size(), most);
   }
-  std::vector<FunctionPattern> foci;
-  std::string_view parameter = "focus";
-  try {
-    foci = std::vector<FunctionPattern>(lines.begin(), lines.end());
-    parameter = "search";
-    const std::string_view text = target.Text(parameter).value_or("");
-    if (!text.empty()) foci.push_back(FunctionPattern::InLabels(text));
-  } catch (const Error& error) {
-    throw error.About(parameter);
+  return CompileParameter(target, parameter,
+                          [&](std::string_view) { return std::vector<FunctionPattern>(lines.begin(), lines.end()); });
+}
+
+// `search` is one more focus.
+std::vector<FunctionPattern> ParseFoci(const Target& target) {
+  std::vector<FunctionPattern> foci = ParsePatterns(target, "focus", Filter::kMostFoci - 1);
+  if (!target.Text("search").value_or("").empty()) {
+    foci.push_back(CompileParameter(target, "search", FunctionPattern::InLabels));
   }
   return foci;
 }
@@ -115,7 +120,8 @@ Filter ParseFilter(const Target& target, std::span<const FunctionPattern> lastin
       .size = ParseBounds(target, "size"),
       .density = ParseBounds(target, "density")};
   if (!filter.show_system) filter.hide.assign(lasting_hide.begin(), lasting_hide.end());
-  if (const FunctionPattern own = ParsePattern(target, "hide"); own.is_set()) filter.hide.push_back(own);
+  constexpr std::size_t kMostHidden = 16;
+  for (FunctionPattern& own : ParsePatterns(target, "hide", kMostHidden)) filter.hide.push_back(std::move(own));
   return filter;
 }
 

@@ -225,7 +225,7 @@ void AddTable(CommandLine& line, const TableCommand& table) {
   command
       .add_option("--hide", (*parameters)["hide"],
                   "Functions whose bytes go to their callers, beside those of the setting")
-      ->join('|')
+      ->join('\n')
       ->allow_extra_args(false)
       ->option_text("RE")
       ->group("Question");

@@ -160,6 +160,23 @@ def test_layers_of_wrappers_are_suggested_and_stay_hidden(tmp_path):
     assert done.returncode == 2 and "hide" in done.stderr and "RE2" in done.stderr
 
 
+def test_each_hide_flag_counts_as_it_would_alone(tmp_path):
+    path = write(tmp_path, {"Take<char*> Pool<int*> Parse main": observed([(64, 1)])})
+
+    def top(*expressions):
+        return harness.run("top", path, *(word for one in expressions for word in ("--hide", one)))
+
+    def first_row(*expressions):
+        return top(*expressions).stdout.splitlines()[1].split()[-2]
+
+    assert first_row("Take<char*>", "Pool<int*>") == "Parse"
+    assert first_row("(?i)take", "pool") == "Pool<int*>"
+    assert first_row(r"\QTake", "Pool") == "Parse"
+    assert first_row(*["Take"] * 16) == "Pool<int*>"
+    done = top(*["Take"] * 17)
+    assert done.returncode == 2 and "hide has 17 expressions; give at most 16" in done.stderr
+
+
 def test_tables_in_a_pipe(tmp_path):
     (tmp_path / "old").mkdir()
     new = write(tmp_path, PROGRAM)
