@@ -20,9 +20,9 @@
 #include "core/file/atomic_file.h"
 #include "core/write/merger.h"
 #include "proto-json/answers/symbols_file.h"
-#include "server/api/api.h"
 #include "server/catalog/name_loader.h"
 #include "server/cli/answer_tables.h"
+#include "server/cli/local_api.h"
 #include "server/cli/logging.h"
 #include "server/cli/terminal_progress.h"
 #include "server/record/snapshots.h"
@@ -65,6 +65,12 @@ std::string ProfileWord(const std::string& path) {
   return "$'" + Printable(word) + "'";
 }
 
+// A daemon's settings name its profiles and their files, which mean nothing for the new one.
+Settings WithoutProfiles(Settings settings) {
+  settings.profiles = settings.binaries = settings.symbols = settings.optimized = settings.compiler_reports = {};
+  return settings;
+}
+
 // Gives what the profile does not hold.
 std::vector<std::string> WriteRecordedProfile(const RecordingFolder& folder, const std::string& path,
                                               const Settings& settings, const Progress& progress) {
@@ -86,7 +92,8 @@ std::vector<std::string> WriteRecordedProfile(const RecordingFolder& folder, con
   // Under a path of its own, or the symbols file of an earlier recording would add its names.
   const Source unsaved{.name = ProfileName(path), .path = folder.root() / "profile"};
   const Profile profile(merged.bytes);
-  NameLoader loader(settings, nullptr);
+  const Settings own = WithoutProfiles(settings);
+  NameLoader loader(own, nullptr);
   const std::string symbols =
       SymbolsFileJson(loader.Load(unsaved, profile, std::move(inputs), progress).names->symbols());
   WriteFilesAtomically({{Source{.path = path}.SidecarPath(), symbols}, {path, merged.bytes}});
@@ -111,18 +118,11 @@ std::string KeptFolderAdvice(const RecordingFolder& folder, const std::string& p
 // On standard error, since standard output is the program's.
 void ShowRecording(const std::string& path, Settings settings) {
   settings.profiles = {"recording=" + path};
-  settings.binaries = settings.symbols = {};
   settings.source_maps = {};
   spdlog::set_level(spdlog::level::err);  // The warnings about its names have been given.
-  Catalog catalog(settings, TerminalProgress());
-  Api api(catalog, settings, {});
-  const auto ask = [&](const std::string& target) {
-    const http::Response response = api.Ask(target);
-    if (response.error) throw Error(*response.error);
-    return nlohmann::json::parse(response.content->bytes);
-  };
-  std::istringstream lines(
-      fmt::format("\n{}\n{}\n", SummaryTable(ask("/summary")), FindingsTable(ask("/findings?limit=3"))));
+  LocalApi api(std::move(settings));
+  std::istringstream lines(fmt::format("\n{}\n{}\n", SummaryTable(api.Ask("/summary", {})),
+                                       FindingsTable(api.Ask("/findings", {{"limit", "3"}}))));
   for (std::string line; std::getline(lines, line);) Announce(line);
 }
 
@@ -135,7 +135,7 @@ void FinishRecording(const RecordingFolder& folder, const std::string& path, con
     throw Error(error.code(), fmt::format("{}; {}", error.what(), KeptFolderAdvice(folder, path)));
   }
   folder.Remove();
-  if (std::filesystem::is_regular_file(path)) ShowRecording(path, settings);
+  if (std::filesystem::is_regular_file(path)) ShowRecording(path, WithoutProfiles(settings));
   Announce(fmt::format("Wrote {}. To explore it, run: memprofd {}", path, ProfileWord(path)));
 }
 

@@ -26,6 +26,12 @@ def test_a_run_leaves_a_named_profile_and_nothing_else(recorder):
     assert summary["symbols"]["fit"] == "ok" and summary["totals"]["access_count"] is not None
 
 
+@pytest.mark.parametrize("setting", ["BINARY", "OPTIMIZED", "COMPILER_REPORT"])
+def test_settings_for_a_named_profile_do_not_fail_a_recording(recorder, setting):
+    done = recorder.run(program(19), "return", **{f"MEMPROFD_{setting}": f"out={program(19)}"})
+    assert done.returncode == 0 and "Wrote out.memprofdata" in done.stderr, done.stderr
+
+
 def test_forked_children_count_once(recorder):
     assert recorder.run(program(19), "fork").returncode == 0
     assert recorder.sizes() == {"Small": 5 * 1000, "Large": 5 * 1_000_000, "InChild": 4 * 300, "Late": 70}
