@@ -24,8 +24,7 @@ std::vector<std::string> VariableValues(const Sources& sources, const Setting& s
   const std::string text = Variable(sources, setting.variable());
   // Kubernetes sets MEMPROFD_PORT=tcp://... in every pod beside a service that is named memprofd.
   if (text.empty() || text.starts_with("tcp://")) return {};
-  // An expression may have commas, and makes a list with `|`.
-  if (!setting.is_list() || setting.placeholder == "RE") return {text};
+  if (!setting.is_list() || setting.shape == Shape::kExpressions) return {text};
   std::vector<std::string> values;
   std::istringstream list(text);
   for (std::string value; std::getline(list >> std::ws, value, ',');) values.push_back(value);

@@ -137,7 +137,7 @@ constexpr auto kSettings = std::to_array<Setting>({
      One<&Settings::hot_density, ParseNumberOrOff>},
     {"temporary_lifetime", kAnalysis, kValue, "SECONDS", "Temporaries have a shorter mean lifetime than this (0.001)",
      One<&Settings::temporary_lifetime_s, ParseNumber>},
-    {"hide", kAnalysis, kValues, "RE", "Functions whose bytes go to their callers, such as allocation wrappers",
+    {"hide", kAnalysis, kExpressions, "RE", "Functions whose bytes go to their callers, such as allocation wrappers",
      AssignHide},
     {"optimized", kAnalysis, kNamedPaths, "[NAME=]ELF", "The program as built with the profile, to verify its hints",
      Each<&Settings::optimized>},

@@ -19,6 +19,7 @@ enum class Shape {
   kValue,
   kPath,
   kValues,
+  kExpressions,  // They may have commas, so a variable holds only one.
   kPaths,
   kNamedPaths,  // Each is PATH or NAME=PATH.
 };
@@ -33,7 +34,7 @@ struct Setting {
   // Takes the one value, or all of a list's. Throws kBadRequest.
   void (*assign)(Settings&, std::span<const std::string> values);
 
-  bool is_list() const { return shape == Shape::kValues || shape == Shape::kPaths || shape == Shape::kNamedPaths; }
+  bool is_list() const { return shape != Shape::kSwitch && shape != Shape::kValue && shape != Shape::kPath; }
   std::string flag() const;
   std::string variable() const;
 };

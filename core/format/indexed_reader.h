@@ -9,6 +9,7 @@
 #include "core/format/hashed_stacks.h"
 #include "core/format/layout.h"
 #include "core/format/radix_stacks.h"
+#include "core/model/held.h"
 #include "core/model/mem_info.h"
 
 namespace memprofd {
@@ -87,6 +88,9 @@ class IndexedReader {
   // 0 for a field that the schema lacks. The offset is that of an AllocEntry.
   std::uint64_t ReadField(std::uint64_t info_offset, Field field) const {
     return schema().Read(file_.data() + info_offset, field);
+  }
+  SizesAndLifetimes ReadSizesAndLifetimes(std::uint64_t info_offset) const {
+    return SizesAndLifetimes::From([&](Field field) { return ReadField(info_offset, field); });
   }
   // The stale histogram address is left out.
   MemInfo ReadInfo(std::uint64_t info_offset) const;

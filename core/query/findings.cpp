@@ -127,8 +127,7 @@ class Finder {
     Evidence evidence{selection_.TotalsOf(context)};
     if (!schema().Has(Field::kMaxSize)) return evidence;
     for (const std::uint64_t offset : selection_.contexts().InfoOffsetsOf(context)) {
-      const auto blocks =
-          SizesAndLifetimes::From([&](Field field) { return question_.profile.reader().ReadField(offset, field); });
+      const SizesAndLifetimes blocks = question_.profile.reader().ReadSizesAndLifetimes(offset);
       evidence += {{}, blocks.max_size, EstimateHeld(blocks, CanBoundHeld(schema()))};
     }
     return evidence;

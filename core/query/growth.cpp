@@ -39,7 +39,7 @@ bool GrowthTest::operator()(ContextIndex context) {
   const bool has_extremes = CanBoundHeld(profile.schema());
   bool has_steps = false;
   for (const std::uint64_t offset : profile.Contexts().InfoOffsetsOf(context)) {
-    const auto blocks = SizesAndLifetimes::From([&](Field field) { return profile.reader().ReadField(offset, field); });
+    const SizesAndLifetimes blocks = profile.reader().ReadSizesAndLifetimes(offset);
     if (has_extremes && !FreesEarlySteps(blocks)) continue;
     if (has_extremes && IsDoubling(blocks)) return true;
     has_steps |= blocks.count >= 3 && (!has_extremes || blocks.max_size > 2 * blocks.min_size);

@@ -39,4 +39,9 @@ std::string IsoTime(std::int64_t unix_time_ns) {
   return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(unix_time_ns / 1'000'000'000)));
 }
 
+std::string IsoTimeWithMilliseconds(std::chrono::system_clock::time_point time) {
+  const auto ms = time.time_since_epoch() / std::chrono::milliseconds(1);
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(ms / 1000), ms % 1000);
+}
+
 }  // namespace memprofd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -21,5 +22,7 @@ std::string Counted(std::uint64_t count, std::string_view noun);
 std::string HumanShare(std::uint64_t part, std::uint64_t whole);
 // "2026-12-01T03:00:00Z".
 std::string IsoTime(std::int64_t unix_time_ns);
+// "2026-12-01T03:00:00.250Z".
+std::string IsoTimeWithMilliseconds(std::chrono::system_clock::time_point time);
 
 }  // namespace memprofd

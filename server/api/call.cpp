@@ -10,7 +10,7 @@
 namespace memprofd {
 
 Call::Call(const Services& services, const Route& route, std::string_view target, std::stop_token stop)
-    : services_(services), target_(target), stop_(std::move(stop)) {
+    : services_(services), route_(route), target_(target), stop_(std::move(stop)) {
   argument_ = std::string_view(target_.path()).substr(std::min(route.pattern.find('{'), target_.path().size()));
   if (route.parameters == kAnyParameters) return;
   target_.RequireOnly(route.parameters);
@@ -20,6 +20,7 @@ Call::Call(const Services& services, const Route& route, std::string_view target
 
 Call::Call(const Call& whole, std::initializer_list<std::shared_ptr<const Generation>> generations, bool wants_names)
     : services_(whole.services_),
+      route_(whole.route_),
       target_(whole.target_),
       stop_(whole.stop_),
       thresholds_(whole.thresholds_),
@@ -132,7 +133,7 @@ std::vector<std::string> Call::Warnings() const {
         parameter, used_.front().generation->name()));
   }
   for (const UsedProfile& used : used_) {
-    if (!has_asked_ || target_.path() == "/hints" || !IsForCompiler(used.generation->profile().Contexts(stop_)))
+    if (!has_asked_ || route_.suits_made_up_counters || !IsForCompiler(used.generation->profile().Contexts(stop_)))
       continue;
     warnings.push_back(
         fmt::format("profile '{}' is for the compiler: its classes and hints hold, but its counters are made up, so "

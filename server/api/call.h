@@ -99,6 +99,7 @@ class Call {
   std::string LinkToPage(std::uint64_t offset) const;
 
   const Services& services_;
+  const Route& route_;
   const Target target_;
   const std::stop_token stop_;
   std::string_view argument_;

@@ -1,4 +1,6 @@
-#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <chrono>
 
 #include "core/base/hash.h"
 #include "proto-json/answers/summary_json.h"
@@ -10,11 +12,6 @@ namespace memprofd {
 namespace {
 
 const std::chrono::system_clock::time_point kDaemonStart = std::chrono::system_clock::now();
-
-std::string WithMilliseconds(std::chrono::system_clock::time_point time) {
-  const auto ms = time.time_since_epoch() / std::chrono::milliseconds(1);
-  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(ms / 1000), ms % 1000);
-}
 
 // Of every file that the profile's answers come from. Opening and closing it make no difference.
 std::string HashOfStamps(const ProfileStatus& status, const Settings& settings) {
@@ -47,7 +44,7 @@ void WriteProfile(JsonWriter& json, const ProfileStatus& status, const Settings&
     json.Raw(R"("loaded":null,"revision":null,"version":null,"memory_bytes":0,"symbols":null)").EndObject();
     return;
   }
-  json.Member("loaded", WithMilliseconds(open->loaded()));
+  json.Member("loaded", IsoTimeWithMilliseconds(open->loaded()));
   json.Member("revision", open->revision()).Member("version", open->profile().reader().layout().version);
   json.Member("memory_bytes", open->memory_bytes()).Key("symbols");
   if (const Names* names = open->has_names_settled() ? open->AwaitNames() : nullptr) {
@@ -66,7 +63,7 @@ Answer AnswerProfiles(Call& call) {
   const Catalog& catalog = call.services().catalog;
   const std::size_t count = catalog.size();
   JsonWriter json;
-  json.BeginObject().Member("started", WithMilliseconds(kDaemonStart));
+  json.BeginObject().Member("started", IsoTimeWithMilliseconds(kDaemonStart));
   json.Text("default", catalog.default_name()).Member("count", count).Key("profiles").BeginArray();
   for (const ProfileStatus& status : catalog.List(range.offset, range.limit))
     WriteProfile(json, status, call.services().settings);

@@ -40,6 +40,8 @@ struct Route {
   Kind kind;
   Handler* answer;
   bool is_public = false;  // Served without the bearer token.
+  // Whether its answer holds for a profile from `merge --for-compiler`, whose counters are made up.
+  bool suits_made_up_counters = false;
 
   bool Takes(std::string_view parameter) const;
 };

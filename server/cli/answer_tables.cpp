@@ -21,9 +21,7 @@ const Json& FigureOf(const Json& totals, const MetricTraits& metric) { return to
 class RankingWriter {
  public:
   explicit RankingWriter(const Json& answer)
-      : answer_(answer),
-        is_diff_(answer.contains("base")),
-        sort_(*std::ranges::find(kMetrics, answer["sort"].get<std::string>(), &MetricTraits::name)) {
+      : answer_(answer), is_diff_(answer.contains("base")), sort_(MetricNamed(answer["sort"])) {
     const Json& known = is_diff_ ? answer["totals"]["delta"] : answer["totals"];
     for (const MetricTraits& metric : kMetrics) {
       if (metric.is_primary && &metric != &sort_ && !FigureOf(known, metric).is_null()) others_.push_back(&metric);

@@ -49,9 +49,7 @@ std::string MarkdownTable(std::vector<TableRow> rows) {
   return text;
 }
 
-Unit UnitOf(const Json& budget) {
-  return std::ranges::find(kMetrics, budget["metric"].get<std::string>(), &MetricTraits::name)->unit;
-}
+Unit UnitOf(const Json& budget) { return MetricNamed(budget["metric"]).unit; }
 
 std::string BudgetLabel(const Json& budget, Quote quote) {
   if (!budget["name"].is_null()) return quote(budget["name"].get<std::string>());

@@ -1,6 +1,5 @@
 #include "server/cli/logging.h"
 
-#include <fmt/chrono.h>
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
@@ -21,6 +20,7 @@
 #include "core/base/text.h"
 #include "core/file/descriptor.h"
 #include "proto-json/answers/json_writer.h"
+#include "proto-json/answers/units.h"
 
 namespace memprofd {
 namespace {
@@ -32,11 +32,7 @@ struct LogForm {
 };
 LogForm log_form;
 
-std::string Timestamp() {
-  const auto now = std::chrono::system_clock::now();
-  const auto milliseconds = duration_cast<std::chrono::milliseconds>(now.time_since_epoch()).count() % 1000;
-  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)), milliseconds);
-}
+std::string Timestamp() { return IsoTimeWithMilliseconds(std::chrono::system_clock::now()); }
 
 JsonWriter& BeginLogEntry(JsonWriter& json, std::string_view level, std::string_view message) {
   return json.BeginObject().Member("time", Timestamp()).Member("level", level).Member("message", message);

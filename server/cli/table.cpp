@@ -10,6 +10,10 @@
 
 namespace memprofd {
 
+const MetricTraits& MetricNamed(const nlohmann::json& name) {
+  return *std::ranges::find(kMetrics, name.get<std::string>(), &MetricTraits::name);
+}
+
 std::string Cell(const nlohmann::json& figure, Unit unit) {
   return figure.is_null() ? "-" : HumanAmount(figure.get<std::uint64_t>(), unit);
 }

@@ -11,6 +11,9 @@ namespace memprofd {
 
 using TableRow = std::vector<std::string>;
 
+// The metric that a member such as `sort` names.
+const MetricTraits& MetricNamed(const nlohmann::json& name);
+
 // A figure that is null is "-".
 std::string Cell(const nlohmann::json& figure, Unit unit);
 std::string ChangeCell(const nlohmann::json& figure, Unit unit);

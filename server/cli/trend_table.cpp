@@ -62,7 +62,7 @@ std::string WhyNoChange(const Json& answer) {
 }  // namespace
 
 std::string TrendTable(const Json& answer) {
-  const MetricTraits& metric = *std::ranges::find(kMetrics, answer["metric"].get<std::string>(), &MetricTraits::name);
+  const MetricTraits& metric = MetricNamed(answer["metric"]);
   std::vector<TableRow> rows = {{fmt::format("first {}", metric.column), "last", "change", "course", answer["by"]}};
   for (const Json& row : answer["rows"]) {
     std::vector<Json> known = row["values"];
