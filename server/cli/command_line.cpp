@@ -6,15 +6,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <filesystem>
 #include <functional>
 
 #include "config/load.h"
 #include "config/setting_table.h"
 #include "config/values.h"
 #include "core/base/error.h"
-#include "core/base/text.h"
 #include "proto-json/openapi.h"
+#include "server/cli/command_word.h"
 #include "server/cli/commands.h"
 #include "server/cli/logging.h"
 
@@ -75,7 +74,9 @@ class CommandLine {
   }
 
   int Run(std::vector<std::string> arguments) {
-    PutCommandFirst(arguments);
+    std::map<std::string, bool> takes_program;
+    for (const auto& [command, run] : runners_) takes_program[command] = programs_.contains(command);
+    PutCommandFirst(arguments, takes_program);
     const std::string name = arguments.front();
     if (programs_.contains(name)) *programs_[name] = CutOffProgram(arguments);
     std::ranges::reverse(arguments);  // As CLI11 takes them.
@@ -108,50 +109,6 @@ class CommandLine {
   }
 
  private:
-  static bool TakesValue(const std::string& argument) {
-    return argument == "--config" || std::ranges::any_of(config::AllSettings(), [&](const config::Setting& setting) {
-             return setting.shape != config::Shape::kSwitch && setting.flag() == argument;
-           });
-  }
-
-  // The command is the first plain argument. If that is something else, it is a profile to serve.
-  void PutCommandFirst(std::vector<std::string>& arguments) const {
-    if (!arguments.empty() && arguments[0] == "help") {
-      arguments.erase(arguments.begin());
-      arguments.emplace_back("--help");
-    }
-    if (!arguments.empty() && (arguments[0] == "--help" || arguments[0] == "-h")) return;
-    auto word = arguments.begin();
-    while (word != arguments.end() && word->starts_with('-') && *word != "--") {
-      word += TakesValue(*word) && word + 1 != arguments.end() ? 2 : 1;
-    }
-    const auto own_end = word != arguments.end() && programs_.contains(*word) ? word : arguments.end();
-    if (std::count(arguments.begin(), own_end, "--version") != 0) {
-      arguments = {"--version"};
-      return;
-    }
-    if (word != arguments.end() && runners_.contains(*word) && !IsLoneFile(*word, arguments)) {
-      std::rotate(arguments.begin(), word, word + 1);
-      return;
-    }
-    if (word != arguments.end()) RefuseMisspeltCommand(*word);
-    arguments.insert(arguments.begin(), "serve");
-  }
-
-  // A file or folder that is named like a command that 0.1.0 lacked is served, unless the rest fits the command.
-  static bool IsLoneFile(const std::string& word, const std::vector<std::string>& arguments) {
-    const auto is_server_flag = [](const std::string& argument) {
-      return std::ranges::any_of(config::AllSettings(), [&](const config::Setting& setting) {
-        return setting.group == Group::kServer && setting.flag() == argument.substr(0, argument.find('='));
-      });
-    };
-    std::error_code ignored;
-    constexpr std::array<std::string_view, 6> kFirstCommands = {"serve", "get", "check", "symbols", "merge", "lsp"};
-    return std::ranges::count(kFirstCommands, word) == 0 && std::filesystem::exists(word, ignored) &&
-           (arguments.size() == 1 ||
-            std::any_of(arguments.begin(), std::ranges::find(arguments, "--"), is_server_flag));
-  }
-
   std::vector<std::string> CutOffProgram(std::vector<std::string>& arguments) const {
     const CLI::App& command = *app_.get_subcommand(arguments.front());
     auto word = arguments.begin() + 1;
@@ -162,16 +119,6 @@ class CommandLine {
     std::vector<std::string> program(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
     arguments.erase(word, arguments.end());
     return program;
-  }
-
-  void RefuseMisspeltCommand(const std::string& word) const {
-    std::error_code ignored;
-    if (word.find_first_of("./=-") != std::string::npos || std::filesystem::exists(word, ignored)) return;
-    for (const auto& [name, run] : runners_) {
-      if (EditDistance(word, name) <= name.size() / 3) {
-        Fail(ErrorCode::kBadRequest, "'{}' is neither a command nor a file; did you mean '{}'?", word, name);
-      }
-    }
   }
 
   CLI::App app_{"A query server for LLVM MemProf heap profiles.", "memprofd"};
