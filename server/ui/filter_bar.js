@@ -3,7 +3,7 @@ import { field, numberField, picker } from "./controls.js";
 import { html, refill, setAttributes } from "./dom.js";
 import { bytes, decimal, exactDuration } from "./format.js";
 import { link } from "./links.js";
-import { currentState, fociOf, hasLens, lensOf, navigate, NO_LENS, queryOf } from "./state.js";
+import { currentState, expressionsOf, hasLens, lensOf, navigate, NO_LENS, queryOf } from "./state.js";
 
 /** @import {Problem} from "./api.js" */
 /** @import {Child} from "./dom.js" */
@@ -24,12 +24,24 @@ const MEANS = /** @type {const} */ ([
   { least: "min_density", most: "max_density", title: "Density", unit: "", format: decimal },
 ]);
 
+/** @param {State} state @param {"focus" | "hide"} key @param {string} label @returns {[string, Changes][]} */
+function expressionSettings(state, key, label) {
+  const all = expressionsOf(state[key]);
+  return all.map((expression, i) => [`${label}: ${expression}`, { [key]: all.toSpliced(i, 1).join("\n") }]);
+}
+
+/** @param {"focus" | "hide"} key @param {string} label @param {string} title */
+function lastExpressionField(key, label, title) {
+  const stateOf = (/** @type {string} */ text) =>
+    [...expressionsOf(currentState()[key]).slice(0, -1), text].filter(Boolean).join("\n");
+  return field(key, label, { ...PATTERN, title }, { stateOf });
+}
+
 /** What is set, in words, each with what undoes it. @param {State} state @returns {[string, Changes][]} */
 function settingsOf(state) {
   /** @type {[string | false, Changes][]} */
   const all = [[state.type && `Class: ${CLASSES.get(state.type) ?? state.type}`, { type: "" }]];
-  const foci = fociOf(state);
-  foci.forEach((focus, i) => all.push([`Focus: ${focus}`, { focus: foci.toSpliced(i, 1).join("\n") }]));
+  all.push(...expressionSettings(state, "focus", "Focus"));
   for (const { least, most, title, format } of MEANS) {
     const [from, to] = [state[least], state[most]].map((bound) => bound && format(Number(bound)));
     const range = from && to ? `${from} to ${to}` : from ? `from ${from}` : to && `up to ${to}`;
@@ -37,7 +49,7 @@ function settingsOf(state) {
   }
   all.push(
     [state.ignore && `Ignore: ${state.ignore}`, { ignore: "" }],
-    [state.hide && `Hide: ${state.hide}`, { hide: "" }],
+    ...expressionSettings(state, "hide", "Hide"),
     [state.system === "show" && "System frames", { system: "" }],
     [state.cold_lifetime && `Cold from ${state.cold_lifetime} s`, { cold_lifetime: "" }],
     [state.cold_density && `Cold under density ${state.cold_density}`, { cold_density: "" }],
@@ -52,18 +64,13 @@ const group = (title, ...fields) => html("fieldset", {}, html("legend", {}, titl
 /** @returns {Part & {toggle: HTMLElement}} */
 export function filterBar() {
   const type = picker("type", "Class");
-  // Of several expressions, the field holds the last.
-  const focus = field(
+  const focus = lastExpressionField(
     "focus",
     "Focus",
-    { ...PATTERN, title: "Keep the contexts with a frame whose name, file or GUID matches" },
-    { stateOf: (text) => [...fociOf(currentState()).slice(0, -1), text].filter(Boolean).join("\n") },
+    "Keep the contexts with a frame whose name, file or GUID matches",
   );
   const ignore = field("ignore", "Ignore", { ...PATTERN, title: "Drop the contexts with a frame that matches" });
-  const hide = field("hide", "Hide", {
-    ...PATTERN,
-    title: "Hide the frames that match; their bytes go to their callers",
-  });
+  const hide = lastExpressionField("hide", "Hide", "Hide the frames that match; their bytes go to their callers");
   const system = html("input", { type: "checkbox", name: "system" });
   system.addEventListener("change", () => navigate({ system: system.checked ? "show" : "" }));
   const systemField = html(
@@ -143,9 +150,9 @@ export function filterBar() {
       state.type,
       [...CLASSES].filter(([value]) => value !== "hot" || hasHot),
     );
-    focus.update(fociOf(state).at(-1) ?? "");
+    focus.update(expressionsOf(state.focus).at(-1) ?? "");
     ignore.update(state.ignore);
-    hide.update(state.hide);
+    hide.update(expressionsOf(state.hide).at(-1) ?? "");
     for (const { keys, fields } of bounds) fields.forEach((one, i) => one.update(state[keys[i]]));
     lifetime.update(state.cold_lifetime, String(defaults.cold_lifetime));
     density.update(state.cold_density, String(defaults.cold_density));

@@ -12,7 +12,7 @@ const FIRST_FINDINGS = 3;
 
 /** @param {Scene} scene @param {string} pattern */
 function wrapperNote({ state }, pattern) {
-  const hide = [state.hide, pattern].filter(Boolean).join("|");
+  const hide = [state.hide, pattern].filter(Boolean).join("\n");
   return note(
     "Most of this is charged to allocation wrappers. ",
     link({ hide }, { title: pattern }, "Hide them"),

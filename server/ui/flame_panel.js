@@ -8,7 +8,7 @@ import { message, nothingFound, Panel } from "./panel.js";
 import { inBase, shortened } from "./places.js";
 import { link, toView } from "./links.js";
 import { chosenMetric } from "./metrics.js";
-import { currentState, fociOf, lensOf, navigate } from "./state.js";
+import { currentState, expressionsOf, lensOf, navigate } from "./state.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @import {Child} from "./dom.js" */
@@ -60,7 +60,7 @@ function legendOf({ base, totals }) {
 
 /** @param {State} state @param {string} text @param {string} part @param {boolean} isInView */
 function foundNote(state, text, part, isInView) {
-  const foci = fociOf(state);
+  const foci = expressionsOf(state.focus);
   const focus = [...new Set([...foci, `(?i)${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`])].join("\n");
   return [
     `Only stacks with a match are drawn: ${part} of the graph. `,

@@ -76,9 +76,9 @@ export function hasLens(state) {
   return LENS_KEYS.some((key) => state[key]);
 }
 
-/** The expressions of the focus, all of which have to match. @param {State} state */
-export function fociOf(state) {
-  return state.focus.split("\n").filter(Boolean);
+/** The expressions of a focus or of `hide`, which has one to a line. @param {string} text */
+export function expressionsOf(text) {
+  return text.split("\n").filter(Boolean);
 }
 
 /** @param {Changes} changes */

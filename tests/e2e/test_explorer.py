@@ -64,6 +64,11 @@ def test_made_profiles(tmp_path):
     Image({1: Record(near)}).write(tmp_path / "near.memprofdata")
     for second, name in enumerate(["unnamed", "near"], 1):
         os.utime(tmp_path / f"{name}.memprofdata", (second, second))
+    # Three users of a wrapper, which calls `Take<char*>`.
+    users = records_of(((Frame(1), Frame(2), Frame(guid)), counters(200 * 10**guid, 200, 9000)) for guid in (3, 4, 5))
+    os.utime(Image(users).write(tmp_path / "wrapped.memprofdata"), (3, 3))
+    write_symbols(tmp_path / "wrapped.symbols.json",
+                  dict(enumerate(map(Symbol, ["Take<char*>", "try_malloc", "Keys", "Values", "Table"]), 1)))
     # The example, whose source has gained two lines at its top.
     copy_example(tmp_path, "example", list)
     (tmp_path / "docs/example").mkdir(parents=True)

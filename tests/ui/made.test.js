@@ -34,6 +34,13 @@ suite("made profiles", () => {
     assert.match(await textOf(page, ".context:last-child .why li"), /^✕Lives 19.999 s on average.*at least 20 s/);
   });
 
+  pageTest("hiding wrappers keeps a pasted name hidden", async (page) => {
+    await open(page, "profile=wrapped&hide=Take<char*>");
+    await page.getByRole("link", { name: "Hide them" }).click();
+    await settled(page);
+    assert.equal(await textOf(page, "tbody .name"), "Table");
+  });
+
   pageTest("source text that has moved is said not to fit", async (page) => {
     await open(page, "profile=example&view=function&function=search::Index::AddField");
     assert.match(await textOf(page, ".text .banner"), /seems to have changed/);
