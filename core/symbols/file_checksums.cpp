@@ -78,6 +78,8 @@ std::string WithLineEnds(std::string_view text, std::string_view line_end) {
 
 }  // namespace
 
+Md5 Md5Of(std::string_view text) { return DigestOf({}, text); }
+
 std::string Hex(const Md5& digest) { return fmt::format("{:02x}", fmt::join(digest, "")); }
 
 std::optional<Md5> ParseMd5(std::string_view hex) {

@@ -11,6 +11,7 @@ namespace memprofd {
 
 using Md5 = std::array<std::uint8_t, 16>;
 
+Md5 Md5Of(std::string_view text);
 std::string Hex(const Md5& digest);
 // Nothing unless it is 32 hex digits.
 std::optional<Md5> ParseMd5(std::string_view hex);

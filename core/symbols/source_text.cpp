@@ -6,11 +6,13 @@
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <map>
 #include <vector>
 
 #include "core/base/error.h"
 #include "core/file/descriptor.h"
 #include "core/file/file_stamp.h"
+#include "core/symbols/function_places.h"
 
 namespace memprofd {
 namespace {
@@ -56,10 +58,39 @@ std::string ReadSourceFile(const Descriptor& place, const std::string& path) {
   return text;
 }
 
+std::optional<Md5> ChecksumIfCompiled(const std::string& path, std::span<const FunctionSymbol* const> functions,
+                                      std::int64_t built_ns) {
+  const Descriptor place(open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (!place.is_open()) return std::nullopt;
+  try {
+    const std::string text = ReadSourceFile(place, path);
+    if (FileStamp::Of(place).modified_ns <= built_ns && AreInPlace(functions, text)) return Md5Of(text);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
+SymbolTable WithSourceChecksums(const SymbolTable& symbols, std::span<const std::string> binaries) {
+  std::int64_t built_ns = binaries.empty() ? INT64_MIN : INT64_MAX;
+  for (const std::string& binary : binaries) {
+    built_ns = std::min(built_ns, FileStamp::Of(binary).value_or(FileStamp()).modified_ns);
+  }
+  std::vector<FunctionSymbol> functions(symbols.functions().begin(), symbols.functions().end());
+  std::map<std::string, std::vector<FunctionSymbol*>> by_file;
+  for (FunctionSymbol& function : functions) by_file[std::string(function.file())].push_back(&function);
+  for (const auto& [path, in_file] : by_file) {
+    if (std::ranges::any_of(in_file, [](const FunctionSymbol* one) { return one->file_md5.has_value(); })) continue;
+    const std::optional<Md5> checksum = ChecksumIfCompiled(path, in_file, built_ns);
+    for (FunctionSymbol* function : in_file) function->file_md5 = checksum;
+  }
+  return SymbolTable(std::move(functions), symbols.notes(), symbols.is_incomplete());
+}
+
 SourceText ReadSourceText(const std::string& path, std::span<const std::string> roots,
-                          const std::optional<Md5>& compiled) {
+                          const std::optional<Md5>& compiled, std::span<const FunctionSymbol* const> functions) {
   if (roots.empty()) {
     return {.unavailable = "no source_root is set; start memprofd with --source-root and the folder of the sources"};
   }
@@ -71,7 +102,11 @@ SourceText ReadSourceText(const std::string& path, std::span<const std::string> 
   }
   try {
     SourceText found{ReadSourceFile(place, path)};
-    if (compiled) found.fit = HasChecksum(*found.text, *compiled) ? TextFit::kSame : TextFit::kChanged;
+    if (compiled) {
+      found.fit = HasChecksum(*found.text, *compiled) ? TextFit::kSame : TextFit::kChanged;
+    } else if (!AreInPlace(functions, *found.text)) {
+      found.fit = TextFit::kChanged;
+    }
     return found;
   } catch (const Error& error) {
     return {.unavailable = error.what()};

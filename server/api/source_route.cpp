@@ -6,7 +6,7 @@
 namespace memprofd {
 namespace {
 
-// The text, a copy with other line ends, and the answer.
+// The text, a copy to compare it by, and the answer.
 std::uint64_t ScratchBytesWithText(const Profile& profile) {
   return PassScratchBytes(profile) + 3 * kMaxSourceTextBytes;
 }
@@ -25,7 +25,9 @@ Answer AnswerSource(Call& call) {
       ReportSource(call.Ask(generation, has_text ? ScratchBytesWithText : PassScratchBytes), file);
   const Envelope envelope = call.EnvelopeOf(generation, range);
   if (!has_text) return {SourceJson(envelope, path, report)};
-  const SourceText text = ReadSourceText(path, call.services().settings.source_roots, report.file_md5);
+  std::vector<const FunctionSymbol*> functions;
+  for (const PlaceRow& row : report.functions) functions.push_back(names.symbols().Find(row.place.guid));
+  const SourceText text = ReadSourceText(path, call.services().settings.source_roots, report.file_md5, functions);
   return {.body = SourceJson(envelope, path, report, &text), .is_reusable = false};
 }
 

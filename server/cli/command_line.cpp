@@ -346,6 +346,8 @@ void AddLsp(CommandLine& line) {
   command.add_option("--server", options->server, "Ask this daemon, in place of opening profiles")->option_text("URL");
   command.add_option("--token-file", options->token_file, "A file with the daemon's token")->option_text("FILE");
   command.add_option("--profile", options->profile, "Which profile to show, if not the default")->option_text("NAME");
+  command.add_option("--metric", options->metric, "Show this metric alone, such as byte_seconds")->option_text("NAME");
+  command.add_flag("--no-diagnostics", options->omits_diagnostics, "Do not mark the findings in the source");
   command.add_flag("--stdio")->description("Changes nothing; some editors add it");
   line.TakeProfiles(command);
   options->is_given = [&command](const std::string& name) { return command.count(name) != 0; };

@@ -93,6 +93,8 @@ struct LspOptions {
   std::string server;
   std::string token_file;
   std::string profile;
+  std::string metric;
+  bool omits_diagnostics = false;
   // Whether the command line has this flag or argument, as opposed to a variable, a file or the default.
   std::function<bool(const std::string& name)> is_given;
 };

@@ -27,6 +27,15 @@ std::string ChosenThresholds(const LspOptions& options, const Settings& settings
   return parameters;
 }
 
+std::optional<Metric> ChosenMetric(const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  std::vector<std::string_view> names;
+  for (const Metric metric : kAllMetrics) {
+    if (names.emplace_back(NameOf(metric)) == name) return metric;
+  }
+  Fail(ErrorCode::kBadRequest, "--metric is '{}'; it takes one of {}", name, fmt::join(names, ", "));
+}
+
 std::unique_ptr<lsp::Backend> ChooseBackend(const LspOptions& options, const Settings& settings,
                                             std::function<void()> on_reloaded) {
   if (options.server.empty()) {
@@ -54,6 +63,7 @@ void LimitTimeToExit(int status) {
 
 int RunLsp(const LspOptions& options, const Settings& settings) {
   std::signal(SIGPIPE, SIG_IGN);
+  const lsp::Session::Options shown{settings.system_prefixes, ChosenMetric(options.metric), !options.omits_diagnostics};
   QueueLogLines();
   lsp::Editor editor;
   std::function<void()> on_reloaded;  // Runs on this thread, and only while the workspace exists.
@@ -61,7 +71,7 @@ int RunLsp(const LspOptions& options, const Settings& settings) {
   const lsp::Questions questions(*backend, options.profile, ChosenThresholds(options, settings));
   lsp::Workspace workspace(questions, std::bind_front(&lsp::Editor::Post, &editor));
   on_reloaded = [&] { workspace.CheckProfileNow(); };
-  lsp::Session session(workspace, settings.system_prefixes, std::bind_front(&lsp::Editor::Send, &editor));
+  lsp::Session session(workspace, shown, std::bind_front(&lsp::Editor::Send, &editor));
   const int status = editor.Serve(session);
   // Run without an editor, it fails as other commands do if a profile cannot be opened.
   if (!session.has_started() && options.server.empty()) questions.AskState({});

@@ -18,6 +18,7 @@
 #include "config/values.h"
 #include "core/base/text.h"
 #include "core/file/atomic_file.h"
+#include "core/symbols/source_text.h"
 #include "core/write/merger.h"
 #include "proto-json/answers/symbols_file.h"
 #include "server/catalog/name_loader.h"
@@ -85,7 +86,7 @@ std::vector<std::string> WriteRecordedProfile(const RecordingFolder& folder, con
   for (std::string& file : snapshots.raw_files) {
     std::ranges::move(merger.Add(std::exchange(file, {})), std::back_inserter(warnings));
   }
-  NameLoader::Inputs inputs{.binaries = merger.UsedBinaries(), .are_binaries_certain = true};
+  const NameLoader::Inputs inputs{.binaries = merger.UsedBinaries(), .are_binaries_certain = true};
   const MergedProfile merged = std::move(merger).Finish();
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
 
@@ -94,8 +95,8 @@ std::vector<std::string> WriteRecordedProfile(const RecordingFolder& folder, con
   const Profile profile(merged.bytes);
   const Settings own = WithoutProfiles(settings);
   NameLoader loader(own, nullptr);
-  const std::string symbols =
-      SymbolsFileJson(loader.Load(unsaved, profile, std::move(inputs), progress).names->symbols());
+  const NameLoader::Loaded loaded = loader.Load(unsaved, profile, inputs, progress);
+  const std::string symbols = SymbolsFileJson(WithSourceChecksums(loaded.names->symbols(), inputs.binaries));
   WriteFilesAtomically({{Source{.path = path}.SidecarPath(), symbols}, {path, merged.bytes}});
   return warnings;
 }

@@ -1,6 +1,7 @@
 #include "server/cli/commands.h"
 
 #include "core/file/atomic_file.h"
+#include "core/symbols/source_text.h"
 #include "proto-json/answers/symbols_file.h"
 #include "server/catalog/generation.h"
 #include "server/cli/logging.h"
@@ -28,7 +29,7 @@ void RunSymbols(const Settings& settings, const std::string& output) {
   if ((fit.verdict == Verdict::kMismatch || fit.is_excused) && earlier.is_regular && earlier.size > 0) {
     Fail(ErrorCode::kUnsupported, "{} is kept, because the binary does not fit; remove it to write it anyway", path);
   }
-  WriteFileAtomically(path, SymbolsFileJson(names->symbols()));
+  WriteFileAtomically(path, SymbolsFileJson(WithSourceChecksums(names->symbols(), source.binaries)));
   Announce(fmt::format("{}: {} of {} functions, fit is {}", path, fit.resolved, fit.functions, NameOf(fit.verdict)));
 }
 

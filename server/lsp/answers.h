@@ -1,9 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "core/model/metric.h"
+#include "core/symbols/symbol_table.h"
 
 // What the language server keeps of the routes' answers. Lines count from 1, and 0 is unknown.
 namespace memprofd::lsp {
@@ -11,15 +15,15 @@ namespace memprofd::lsp {
 // A figure that the profile's schema lacks is absent.
 struct Figures {
   std::uint64_t contexts = 0;
-  std::optional<std::uint64_t> allocations;
-  std::optional<std::uint64_t> bytes;
-  std::optional<std::uint64_t> cold_bytes;
+  std::array<std::optional<std::uint64_t>, kMetrics.size()> values;
 
+  std::optional<std::uint64_t> operator[](Metric metric) const { return values[static_cast<std::size_t>(metric)]; }
   bool operator==(const Figures&) const = default;
 };
 
 struct LineFigures {
   std::size_t line = 0;
+  std::string guid;  // Of its function.
   Figures self;
   Figures total;
   bool contexts_disagree = false;
@@ -28,9 +32,11 @@ struct LineFigures {
 };
 
 struct FunctionFigures {
+  std::string guid;
   std::string name;
   std::string short_name;
   std::size_t line = 0;
+  std::vector<Position> positions;
   Figures self;
   Figures total;
   bool is_stale = false;  // The binary has other code for it than the profiled one had.
@@ -42,6 +48,8 @@ struct FunctionFigures {
 struct FileReport {
   std::string profile;
   std::string file;  // As the binary names it. Empty if the profile has nothing on the file.
+  std::optional<Md5> file_md5;
+  Figures whole;  // Of the profile.
   std::vector<LineFigures> lines;
   std::vector<FunctionFigures> functions;
   bool is_ambiguous = false;  // Several files of the profile fit equally well.
@@ -68,7 +76,20 @@ struct ContextReport {
   Figures figures;
   Criterion lifetime;
   Criterion density;
+  std::string verdict;           // The compiler's, as predicted. Empty if it is not known.
+  std::string actual;            // The hint in an optimised binary, if one was given and can be followed.
   std::vector<CallFrame> stack;  // From the first visible frame to the root.
+};
+
+struct LineFinding {
+  std::string kind;
+  std::string summary;
+  std::string advice;
+  std::string function;
+  std::string guid;
+  std::string file;
+  std::size_t line = 0;
+  double share = 0;
 };
 
 struct ProfileState {
@@ -77,6 +98,7 @@ struct ProfileState {
   std::string fit;      // Empty without symbols, and while they load.
   std::string error;
   bool is_loading = false;
+  std::vector<std::string> served;  // The names of all profiles.
 };
 
 }  // namespace memprofd::lsp

@@ -1,8 +1,10 @@
 #include "server/lsp/document.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/base/error.h"
+#include "core/symbols/code_text.h"
 #include "server/lsp/framing.h"
 
 namespace memprofd::lsp {
@@ -12,18 +14,12 @@ std::optional<MappedLine> Follow(const LineMap& map, std::size_t reported_line) 
   return reported_line != 0 && reported_line <= map.size() ? map[reported_line - 1] : std::nullopt;
 }
 
-// For each function, whether it or one around it is stale. The lines after a lambda belong to the outer function.
-std::vector<bool> StaleStretches(const std::vector<FunctionFigures>& functions) {
-  std::vector<bool> stretches;
-  const FunctionFigures* outer = nullptr;
-  for (const FunctionFigures& function : functions) {
-    if (outer == nullptr || !function.short_name.starts_with(outer->short_name + "::")) outer = &function;
-    stretches.push_back(function.is_stale || outer->is_stale);
-  }
-  return stretches;
-}
-
 }  // namespace
+
+const PlacedLine* Placement::Find(std::size_t compiled_line) const {
+  const auto found = std::ranges::find(lines, compiled_line, [](const PlacedLine& row) { return row.figures->line; });
+  return found == lines.end() ? nullptr : &*found;
+}
 
 Document::Document(Path path, Path workspace, std::string text)
     : path_(std::move(path)),
@@ -34,6 +30,7 @@ Document::Document(Path path, Path workspace, std::string text)
 void Document::SetText(std::string text) {
   text_ = std::move(text);
   placement_.reset();
+  has_changed_ = true;
 }
 
 void Document::Apply(std::span<const Edit> edits) {
@@ -47,6 +44,7 @@ void Document::SetReport(FileReport report) {
       std::ranges::equal(report.lines, report_.lines, {}, &LineFigures::line, &LineFigures::line);
   report_ = std::move(report);
   placement_.reset();
+  has_changed_ = true;
   match_ = MatchSource(report_, path_, baseline_, workspace_);
   ConsiderSavedText(!has_same_lines || !AreLinesMovedIn(ReadSource(path_).value_or(baseline_)));
 }
@@ -56,7 +54,7 @@ void Document::ConsiderSavedText(bool wins_ties) {
   std::optional<std::string> saved = ReadSource(path_);
   if (!saved || *saved == baseline_) return;
   SourceMatch match = MatchSource(report_, path_, *saved, workspace_);
-  if (match.in_place_count + (wins_ties ? 1 : 0) <= match_.in_place_count) return;
+  if (match.likeness + (wins_ties ? 1 : 0) <= match_.likeness) return;
   baseline_ = std::move(*saved);
   match_ = std::move(match);
 }
@@ -73,34 +71,57 @@ bool Document::AreLinesMovedIn(std::string_view text) const {
 const Placement& Document::Place() {
   if (placement_) return *placement_;
   // The user may have checked out the profiled revision since.
-  if (!match_.is_same_file || std::ranges::count(match_.is_moved, true) != 0) ConsiderSavedText(false);
+  if (!match_.is_same_file || match_.is_changed) ConsiderSavedText(false);
   Placement placement;
   if (match_.is_same_file) PlaceRows(placement);
   return placement_.emplace(std::move(placement));
 }
 
+const FunctionFigures* Document::FunctionAt(std::size_t line) {
+  const CodeText code(text_);
+  const PlacedFunction* innermost = nullptr;
+  const auto rank = [](const PlacedFunction& one) {
+    return std::pair(one.line, one.figures->total[Metric::kTotalSize]);
+  };
+  for (const PlacedFunction& function : Place().functions) {
+    if (function.line > line || line >= code.StatementAt(function.line + 1).last_line) continue;
+    if (innermost == nullptr || rank(function) > rank(*innermost)) innermost = &function;
+  }
+  return innermost != nullptr ? innermost->figures : nullptr;
+}
+
 void Document::PlaceRows(Placement& placement) const {
   const Lines lines = SplitLines(text_);
   const std::vector<FunctionFigures>& functions = report_.functions;
-  placement.map = MapLines(SplitLines(baseline_), lines);
+  const LineMap map = MapLines(SplitLines(baseline_), lines);
+  placement.is_file_changed = match_.is_changed;
+  std::unordered_map<std::string_view, std::size_t> by_guid;
   for (std::size_t i = 0; i < functions.size(); ++i) {
-    if (match_.is_moved[i]) {
-      ++placement.moved_functions;
-    } else if (const std::optional<MappedLine> now = Follow(placement.map, functions[i].line)) {
-      placement.functions.push_back({&functions[i], now->line});
+    by_guid.emplace(functions[i].guid, i);
+    const FunctionPlace& place = match_.places[i];
+    if (place.kind == FunctionPlace::Kind::kLost) {
+      ++placement.lost_functions;
+    } else if (const std::optional<MappedLine> now = Follow(map, place.line)) {
+      placement.functions.push_back({&functions[i], now->line, place.kind == FunctionPlace::Kind::kEdited});
     }
   }
-  const std::vector<bool> is_stale = StaleStretches(functions);
   for (const LineFigures& row : report_.lines) {
-    // A line is taken to belong to the last function that starts at or before it.
+    // An older daemon names no function; it is then the last that starts at or before the line.
+    const auto named = by_guid.find(row.guid);
     const std::size_t started =
         std::ranges::upper_bound(functions, row.line, {}, &FunctionFigures::line) - functions.begin();
-    const std::optional<MappedLine> now = Follow(placement.map, row.line);
-    if (!now || (started != 0 && match_.is_moved[started - 1])) continue;
+    if (named == by_guid.end() && started == 0) continue;
+    const std::size_t owner = named != by_guid.end() ? named->second : started - 1;
+    const FunctionPlace& place = match_.places[owner];
+    const auto offset = static_cast<std::uint32_t>(row.line - functions[owner].line);
+    const std::optional<MappedLine> now = Follow(map, place.LineAt(offset).value_or(0));
+    if (!now) continue;
+    const std::string_view text = lines[now->line];
     placement.lines.push_back({.figures = &row,
-                               .end = {now->line, Utf16Length(lines[now->line])},
-                               .is_edited = now->is_edited,
-                               .is_stale = started != 0 && is_stale[started - 1]});
+                               .function = &functions[owner],
+                               .indent = std::min(text.find_first_not_of(" \t"), text.size()),
+                               .end = {now->line, Utf16Length(text)},
+                               .is_edited = now->is_edited || place.kind == FunctionPlace::Kind::kEdited});
   }
 }
 

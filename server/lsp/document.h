@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/lsp/answers.h"
@@ -14,22 +15,27 @@ namespace memprofd::lsp {
 
 struct PlacedLine {
   const LineFigures* figures = nullptr;
+  const FunctionFigures* function = nullptr;
+  std::size_t indent = 0;
   TextPosition end;
-  bool is_edited = false;
-  bool is_stale = false;
+  bool is_edited = false;  // The line itself, or its function in a way that makes the place a guess.
 };
 
 struct PlacedFunction {
   const FunctionFigures* figures = nullptr;
   std::size_t line = 0;
+  bool is_edited = false;
 };
 
 // Where a report's rows are in a buffer now. It is valid until the document changes.
 struct Placement {
   std::vector<PlacedLine> lines;
   std::vector<PlacedFunction> functions;
-  std::size_t moved_functions = 0;  // Left out, since the file differs from the one that was built.
-  LineMap map;
+  bool is_file_changed = false;    // It differed from the one that was built before any edit that was seen.
+  std::size_t lost_functions = 0;  // Left out for that reason.
+
+  // The row for this line of the compiled file, or null.
+  const PlacedLine* Find(std::size_t compiled_line) const;
 };
 
 // An editor's buffer, and the profile's figures for it. The figures' line numbers belong to the baseline: the text
@@ -50,6 +56,10 @@ class Document {
   void SetReport(FileReport report);
 
   const Placement& Place();
+  // The innermost profiled function around this line of the buffer, or null.
+  const FunctionFigures* FunctionAt(std::size_t line);
+  // Whether the text or the report has changed since the last call.
+  bool TakeChange() { return std::exchange(has_changed_, false); }
 
  private:
   void ConsiderSavedText(bool wins_ties);
@@ -63,6 +73,7 @@ class Document {
   FileReport report_;
   SourceMatch match_;
   std::optional<Placement> placement_;
+  bool has_changed_ = false;
 };
 
 }  // namespace memprofd::lsp

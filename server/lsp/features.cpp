@@ -37,18 +37,24 @@ Json LensJson(std::size_t line, const std::string& title, const std::string& det
 }
 
 // A template can have hundreds of instances on one line. They may share contexts, so their figures do not add up.
-void AddLenses(std::size_t line, std::vector<const FunctionFigures*> functions, Json& lenses) {
+void AddLenses(const FileReport& report, std::vector<const PlacedFunction*> functions, std::optional<Metric> metric,
+               Json& lenses) {
   constexpr std::size_t kMaxLensesPerLine = 3;
-  std::ranges::sort(functions, std::greater(), [](const FunctionFigures* function) {
-    return std::tie(function->total.bytes, function->total.contexts, function->name);
+  const std::size_t line = functions.front()->line;
+  std::ranges::sort(functions, std::greater(), [&](const PlacedFunction* function) {
+    const Figures& total = function->figures->total;
+    return std::tuple(total[metric.value_or(Metric::kTotalSize)], total.contexts,
+                      std::string_view(function->figures->name));
   });
-  for (const FunctionFigures* function : std::span(functions).first(std::min(functions.size(), kMaxLensesPerLine))) {
-    lenses.push_back(LensJson(line, LensTitle(*function), FunctionDetails(*function)));
+  for (const PlacedFunction* function : std::span(functions).first(std::min(functions.size(), kMaxLensesPerLine))) {
+    lenses.push_back(LensJson(line, LensTitle(report, *function, metric), FunctionDetails(*function->figures)));
   }
   if (functions.size() <= kMaxLensesPerLine) return;
   const std::string rest = fmt::format("{} more", functions.size() - kMaxLensesPerLine);
   lenses.push_back(LensJson(line, rest, rest + " functions start on this line; /source lists them"));
 }
+
+bool HasNoneOf(std::optional<Metric> metric, const Figures& figures) { return metric && figures[*metric] == 0U; }
 
 // Waits for the document's figures, and gives `otherwise` if it has none.
 Attempt WithFigures(Workspace& workspace, const Json& params, Json otherwise,
@@ -66,30 +72,34 @@ Attempt WithFigures(Workspace& workspace, const Json& params, Json otherwise,
 
 }  // namespace
 
-Attempt PlanInlayHints(Workspace& workspace, const Json& params) {
+Attempt PlanInlayHints(Workspace& workspace, const Json& params, std::optional<Metric> metric) {
   // Whole lines count: editors end the range at the start of the last line that they show.
   const std::size_t first = RequirePosition(Dig(params, "range", "start")).line;
   const std::size_t last = RequirePosition(Dig(params, "range", "end")).line;
-  return WithFigures(workspace, params, Json::array(), [first, last](Document& document, bool) {
+  return WithFigures(workspace, params, Json::array(), [first, last, metric](Document& document, bool) {
     Json hints = Json::array();
     for (const PlacedLine& line : document.Place().lines) {
-      if (line.end.line < first || line.end.line > last) continue;
-      hints.push_back({{"position", PositionJson(line.end)}, {"label", HintLabel(line)}, {"paddingLeft", true}});
+      if (line.end.line < first || line.end.line > last || HasNoneOf(metric, line.figures->total)) continue;
+      hints.push_back({{"position", PositionJson(line.end)},
+                       {"label", HintLabel(document.report(), line, metric)},
+                       {"paddingLeft", true}});
     }
     return std::make_optional(std::move(hints));
   });
 }
 
-Attempt PlanCodeLenses(Workspace& workspace, const Json& params) {
-  return WithFigures(workspace, params, Json::array(), [](Document& document, bool) {
+Attempt PlanCodeLenses(Workspace& workspace, const Json& params, std::optional<Metric> metric) {
+  return WithFigures(workspace, params, Json::array(), [metric](Document& document, bool) {
     const Placement& placement = document.Place();
     Json lenses = Json::array();
     if (const std::string note = FileNote(document.report(), placement); !note.empty()) {
       lenses.push_back(LensJson(0, note, note));
     }
-    std::map<std::size_t, std::vector<const FunctionFigures*>> by_line;
-    for (const PlacedFunction& function : placement.functions) by_line[function.line].push_back(function.figures);
-    for (auto& [line, functions] : by_line) AddLenses(line, std::move(functions), lenses);
+    std::map<std::size_t, std::vector<const PlacedFunction*>> by_line;
+    for (const PlacedFunction& function : placement.functions) {
+      if (!HasNoneOf(metric, function.figures->total)) by_line[function.line].push_back(&function);
+    }
+    for (auto& [line, functions] : by_line) AddLenses(document.report(), std::move(functions), metric, lenses);
     return std::make_optional(std::move(lenses));
   });
 }
@@ -102,7 +112,8 @@ Attempt PlanHover(Workspace& workspace, const Json& params, HoverStyle style) {
     const auto line = std::ranges::find(lines, asked_line, [](const PlacedLine& placed) { return placed.end.line; });
     if (line == lines.end()) return std::make_optional<Json>();
     if (std::exchange(pending_line, line->figures->line) != line->figures->line) {
-      pending = workspace.AskContexts(document.report(), pending_line);
+      const bool can_sort = style.metric && line->figures->total[*style.metric];
+      pending = workspace.AskContexts(document.report(), pending_line, can_sort ? style.metric : std::nullopt);
     }
     if (!pending->is_done && !is_late) return std::nullopt;
     style.link = [&](const CallFrame& frame) { return workspace.Locate(frame, document); };
@@ -111,6 +122,64 @@ Attempt PlanHover(Workspace& workspace, const Json& params, HoverStyle style) {
     return std::make_optional(Json{{"contents", contents}, {"range", RangeJson(asked_line, line->end.character)}});
   };
   return WithFigures(workspace, params, nullptr, std::move(answer));
+}
+
+Attempt PlanPlace(Workspace& workspace, const Json& params) {
+  const Json& asked = Dig(params, "line");
+  if (!asked.is_number_unsigned()) Fail(ErrorCode::kBadRequest, "line has to be a number, counted from 1");
+  return WithFigures(workspace, params, nullptr, [line = asked.get<std::size_t>()](Document& document, bool) {
+    const PlacedLine* now = document.Place().Find(line);
+    return std::make_optional(now == nullptr ? Json() : PositionJson({now->end.line, now->indent}));
+  });
+}
+
+Attempt PlanFunction(Workspace& workspace, const Json& params) {
+  const std::size_t line = RequirePosition(Dig(params, "position")).line;
+  return WithFigures(workspace, params, nullptr, [line](Document& document, bool) {
+    const FunctionFigures* function = document.FunctionAt(line);
+    return std::make_optional(function == nullptr ? Json() : Json{{"guid", function->guid}});
+  });
+}
+
+Json DiagnosticsJson(const Workspace& workspace, Document& document) {
+  constexpr int kHintSeverity = 4;
+  Json diagnostics = Json::array();
+  for (const LineFinding& finding : workspace.findings()) {
+    if (finding.file.empty() || finding.file != document.report().file) continue;
+    const PlacedLine* line = document.Place().Find(finding.line);
+    if (line == nullptr) continue;
+    const Json range = {{"start", PositionJson({line->end.line, line->indent})}, {"end", PositionJson(line->end)}};
+    diagnostics.push_back({{"range", range},
+                           {"severity", kHintSeverity},
+                           {"source", "memprofd"},
+                           {"code", InertText(finding.kind)},
+                           {"message", FindingMessage(finding, *line)}});
+  }
+  return diagnostics;
+}
+
+Json OverviewJson(const Workspace& workspace) {
+  Json metrics = Json::array();
+  for (const MetricTraits& metric : kMetrics) {
+    metrics.push_back({{"name", metric.name}, {"title", metric.title}, {"help", metric.help}});
+  }
+  Json findings = Json::array();
+  for (const LineFinding& finding : workspace.findings()) {
+    findings.push_back({{"kind", InertText(finding.kind)},
+                        {"summary", InertText(finding.summary)},
+                        {"advice", InertText(finding.advice)},
+                        {"function", InertText(finding.function)},
+                        {"guid", finding.guid},
+                        {"file", finding.file},
+                        {"line", finding.line},
+                        {"share", finding.share}});
+  }
+  const ProfileState* state = workspace.profile();
+  return {{"profile", state != nullptr ? state->name : ""},
+          {"profiles", state != nullptr ? state->served : std::vector<std::string>()},
+          {"problem", InertText(workspace.problem())},
+          {"metrics", std::move(metrics)},
+          {"findings", std::move(findings)}};
 }
 
 void OpenDocument(Workspace& workspace, const Json& params) {

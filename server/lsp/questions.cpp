@@ -48,8 +48,22 @@ std::optional<std::uint64_t> CountIn(const Json& object, const char* key) {
 }
 
 Figures FiguresOf(const Json& totals) {
-  return {CountIn(totals, "contexts").value_or(0), CountIn(totals, "alloc_count"), CountIn(totals, "total_size"),
-          CountIn(totals, "cold_size")};
+  Figures figures{CountIn(totals, "contexts").value_or(0)};
+  for (std::size_t row = 0; row < kMetrics.size(); ++row) {
+    figures.values[row] = CountIn(totals, std::string(kMetrics[row].name).c_str());
+  }
+  return figures;
+}
+
+std::vector<Position> PositionsOf(const Json& numbers) {
+  std::vector<Position> positions;
+  for (std::size_t i = 1; numbers.is_array() && i < numbers.size(); i += 2) {
+    if (numbers[i - 1].is_number_unsigned() && numbers[i].is_number_unsigned()) {
+      positions.push_back({numbers[i - 1].get<std::uint32_t>(), numbers[i].get<std::uint32_t>()});
+    }
+  }
+  SortDistinct(positions);
+  return positions;
 }
 
 std::string NameIn(const Json& function, const char* key) {
@@ -67,7 +81,10 @@ ContextReport ContextOf(const Json& context) {
   ContextReport report{.type = TextOrEmpty(Dig(context, "type")),
                        .figures = FiguresOf(Dig(context, "info")),
                        .lifetime = CriterionOf(why, "mean_lifetime", "cold_lifetime", "lifetime"),
-                       .density = CriterionOf(why, "access_density", "cold_density", "density")};
+                       .density = CriterionOf(why, "access_density", "cold_density", "density"),
+                       .verdict = TextOrEmpty(Dig(context, "hint", "verdict")),
+                       .actual = TextOrEmpty(Dig(context, "hint", "actual"))};
+  report.figures.values[static_cast<std::size_t>(Metric::kByteSeconds)] = CountIn(Dig(context, "held"), "estimate");
   const Json& stack = Dig(context, "call_stack");
   for (std::size_t i = CountIn(context, "first_visible").value_or(0); i < stack.size(); ++i) {
     const Json& frame = stack.at(i);
@@ -95,14 +112,19 @@ std::string Questions::CommonParameters(const std::string& profile) const {
 
 ProfileState Questions::AskState(const std::stop_token& stop) const {
   std::optional<ProfileState> state;
+  std::vector<std::string> served;
   ForEachPage(backend_, "/profiles?", kStatePatience, stop, [&](const Json& page) {
     for (const Json& profile : Dig(page, "profiles")) {
+      served.push_back(TextOrEmpty(Dig(profile, "name")));
       if (profile_.empty() ? IsTrue(Dig(profile, "default")) : TextOrEmpty(Dig(profile, "name")) == profile_) {
         state = StateOf(profile);
       }
     }
   });
-  if (state) return *state;
+  if (state) {
+    state->served = std::move(served);
+    return *state;
+  }
   if (profile_.empty()) Fail(ErrorCode::kUnsupported, "no profile is served yet");
   Fail(ErrorCode::kUnsupported, "no profile is named '{}'; check --profile against /profiles", profile_);
 }
@@ -118,14 +140,18 @@ FileReport Questions::AskFile(const ProfileState& state, const std::string& path
   FileReport report{.profile = state.name};
   const auto read = [&](const Json& page) {
     report.file = TextOrEmpty(Dig(page, "file"));
+    report.file_md5 = ParseMd5(TextOrEmpty(Dig(page, "file_md5")));
     for (const Json& row : Dig(page, "lines")) {
-      report.lines.push_back({CountIn(row, "line").value_or(0), FiguresOf(Dig(row, "self")),
-                              FiguresOf(Dig(row, "total")), IsTrue(Dig(row, "contexts_disagree"))});
+      report.lines.push_back({CountIn(row, "line").value_or(0), TextOrEmpty(Dig(row, "guid")),
+                              FiguresOf(Dig(row, "self")), FiguresOf(Dig(row, "total")),
+                              IsTrue(Dig(row, "contexts_disagree"))});
     }
     for (const Json& row : Dig(page, "functions")) {
-      report.functions.push_back({NameIn(row, "name"), NameIn(row, "short_name"), CountIn(row, "line").value_or(0),
+      const std::string guid = TextOrEmpty(Dig(row, "guid"));
+      report.functions.push_back({guid, NameIn(row, "name"), NameIn(row, "short_name"),
+                                  CountIn(row, "line").value_or(0), PositionsOf(Dig(row, "positions")),
                                   FiguresOf(Dig(row, "self")), FiguresOf(Dig(row, "total")),
-                                  state.fit == "mismatch" || drifted.contains(TextOrEmpty(Dig(row, "guid")))});
+                                  state.fit == "mismatch" || drifted.contains(guid)});
     }
   };
   try {
@@ -135,14 +161,36 @@ FileReport Questions::AskFile(const ProfileState& state, const std::string& path
     if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kAmbiguous) throw;
     return {.is_ambiguous = error.code() == ErrorCode::kAmbiguous};
   }
+  report.whole = FiguresOf(Dig(Fetch(backend_, "/summary?" + common, kQuestionPatience, stop), "totals"));
   return report;
 }
 
+std::vector<LineFinding> Questions::AskFindings(const std::string& profile, const std::stop_token& stop) const {
+  std::vector<LineFinding> findings;
+  ForEachPage(backend_, "/findings?" + CommonParameters(profile), kQuestionPatience, stop, [&](const Json& page) {
+    for (const Json& row : Dig(page, "findings")) {
+      const auto text = [&](const char* key) { return TextOrEmpty(Dig(row, key)); };
+      const Json& share = Dig(row, "share");
+      findings.push_back({text("kind"), text("summary"), text("advice"), NameIn(row, "short_name"), text("guid"),
+                          text("file"), CountIn(row, "line").value_or(0), share.is_number() ? share.get<double>() : 0});
+    }
+  });
+  return findings;
+}
+
 std::vector<ContextReport> Questions::AskContexts(const std::string& profile, const std::string& file, std::size_t line,
-                                                  const std::stop_token& stop) const {
-  const std::string target = fmt::format("/contexts?{}file={}&line={}&limit={}", CommonParameters(profile),
-                                         PercentEncode(file), line, kContextsPerHover);
-  const Json answer = Fetch(backend_, target, kQuestionPatience, stop);
+                                                  std::optional<Metric> sort, const std::stop_token& stop) const {
+  std::string target = fmt::format("/contexts?{}file={}&line={}&limit={}", CommonParameters(profile),
+                                   PercentEncode(file), line, kContextsPerHover);
+  if (sort) target += fmt::format("&sort={}", NameOf(*sort));
+  Json answer;
+  try {
+    answer = Fetch(backend_, target + "&hints=true", kQuestionPatience, stop);
+  } catch (const Error& error) {
+    // The schema may be too poor for a verdict, or the optimised binary unreadable.
+    if (error.code() == ErrorCode::kUnavailable) throw;
+    answer = Fetch(backend_, target, kQuestionPatience, stop);
+  }
   std::vector<ContextReport> contexts;
   for (const Json& context : Dig(answer, "contexts")) contexts.push_back(ContextOf(context));
   return contexts;

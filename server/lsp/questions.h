@@ -19,9 +19,10 @@ class Questions {
 
   ProfileState AskState(const std::stop_token& stop) const;
   FileReport AskFile(const ProfileState& state, const std::string& path, const std::stop_token& stop) const;
+  std::vector<LineFinding> AskFindings(const std::string& profile, const std::stop_token& stop) const;
   // The few largest through a line.
   std::vector<ContextReport> AskContexts(const std::string& profile, const std::string& file, std::size_t line,
-                                         const std::stop_token& stop) const;
+                                         std::optional<Metric> sort, const std::stop_token& stop) const;
 
  private:
   std::string CommonParameters(const std::string& profile) const;

@@ -69,11 +69,15 @@ void Session::OnRequest(const std::string& id, const std::string& method, const 
   } else if (method == "shutdown") {
     ShutDown(id);
   } else if (method == "textDocument/inlayHint") {
-    Answer(id, PlanInlayHints(workspace_, params), can_refresh_hints_);
+    Answer(id, PlanInlayHints(workspace_, params, metric_), can_refresh_hints_);
   } else if (method == "textDocument/codeLens") {
-    Answer(id, PlanCodeLenses(workspace_, params), can_refresh_lenses_);
+    Answer(id, PlanCodeLenses(workspace_, params, metric_), can_refresh_lenses_);
   } else if (method == "textDocument/hover") {
     Answer(id, PlanHover(workspace_, params, hover_style_), false);
+  } else if (method == "memprofd/place") {
+    Answer(id, PlanPlace(workspace_, params), false);
+  } else if (method == "memprofd/function") {
+    Answer(id, PlanFunction(workspace_, params), false);
   } else if (method == "workspace/executeCommand") {
     ExecuteCommand(params);
     SendResult(id, nullptr);
@@ -104,6 +108,9 @@ Json Session::Initialize(const Json& params) {
   can_refresh_hints_ = IsTrue(Dig(client, "workspace", "inlayHint", "refreshSupport"));
   can_refresh_lenses_ = IsTrue(Dig(client, "workspace", "codeLens", "refreshSupport"));
   hover_style_.is_markdown = HasText(Dig(client, "textDocument", "hover", "contentFormat"), "markdown");
+  has_diagnostics_ = has_diagnostics_ && Dig(client, "textDocument", "publishDiagnostics").is_object();
+  wants_overview_ = IsTrue(Dig(params, "initializationOptions", "overview"));
+  if (has_diagnostics_ || wants_overview_) workspace_.WantFindings();
   workspace_.set_root(PathOfUri(TextOrEmpty(Dig(params, "rootUri"))));
   phase_ = Phase::kRunning;
   const Json capabilities = {{"textDocumentSync", {{"openClose", true}, {"change", kIncrementalSync}}},
@@ -170,12 +177,27 @@ Clock::time_point Session::Advance() {
   }
   if (phase_ == Phase::kRunning) {
     for (const std::string& warning : workspace_.TakeWarnings()) ShowMessage(kWarningMessage, warning);
+    PublishFindings();
     if (workspace_.TakeNeedForRefresh()) {
       if (can_refresh_hints_) RequestRefresh("workspace/inlayHint/refresh");
       if (can_refresh_lenses_) RequestRefresh("workspace/codeLens/refresh");
     }
   }
   return std::min(next, workspace_.Advance());
+}
+
+void Session::PublishFindings() {
+  const bool has_news = workspace_.TakeNews();
+  if (has_news && wants_overview_) Notify("memprofd/overview", OverviewJson(workspace_));
+  if (!has_diagnostics_) return;
+  workspace_.VisitChanged(has_news, [&](const Path& path, Document* document) {
+    const Json diagnostics = document != nullptr ? DiagnosticsJson(workspace_, *document) : Json::array();
+    const std::string text = diagnostics.empty() ? "" : Dump(diagnostics);
+    if (std::exchange(published_[path], text) != text) {
+      Notify("textDocument/publishDiagnostics", {{"uri", UriOfPath(path)}, {"diagnostics", diagnostics}});
+    }
+    if (text.empty()) published_.erase(path);
+  });
 }
 
 void Session::SendResult(const std::string& id, const Json& result) {
@@ -186,9 +208,12 @@ void Session::SendError(const std::string& id, int code, const std::string& mess
   send_(fmt::format(R"({{"jsonrpc":"2.0","id":{},"error":{}}})", id, Dump({{"code", code}, {"message", message}})));
 }
 
+void Session::Notify(std::string_view method, const Json& params) {
+  send_(Dump({{"jsonrpc", "2.0"}, {"method", method}, {"params", params}}));
+}
+
 void Session::ShowMessage(int type, const std::string& message) {
-  const Json params = {{"type", type}, {"message", InertText(message)}};
-  send_(Dump({{"jsonrpc", "2.0"}, {"method", "window/showMessage"}, {"params", params}}));
+  Notify("window/showMessage", {{"type", type}, {"message", InertText(message)}});
 }
 
 void Session::RequestRefresh(std::string_view method) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -18,8 +19,18 @@ class Session {
  public:
   using Send = std::function<void(const std::string& body)>;
 
-  Session(Workspace& workspace, std::vector<std::string> system_prefixes, Send send)
-      : workspace_(workspace), hover_style_{.system_prefixes = std::move(system_prefixes)}, send_(std::move(send)) {}
+  struct Options {
+    std::vector<std::string> system_prefixes;
+    std::optional<Metric> metric;
+    bool has_diagnostics = true;
+  };
+
+  Session(Workspace& workspace, Options options, Send send)
+      : workspace_(workspace),
+        hover_style_{.metric = options.metric, .system_prefixes = std::move(options.system_prefixes)},
+        send_(std::move(send)),
+        metric_(options.metric),
+        has_diagnostics_(options.has_diagnostics) {}
 
   void Receive(const Incoming& incoming);
   // Ends the session with this status, once every request has its answer.
@@ -49,15 +60,21 @@ class Session {
   void Answer(const std::string& id, Attempt attempt, bool can_refresh);
   bool TryAnswer(const Waiting& request, bool is_late);
   void Hurry();
+  void PublishFindings();
 
   void SendResult(const std::string& id, const nlohmann::json& result);
   void SendError(const std::string& id, int code, const std::string& message);
+  void Notify(std::string_view method, const nlohmann::json& params);
   void ShowMessage(int type, const std::string& message);
   void RequestRefresh(std::string_view method);
 
   Workspace& workspace_;
   HoverStyle hover_style_;
   const Send send_;
+  const std::optional<Metric> metric_;
+  bool has_diagnostics_;
+  bool wants_overview_ = false;
+  std::map<Path, std::string> published_;  // The diagnostics that the editor has, where it has any.
   Phase phase_ = Phase::kNew;
   bool can_refresh_hints_ = false;
   bool can_refresh_lenses_ = false;

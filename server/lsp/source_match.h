@@ -3,17 +3,18 @@
 #include <string_view>
 #include <vector>
 
+#include "core/symbols/function_places.h"
 #include "server/lsp/answers.h"
 #include "server/lsp/local_files.h"
 
 namespace memprofd::lsp {
 
-// Whether a text is the one that the binary was built from. A profile has no source, so the evidence is the path,
-// and whether each function's name stands on the line where the binary says that the function starts.
+// How a text relates to the one that the binary was built from.
 struct SourceMatch {
-  bool is_same_file = false;   // As opposed to another file of that name.
-  std::vector<bool> is_moved;  // For each function of the report: its name is elsewhere, so its lines are wrong.
-  std::size_t in_place_count = 0;
+  bool is_same_file = false;          // As opposed to another file of that name.
+  bool is_changed = false;            // As far as that shows.
+  std::vector<FunctionPlace> places;  // For each function of the report.
+  std::size_t likeness = 0;           // Of two texts, the one with more is closer to what was built.
 };
 
 // `workspace` is the editor's root directory, or empty.

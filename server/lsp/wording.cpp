@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "core/base/text.h"
 #include "core/symbols/source_map.h"
@@ -13,7 +14,52 @@ namespace {
 
 constexpr std::size_t kMaxShownBytes = 600;
 constexpr std::size_t kCallersPerContext = 4;
-constexpr std::string_view kStaleMark = " · stale binary";
+constexpr std::uint64_t kLeastHeldPercent = 1;
+
+// They come first, as editors cut the end off.
+std::string Marks(bool is_edited, const FunctionFigures& function) {
+  return fmt::format("{}{}", is_edited ? "edited · " : "", function.is_stale ? "stale binary · " : "");
+}
+
+std::string MetricAmount(Metric metric, std::uint64_t value) {
+  std::string title(TraitsOf(metric).title);
+  title[0] = static_cast<char>(std::tolower(title[0]));
+  const std::string amount = HumanAmount(value, TraitsOf(metric).unit);
+  if (metric == Metric::kByteSeconds) return fmt::format("holds ~{}", amount);
+  if (metric == Metric::kTotalSize) return amount;
+  return fmt::format("{} {}", amount, metric == Metric::kColdSize ? "cold" : title);
+}
+
+std::string Headline(const Figures& figures, const Figures& whole, std::optional<Metric> metric) {
+  if (metric && figures[*metric]) {
+    return fmt::format("{} · {} of all", MetricAmount(*metric, *figures[*metric]),
+                       HumanShare(*figures[*metric], whole[*metric].value_or(0)));
+  }
+  const std::uint64_t held = figures[Metric::kByteSeconds].value_or(0);
+  const std::uint64_t all_held = whole[Metric::kByteSeconds].value_or(0);
+  if (held == 0 || held < all_held / 100 * kLeastHeldPercent) return FiguresLabel(figures);
+  return fmt::format("{} · holds ~{}", FiguresLabel(figures), HumanShare(held, all_held));
+}
+
+// Empty where it would only repeat that the context is not cold.
+std::string CompilerWords(const ContextReport& context) {
+  constexpr std::pair<std::string_view, std::string_view> kVerdicts[] = {
+      {"direct", "can hint it cold, without LTO"},
+      {"clone", "can hint it cold with LTO, by cloning its callers"},
+      {"not_new", "cannot hint it: it is no call of operator new in the program"},
+      {"indirect", "cannot hint it: a virtual or indirect call lies on the way"},
+      {"no_line", "cannot hint it: a call on the way has no line"},
+      {"recursion", "cannot hint it: only the depth of a recursion sets it apart"},
+      {"inseparable", "cannot hint it: its stack is the start of a warm one"},
+      {"outweighed", "cannot hint it: a warm observation of this stack is at least as large"}};
+  const bool is_hinted = context.actual == "cold";
+  for (const auto& [verdict, words] : kVerdicts) {
+    if (verdict != context.verdict) continue;
+    if (context.actual.empty()) return fmt::format("the compiler {}", words);
+    return fmt::format("the compiler {}; the optimised binary {}", words, is_hinted ? "does" : "does not");
+  }
+  return is_hinted ? "the optimised binary hints it cold even so" : "";
+}
 
 // Three significant digits, without an exponent.
 std::string Decimal(double value) {
@@ -29,10 +75,12 @@ std::string Duration(double seconds) {
   return seconds > 0 && seconds < 1 ? Decimal(seconds * 1000) + " ms" : Decimal(seconds) + " s";
 }
 
-std::string Whereabouts(const Figures& self, const Figures& total) {
+std::string Whereabouts(const Figures& self, const Figures& total, Metric metric) {
   if (self.contexts == total.contexts) return "allocated here";
   if (self.contexts == 0) return "allocated in callees";
-  return (self.bytes ? HumanBytes(*self.bytes) : Counted(self.contexts, "context")) + " here, the rest in callees";
+  const std::optional<std::uint64_t> own = self[metric];
+  return (own ? HumanAmount(*own, TraitsOf(metric).unit) : Counted(self.contexts, "context")) +
+         " here, the rest in callees";
 }
 
 // Each observation is judged by itself, so a mean can pass where some of them do not.
@@ -72,7 +120,11 @@ class HoverWriter {
 
   std::string Context(const ContextReport& context, const std::string& file, std::size_t line) const {
     std::string text = fmt::format("- {}", Strong(FiguresLabel(context.figures)));
+    if (const std::uint64_t held = context.figures[Metric::kByteSeconds].value_or(0); held != 0) {
+      text.append(", ").append(MetricAmount(Metric::kByteSeconds, held));
+    }
     if (!context.type.empty()) text += fmt::format(", {}\n  - {}", TypeWords(context.type), Reasons(context));
+    if (const std::string words = CompilerWords(context); !words.empty()) text.append("\n  - ").append(words);
     const auto end = context.stack.end();
     auto frame =
         std::ranges::find_if(context.stack, [&](const CallFrame& f) { return f.line == line && f.file == file; });
@@ -115,23 +167,30 @@ std::string InertText(std::string_view text) {
 
 std::string FiguresLabel(const Figures& figures) {
   std::vector<std::string> parts;
-  if (figures.bytes) parts.push_back(HumanBytes(*figures.bytes));
-  if (figures.allocations) parts.push_back(Counted(*figures.allocations, "alloc"));
-  if (figures.bytes && figures.cold_bytes.value_or(0) != 0) {
-    parts.push_back(HumanShare(*figures.cold_bytes, *figures.bytes) + " cold");
+  const std::optional<std::uint64_t> bytes = figures[Metric::kTotalSize];
+  if (bytes) parts.push_back(HumanBytes(*bytes));
+  if (const auto count = figures[Metric::kAllocCount]) parts.push_back(Counted(*count, "alloc"));
+  if (const std::uint64_t cold = figures[Metric::kColdSize].value_or(0); bytes && cold != 0) {
+    parts.push_back(HumanShare(cold, *bytes) + " cold");
   }
   return parts.empty() ? Counted(figures.contexts, "context") : fmt::format("{}", fmt::join(parts, " · "));
 }
 
-std::string HintLabel(const PlacedLine& line) {
-  return fmt::format("{}{}{}{}", FiguresLabel(line.figures->total),
-                     line.figures->self.contexts == 0 ? " · in callees" : "", line.is_edited ? " · edited" : "",
-                     line.is_stale ? kStaleMark : "");
+std::string HintLabel(const FileReport& report, const PlacedLine& line, std::optional<Metric> metric) {
+  return fmt::format("{}{}{}", Marks(line.is_edited, *line.function),
+                     Headline(line.figures->total, report.whole, metric),
+                     line.figures->self.contexts == 0 ? " · in callees" : "");
 }
 
-std::string LensTitle(const FunctionFigures& function) {
-  return fmt::format("{} · {}{}", FiguresLabel(function.total), Whereabouts(function.self, function.total),
-                     function.is_stale ? kStaleMark : "");
+std::string LensTitle(const FileReport& report, const PlacedFunction& function, std::optional<Metric> metric) {
+  const FunctionFigures& figures = *function.figures;
+  return fmt::format("{}{} · {}", Marks(function.is_edited, figures), Headline(figures.total, report.whole, metric),
+                     Whereabouts(figures.self, figures.total, metric.value_or(Metric::kTotalSize)));
+}
+
+std::string FindingMessage(const LineFinding& finding, const PlacedLine& line) {
+  return fmt::format("{}{} {}", Marks(line.is_edited, *line.function), InertText(finding.summary),
+                     InertText(finding.advice));
 }
 
 std::string FunctionDetails(const FunctionFigures& function) {
@@ -141,18 +200,27 @@ std::string FunctionDetails(const FunctionFigures& function) {
 
 std::string FileNote(const FileReport& report, const Placement& placement) {
   if (report.is_ambiguous) return "memprofd: several profiled files fit this path; tell them apart with --source-map";
-  if (placement.moved_functions == 0) return "";
-  return fmt::format("memprofd: this file has changed since the profiled build; no hints for {}",
-                     Counted(placement.moved_functions, "function"));
+  if (!placement.is_file_changed) return "";
+  const std::string note = "memprofd: this file has changed since the profiled build";
+  return placement.lost_functions == 0
+             ? note
+             : fmt::format("{}; no hints for {}", note, Counted(placement.lost_functions, "function"));
 }
 
 std::string HoverText(const FileReport& report, const PlacedLine& line,
                       const std::optional<std::vector<ContextReport>>& contexts, const HoverStyle& style) {
   const HoverWriter writer(style);
   const LineFigures& row = *line.figures;
-  std::string text = fmt::format("{}, {}", writer.Strong(FiguresLabel(row.total)), Whereabouts(row.self, row.total));
-  if (line.is_stale) text += "\n\nThe binary is stale: it is not the profiled build, so this may be the wrong line.";
-  if (line.is_edited) text += "\n\nThis line was edited after the profile was recorded.";
+  std::string text = fmt::format("{}, {}", writer.Strong(FiguresLabel(row.total)),
+                                 Whereabouts(row.self, row.total, Metric::kTotalSize));
+  if (line.function->is_stale)
+    text += "\n\nThe binary is stale: it is not the profiled build, so this may be the wrong line.";
+  if (line.is_edited) text += "\n\nThis line or its function was edited after the profiled build.";
+  if (const std::uint64_t held = row.total[Metric::kByteSeconds].value_or(0); held != 0) {
+    text += fmt::format("\n\nHolds an estimated {} (size times lifetime), {} of all.",
+                        HumanAmount(held, Unit::kByteSeconds),
+                        HumanShare(held, report.whole[Metric::kByteSeconds].value_or(0)));
+  }
   if (row.contexts_disagree) text += "\n\nWhether this line's memory is cold depends on the caller.";
   if (!contexts) return text + "\n\nIts contexts are not available yet; hover again.";
   const bool has_more = contexts->size() < row.total.contexts;

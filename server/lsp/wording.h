@@ -16,8 +16,10 @@ std::string InertText(std::string_view text);
 
 // "12.4 MiB · 3,100 allocs · 80% cold", less what the profile lacks.
 std::string FiguresLabel(const Figures& figures);
-std::string HintLabel(const PlacedLine& line);
-std::string LensTitle(const FunctionFigures& function);
+// With a `metric`, these give that and its share of the profile in place of the usual figures.
+std::string HintLabel(const FileReport& report, const PlacedLine& line, std::optional<Metric> metric);
+std::string LensTitle(const FileReport& report, const PlacedFunction& function, std::optional<Metric> metric);
+std::string FindingMessage(const LineFinding& finding, const PlacedLine& line);
 // What a click on the lens says.
 std::string FunctionDetails(const FunctionFigures& function);
 // Why a file has fewer hints than it should, or nothing.
@@ -31,6 +33,7 @@ struct Link {
 
 struct HoverStyle {
   bool is_markdown = false;
+  std::optional<Metric> metric;
   std::vector<std::string> system_prefixes;  // Callers in these files are left out.
   std::function<std::optional<Link>(const CallFrame&)> link;
 };

@@ -84,7 +84,8 @@ bool Workspace::HasFigures(const Document& document) const {
   return !is_down_ && !entries_.at(document.path()).version.empty();
 }
 
-std::shared_ptr<const ContextsAnswer> Workspace::AskContexts(const FileReport& report, std::size_t line) {
+std::shared_ptr<const ContextsAnswer> Workspace::AskContexts(const FileReport& report, std::size_t line,
+                                                             std::optional<Metric> sort) {
   auto answer = std::make_shared<ContextsAnswer>();
   answer->is_done = context_questions_ >= kMaxContextQuestions;
   if (answer->is_done) return answer;
@@ -94,8 +95,9 @@ std::shared_ptr<const ContextsAnswer> Workspace::AskContexts(const FileReport& r
     --context_questions_;
     if (const auto waiting = wanted.lock()) *waiting = {true, contexts};
   };
-  const auto ask = [this, wanted, profile = report.profile, file = report.file, line](const std::stop_token& stop) {
-    return wanted.expired() ? std::vector<ContextReport>() : questions_.AskContexts(profile, file, line, stop);
+  const auto ask = [this, wanted, profile = report.profile, file = report.file, line,
+                    sort](const std::stop_token& stop) {
+    return wanted.expired() ? std::vector<ContextReport>() : questions_.AskContexts(profile, file, line, sort, stop);
   };
   AskInBackground(context_worker_, ask, finish, [finish](const Error& error) {
     spdlog::warn("cannot list a line's contexts: {}", error.what());
@@ -108,10 +110,15 @@ std::optional<Link> Workspace::Locate(const CallFrame& frame, const Document& fr
   Link link{LocateSource(frame.file, from.report().file, from.path()), frame.line};
   if (link.path.empty()) return std::nullopt;
   if (Document* open = FindOpen(link.path)) {
-    const LineMap& map = open->Place().map;
-    if (link.line <= map.size() && map[link.line - 1]) link.line = map[link.line - 1]->line + 1;
+    if (const PlacedLine* now = open->Place().Find(link.line)) link.line = now->end.line + 1;
   }
   return link;
+}
+
+void Workspace::VisitChanged(bool visits_all, const std::function<void(const Path&, Document*)>& visit) {
+  for (const auto& [path, entry] : entries_) {
+    if (entry.document->TakeChange() || visits_all) visit(path, entry.is_open ? entry.document.get() : nullptr);
+  }
 }
 
 Clock::time_point Workspace::Advance() {
@@ -122,6 +129,7 @@ Clock::time_point Workspace::Advance() {
                     std::bind_front(&Workspace::OnState, this), std::bind_front(&Workspace::OnStateFailure, this));
   }
   if (state_ && !is_down_ && !is_asking_for_file_) AskForNextFile();
+  if (profile() != nullptr && wants_findings_ && !is_asking_for_findings_) AskForFindings();
   return is_checking_ ? Clock::now() + kCheckInterval : next_check_;
 }
 
@@ -132,6 +140,7 @@ void Workspace::OnState(const ProfileState& state) {
   if (is_down_) {
     for (auto& [path, entry] : entries_) entry.version.clear();
   }
+  has_news_ |= is_down_ || !state_ || state_->version != state.version || state_->served != state.served;
   is_down_ = false;
   state_ = state;
   if (!state.error.empty()) WarnOnce(state.error);
@@ -149,6 +158,8 @@ void Workspace::OnStateFailure(const Error& error) {
   is_checking_ = false;
   if (std::exchange(is_down_, true)) return;
   Warn(fmt::format("{}. Hints appear once that is fixed", error.what()));
+  findings_version_.clear();
+  SetFindings({}, error.what());
   needs_refresh_ |= state_.has_value();
   for (auto& [path, entry] : entries_) entry.is_editor_behind = true;
 }
@@ -192,6 +203,30 @@ void Workspace::OnReportFailure(const Path& path, const std::string& version, co
   if (found == entries_.end() || is_down_) return;
   found->second.next_attempt = Clock::now() + kRetryInterval;
   if (++found->second.failed_attempts >= kQuietAttempts && state_->error.empty()) WarnOnce(error.what());
+}
+
+void Workspace::AskForFindings() {
+  if (findings_version_ == state_->version || Clock::now() < next_findings_attempt_) return;
+  is_asking_for_findings_ = true;
+  findings_version_ = state_->version;
+  const auto finish = [this](std::vector<LineFinding> findings, std::string problem) {
+    is_asking_for_findings_ = false;
+    if (!is_down_) SetFindings(std::move(findings), std::move(problem));
+  };
+  AskInBackground(
+      findings_worker_, std::bind_front(&Questions::AskFindings, &questions_, state_->name),
+      [finish](std::vector<LineFinding> findings) { finish(std::move(findings), ""); },
+      [this, finish](const Error& error) {
+        if (error.code() == ErrorCode::kUnavailable) findings_version_.clear();
+        next_findings_attempt_ = Clock::now() + kCheckInterval;
+        finish({}, error.what());
+      });
+}
+
+void Workspace::SetFindings(std::vector<LineFinding> findings, std::string problem) {
+  findings_ = std::move(findings);
+  problem_ = std::move(problem);
+  has_news_ = true;
 }
 
 void Workspace::Warn(const std::string& message) {

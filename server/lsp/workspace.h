@@ -50,8 +50,17 @@ class Workspace {
   // Tells that the editor was given no figures because they were late.
   void NoteUnanswered(const Document& document) { entries_.at(document.path()).is_editor_behind = true; }
 
-  std::shared_ptr<const ContextsAnswer> AskContexts(const FileReport& report, std::size_t line);
+  std::shared_ptr<const ContextsAnswer> AskContexts(const FileReport& report, std::size_t line,
+                                                    std::optional<Metric> sort);
   std::optional<Link> Locate(const CallFrame& frame, const Document& from);
+
+  // Findings take a pass over the whole profile, so they are asked for only after this.
+  void WantFindings() { wants_findings_ = true; }
+  const std::vector<LineFinding>& findings() const { return findings_; }
+  // Null while there is no profile to show.
+  const ProfileState* profile() const { return state_ && !is_down_ ? &*state_ : nullptr; }
+  // Why there is no profile, or no findings.
+  const std::string& problem() const { return problem_; }
 
   // Starts the work that is due, and says when to call again at the latest.
   Clock::time_point Advance();
@@ -60,6 +69,10 @@ class Workspace {
   // What has come up for the editor since the last call.
   std::vector<std::string> TakeWarnings() { return std::exchange(warnings_, {}); }
   bool TakeNeedForRefresh() { return std::exchange(needs_refresh_, false); }
+  // Whether the profiles, the findings or the problem have changed.
+  bool TakeNews() { return std::exchange(has_news_, false); }
+  // Calls `visit(path, document)` for those that have changed, or all. The document is null if it is not open.
+  void VisitChanged(bool visits_all, const std::function<void(const Path&, Document*)>& visit);
 
  private:
   struct Entry {
@@ -82,6 +95,8 @@ class Workspace {
   void AskForNextFile();
   void OnReport(const Path& path, const std::string& version, FileReport report);
   void OnReportFailure(const Path& path, const std::string& version, const Error& error);
+  void AskForFindings();
+  void SetFindings(std::vector<LineFinding> findings, std::string problem);
   void Warn(const std::string& message);
   void WarnOnce(const std::string& message);
 
@@ -97,6 +112,14 @@ class Workspace {
   std::vector<std::string> warnings_;
   bool needs_refresh_ = false;
 
+  bool wants_findings_ = false;
+  bool is_asking_for_findings_ = false;
+  std::string findings_version_;  // Of the profile that they were last asked of.
+  Clock::time_point next_findings_attempt_;
+  std::vector<LineFinding> findings_;
+  std::string problem_;
+  bool has_news_ = false;
+
   Clock::time_point next_check_;
   bool is_checking_ = false;
   bool is_asking_for_file_ = false;
@@ -106,6 +129,7 @@ class Workspace {
   // One for each kind of question, so that a slow one holds up no other kind.
   WorkerPool state_worker_{"lsp-state", 1};
   WorkerPool file_worker_{"lsp-file", 1};
+  WorkerPool findings_worker_{"lsp-findings", 1};
   WorkerPool context_worker_{"lsp-contexts", 1};
 };
 

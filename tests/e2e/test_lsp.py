@@ -1,6 +1,7 @@
 """`memprofd lsp`, driven over its standard input and output."""
 
 import contextlib
+import hashlib
 import http.server
 import json
 import os
@@ -64,13 +65,14 @@ def test_hints_lenses_and_hover(mode, expected):
     with editor_on(mode, EXAMPLE) as editor:
         editor.open(SOURCE)
         assert editor.first_labels() == expected
-        assert expected[RESERVE] == "13.7 MiB · 3,981 allocs · 60% cold"
+        assert expected[RESERVE] == "13.7 MiB · 3,981 allocs · 60% cold · holds ~67%"
         assert all(h["position"]["character"] == len(LINES[h["position"]["line"]]) - 1 for h in editor.hints())
         assert [hint["position"]["line"] for hint in editor.hints(10, 16)] == [10, 13, 16]
 
         lenses = editor.lenses()
         assert list(lenses) == [f["line"] - 1 for f in harness.get("/source?file=index.cpp", EXAMPLE)["functions"]]
-        assert lenses[SNAPSHOT]["title"] == "8.3 MiB · 10,018 allocs · 48% cold · 289.1 KiB here, the rest in callees"
+        assert re.fullmatch(r"8.3 MiB · 10,018 allocs · 48% cold · holds ~\d+% · 289.1 KiB here, the rest in callees",
+                            lenses[SNAPSHOT]["title"])
         assert lenses[SNAPSHOT]["command"] in editor.server["capabilities"]["executeCommandProvider"]["commands"]
         editor.ask("workspace/executeCommand", lenses[SNAPSHOT])
         assert [text.split(": ")[1] for text in editor.messages()] == ["search::Index::Snapshot() const"]
@@ -109,7 +111,7 @@ def test_hints_follow_edits(expected):
         editor.change(LINES[COLD_CALL], (COLD_CALL, 0))
         assert editor.labels() == expected
         editor.change("2 * ", (COLD_CALL, len("  original.Reserve(")))
-        assert editor.labels() == {**expected, COLD_CALL: expected[COLD_CALL] + " · edited"}
+        assert editor.labels() == {**expected, COLD_CALL: "edited · " + expected[COLD_CALL]}
 
 
 def test_crlf_wide_characters_and_odd_paths(project, expected):
@@ -129,11 +131,7 @@ def test_crlf_wide_characters_and_odd_paths(project, expected):
 
 def test_files_that_are_not_the_profiled_ones(project, tmp_path, expected):
     (tmp_path / "index.cpp").write_text("int Unrelated() { return 1; }\n" * 200)
-    (project / "index.cpp").write_text("".join(LINES[:SNAPSHOT] + ["// Saved since the build.\n"] + LINES[SNAPSHOT:]))
     with Editor(EXAMPLE, capabilities={}) as editor:
-        editor.open(project / "index.cpp")
-        assert editor.first_labels() == {line: label for line, label in expected.items() if line < SNAPSHOT}
-        assert "no hints for 1 function" in editor.lenses()[0]["title"]
         for path in [tmp_path / "index.cpp", project / "example.symbols.json"]:
             editor.open(path)
             assert (editor.hints(), editor.lenses(), editor.hover(RESERVE)) == ([], {}, None)
@@ -167,6 +165,7 @@ def test_reloads_refresh_the_hints(mode, project, expected):
         def move_down(functions):
             for function in functions.values():
                 function["definitions"][0]["line"] += 2
+                function["file_md5"] = hashlib.md5(source.read_bytes()).hexdigest()
 
         # Built: only the symbols change.
         reloaded(lambda: edit_symbols(project, move_down))
@@ -177,9 +176,9 @@ def test_a_stale_binary_is_announced_and_marked(project, expected):
     edit_symbols(project, lambda functions: functions["search::Tokenize"].update(positions=[0, 0]))
     with Editor(project / "example.memprofdata") as editor:
         editor.open(project / "index.cpp")
-        marked = {line: label + " · stale binary" * (TOKENIZE <= line < 24) for line, label in expected.items()}
+        marked = {line: "stale binary · " * (TOKENIZE <= line < 24) + label for line, label in expected.items()}
         eventually(lambda: editor.labels() == marked)
-        assert "stale binary" in editor.lenses()[TOKENIZE]["title"] and "stale" in editor.hover(13)["value"]
+        assert editor.lenses()[TOKENIZE]["title"].startswith("stale binary") and "stale" in editor.hover(13)["value"]
         assert len(editor.messages()) == 1 and "the binary is stale" in editor.messages()[0]
 
 
@@ -187,6 +186,8 @@ def test_a_line_has_lenses_for_its_largest_functions_only(project):
     def stack_up(functions):
         for function in functions.values():
             function["definitions"][0]["line"] = 1
+            function["positions"] = []
+            del function["file_md5"]
 
     edit_symbols(project, stack_up)
     functions = harness.get("/source?file=index.cpp", EXAMPLE)["functions"]
@@ -358,6 +359,7 @@ def test_exit_without_shutdown_and_end_of_input():
     (["--server", "http://me@127.0.0.1:1/?a"], 2, "http://HOST[:PORT]"),
     (["--server", "http://127.0.0.1:1", EXAMPLE], 2, "to the daemon"),
     (["--server", "http://127.0.0.1:1", "--token-file", "missing"], 1, "missing"),
+    ([EXAMPLE, "--metric", "weight"], 2, "byte_seconds"),
     (["missing.memprofdata"], 1, "missing.memprofdata"),
 ])
 def test_wrong_usage(arguments, status, words):

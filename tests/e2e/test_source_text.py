@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 
 import pytest
 
@@ -27,11 +28,24 @@ def test_the_example_is_the_text_that_was_compiled():
     source = EXAMPLE.with_name("index.cpp")
     for root in (harness.ROOT, EXAMPLE.parent):
         answer = harness.get("/source?file=index.cpp&text=true", EXAMPLE, "--source-root", root)
-        assert (answer["text"], answer["text_unavailable"]) == (source.read_text(), None)
+        assert (answer["text"], answer["text_fit"], answer["text_unavailable"]) == (source.read_text(), "same", None)
+    assert answer["file_md5"] == hashlib.md5(source.read_bytes()).hexdigest()
     starts = {function["guid"]: function for function in answer["functions"]}
     for row in answer["lines"]:
         function = starts[row["guid"]]
         assert (row["short_name"], row["line"]) == (function["short_name"], function["line"] + row["line_offset"])
+
+
+def test_without_a_checksum_only_a_change_can_show(tmp_path):
+    project = shutil.copytree(EXAMPLE.parent, tmp_path / "docs/example")
+    symbols, source = project / "example.symbols.json", project / "index.cpp"
+    symbols.write_text(symbols.read_text().replace('"file_md5"', '"other"'))
+    text = source.read_text()
+    with Daemon(project / "example.memprofdata", "--source-root", project) as daemon:
+        for changed, fit in ((text, "unknown"), (text + "// More.\n", "unknown"), ("\n" + text, "changed"),
+                             (text.replace("  Buffer snapshot;", "  // Note.\n  Buffer snapshot;"), "changed")):
+            source.write_text(changed)
+            assert daemon.get("/source?file=index.cpp&text=true")["text_fit"] == fit
 
 
 def test_text_is_off_unless_set_and_asked_for():

@@ -9,7 +9,7 @@ import harness
 
 MODERN = {
     "workspace": {"inlayHint": {"refreshSupport": True}, "codeLens": {"refreshSupport": True}},
-    "textDocument": {"hover": {"contentFormat": ["markdown", "plaintext"]}},
+    "textDocument": {"hover": {"contentFormat": ["markdown", "plaintext"]}, "publishDiagnostics": {}},
 }
 
 
@@ -17,7 +17,7 @@ def position(line, character=0):
     return {"line": line, "character": character}
 
 
-def hint_label(row):
+def hint_label(row, whole):
     """What a row of /source should read as, worked out apart from the server."""
     total = row["total"]
     size, unit = total["total_size"], 0
@@ -28,19 +28,22 @@ def hint_label(row):
     if total["cold_size"]:
         percent = 100 * total["cold_size"] / total["total_size"]
         parts.append("<1% cold" if percent < 0.5 else f"{percent:.0f}% cold")
+    if (percent := 100 * total["byte_seconds"] / whole["byte_seconds"]) >= 1:
+        parts.append(f"holds ~{percent:.0f}%")
     return " · ".join(parts + ["in callees"] * (row["self"]["contexts"] == 0))
 
 
 def example_labels(*arguments, profile=harness.EXAMPLE):
     """The labels of the example's index.cpp, by line from 0."""
     rows = harness.get("/source?file=index.cpp", profile, *arguments)["lines"]
-    return {row["line"] - 1: hint_label(row) for row in rows}
+    whole = harness.get("/summary", profile, *arguments)["totals"]
+    return {row["line"] - 1: hint_label(row, whole) for row in rows}
 
 
 class Editor:
     """A context manager. Leaving it expects an orderly end, and nothing but protocol on standard output."""
 
-    def __init__(self, *arguments, capabilities=MODERN, root=None, initialize=True):
+    def __init__(self, *arguments, capabilities=MODERN, root=None, initialize=True, options=None):
         self._log = tempfile.TemporaryFile()
         command = [harness.MEMPROFD, "lsp", *map(str, arguments)]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
@@ -50,7 +53,8 @@ class Editor:
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         if initialize:
-            self.server = self.ask("initialize", {"capabilities": capabilities, "rootUri": root and root.as_uri()})
+            self.server = self.ask("initialize", {"capabilities": capabilities, "rootUri": root and root.as_uri(),
+                                                  "initializationOptions": options})
             self.notify("initialized", {})
 
     def _read(self):
@@ -137,6 +141,12 @@ class Editor:
     def lenses(self):
         lenses = self.ask("textDocument/codeLens", {"textDocument": self.document})
         return {lens["range"]["start"]["line"]: lens["command"] for lens in lenses}
+
+    def diagnostics(self):
+        """The last that were published for the document, as (line, kind, message)."""
+        published = [p["diagnostics"] for p in self.sent("textDocument/publishDiagnostics")
+                     if p["uri"] == self.document["uri"]]
+        return sorted((d["range"]["start"]["line"], d["code"], d["message"]) for d in (published or [[]])[-1])
 
     def hover(self, line):
         hover = self.ask("textDocument/hover", {"textDocument": self.document, "position": position(line, 3)})

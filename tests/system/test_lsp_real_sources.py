@@ -14,10 +14,15 @@ def test_every_line_of_googletest_and_its_headers_has_its_hint():
         rows = daemon.rows("/top?by=file&scope=total&system=show", "rows")
         files = [Path(row["file"]) for row in rows if row["file"]]
         assert len(files) > 20
-        missing = {}
+        missing, marked = {}, {}
         for file in files:
             lines = {row["line"] - 1 for row in daemon.get(f"/source?file={quote(str(file))}")["lines"]}
             editor.open(file)
-            if difference := lines ^ set(editor.labels()):
+            labels = editor.labels()
+            notes = [lens["title"] for lens in editor.lenses().values()]
+            if doubts := {line + 1: text for line, text in [*labels.items(), *enumerate(notes)]
+                          if text.startswith(("edited", "memprofd"))}:
+                marked[str(file)] = doubts
+            if difference := lines ^ set(labels):
                 missing[str(file)] = sorted(difference)
-        assert missing == {}
+        assert (missing, marked) == ({}, {})

@@ -49,23 +49,24 @@ TEST(SourceMatch, NeedsThePathOrTheNames) {
   EXPECT_TRUE(MatchSource(report, "/home/me/pool.cc", kPoolText, "").is_same_file);
   EXPECT_TRUE(MatchSource(report, "/build/db/pool.cc", "DEFINE_POOL()", "").is_same_file);
   EXPECT_FALSE(MatchSource(report, "/other/db/pool.cc", "void Swim() {\n}\n", "").is_same_file);
-  EXPECT_THAT(MatchSource(report, "/build/db/pool.cc", "\nvoid Grow() {}", "").is_moved, ElementsAre(true));
+  EXPECT_TRUE(MatchSource(report, "/build/db/pool.cc", "\nvoid Grow() {}", "").is_changed);
 }
 
 TEST(SourceMatch, AllowsForFunctionsThatMacrosDefine) {
   const SourceMatch match =
       MatchSource(PoolReport("/build/db/pool.cc"), "/me/db/pool.cc", "DEFINE_POOL(int)\nGrow();", "");
   EXPECT_TRUE(match.is_same_file);
-  EXPECT_THAT(match.is_moved, ElementsAre(false));
+  EXPECT_FALSE(match.is_changed);
 }
 
 TEST(Document, MarksAStaleFunctionsLinesAfterALambda) {
   FileReport report = PoolReport("/nowhere/pool.cc", 3);
   report.functions[0].is_stale = true;
-  report.functions.push_back({.short_name = "db::Pool::Grow::$_0::operator()", .line = 2});
+  report.functions[0].guid = report.lines[0].guid = "0x1";
+  report.functions.push_back({.guid = "0x2", .short_name = "db::Pool::Grow::$_0::operator()", .line = 2});
   Document document("/nowhere/pool.cc", "", std::string(kPoolText));
   document.SetReport(report);
-  EXPECT_TRUE(document.Place().lines.at(0).is_stale);
+  EXPECT_TRUE(document.Place().lines.at(0).function->is_stale);
 }
 
 TEST(SourceMatch, KnowsANamesakeInTheSameProject) {
@@ -111,8 +112,8 @@ TEST(Document, DropsLinesPastItsEnd) {
 }
 
 TEST(Wording, LeavesOutWhatTheSchemaLacks) {
-  EXPECT_EQ(FiguresLabel({1, 3100, 13'000'000, 10'400'000}), "12.4 MiB · 3,100 allocs · 80% cold");
-  EXPECT_EQ(FiguresLabel({.contexts = 1, .allocations = 1}), "1 alloc");
+  EXPECT_EQ(FiguresLabel({1, {3100, 13'000'000, 10'400'000}}), "12.4 MiB · 3,100 allocs · 80% cold");
+  EXPECT_EQ(FiguresLabel({.contexts = 1, .values = {1}}), "1 alloc");
   EXPECT_EQ(FiguresLabel({.contexts = 2}), "2 contexts");
 }
 
