@@ -4,7 +4,7 @@ ARG BASE=debian:12-slim
 FROM $BASE AS build
 ARG CMAKE_OPTIONS=
 COPY . /src
-RUN /src/scripts/package $CMAKE_OPTIONS
+RUN /src/scripts/package deb $CMAKE_OPTIONS
 
 FROM $BASE
 RUN --mount=type=bind,from=build,source=/src/build,target=/mnt \

@@ -74,9 +74,9 @@ std::optional<Md5> ChecksumIfCompiled(const std::string& path, std::span<const F
 }  // namespace
 
 SymbolTable WithSourceChecksums(const SymbolTable& symbols, std::span<const std::string> binaries) {
-  std::int64_t built_ns = binaries.empty() ? INT64_MIN : INT64_MAX;
+  std::int64_t built_ns = INT64_MIN;  // Of the newest, since the system's libraries may be among them.
   for (const std::string& binary : binaries) {
-    built_ns = std::min(built_ns, FileStamp::Of(binary).value_or(FileStamp()).modified_ns);
+    built_ns = std::max(built_ns, FileStamp::Of(binary).value_or(FileStamp()).modified_ns);
   }
   std::vector<FunctionSymbol> functions(symbols.functions().begin(), symbols.functions().end());
   std::map<std::string, std::vector<FunctionSymbol*>> by_file;

@@ -26,7 +26,7 @@ SourceText ReadSourceText(const std::string& path, std::span<const std::string> 
                           const std::optional<Md5>& compiled, std::span<const FunctionSymbol* const> functions);
 
 // Clang writes no checksums for a unit that includes libstdc++. This adds those of the source files on this machine
-// that are older than the binaries and have every function in its place.
+// that are older than the newest binary and have every function in its place.
 SymbolTable WithSourceChecksums(const SymbolTable& symbols, std::span<const std::string> binaries);
 
 }  // namespace memprofd

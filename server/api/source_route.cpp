@@ -26,6 +26,7 @@ Answer AnswerSource(Call& call) {
   const Envelope envelope = call.EnvelopeOf(generation, range);
   if (!has_text) return {SourceJson(envelope, path, report)};
   std::vector<const FunctionSymbol*> functions;
+  functions.reserve(report.functions.size());
   for (const PlaceRow& row : report.functions) functions.push_back(names.symbols().Find(row.place.guid));
   const SourceText text = ReadSourceText(path, call.services().settings.source_roots, report.file_md5, functions);
   return {.body = SourceJson(envelope, path, report, &text), .is_reusable = false};

@@ -89,7 +89,9 @@ void Session::OnRequest(const std::string& id, const std::string& method, const 
 void Session::OnNotification(const std::string& method, const Json& params) {
   if (method == "exit") return End(phase_ == Phase::kShutDown ? 0 : 1);
   if (phase_ != Phase::kRunning) return;
-  if (method == "textDocument/didOpen") {
+  if (method == "initialized" && wants_overview_) {
+    Notify("memprofd/overview", OverviewJson(workspace_));  // The editor may have missed an earlier one.
+  } else if (method == "textDocument/didOpen") {
     OpenDocument(workspace_, params);
   } else if (method == "textDocument/didChange") {
     ChangeDocument(workspace_, params);

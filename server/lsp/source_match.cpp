@@ -14,6 +14,7 @@ bool IsElsewhereInWorkspace(const Path& profiled, const Path& path, const Path& 
 
 std::vector<FunctionPlace> PlacesIn(const FileReport& report, std::string_view text) {
   std::vector<CompiledFunction> functions;
+  functions.reserve(report.functions.size());
   for (const FunctionFigures& function : report.functions) {
     functions.push_back({function.short_name, static_cast<std::uint32_t>(function.line), function.positions});
   }

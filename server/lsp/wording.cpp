@@ -24,7 +24,7 @@ std::string Marks(bool is_edited, const FunctionFigures& function) {
 std::string MetricAmount(Metric metric, std::uint64_t value) {
   std::string title(TraitsOf(metric).title);
   title[0] = static_cast<char>(std::tolower(title[0]));
-  const std::string amount = HumanAmount(value, TraitsOf(metric).unit);
+  std::string amount = HumanAmount(value, TraitsOf(metric).unit);
   if (metric == Metric::kByteSeconds) return fmt::format("holds ~{}", amount);
   if (metric == Metric::kTotalSize) return amount;
   return fmt::format("{} {}", amount, metric == Metric::kColdSize ? "cold" : title);

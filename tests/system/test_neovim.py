@@ -9,26 +9,14 @@ from pathlib import Path
 
 import pytest
 
+import conda
 import harness
 from lsp_client import example_labels
 
 
-def is_recent(program):
-    version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
-    found = re.match(r"NVIM v(\d+)\.(\d+)", version)
-    return found and (int(found[1]), int(found[2])) >= (0, 10)
-
-
-@pytest.fixture(scope="module")
-def neovim():
-    if (on_path := shutil.which("nvim")) and is_recent(on_path):
-        return on_path
-    prefix = harness.WORK / "neovim"
-    if not (prefix / "bin/nvim").exists() and shutil.which("micromamba"):
-        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "nvim>=0.10"])
-    if not (prefix / "bin/nvim").exists():
-        pytest.skip("needs Neovim 0.10 or newer on PATH, or micromamba to install it from conda-forge")
-    return prefix / "bin/nvim"
+@pytest.fixture(scope="module", params=["0.11", "0.12"])
+def neovim(request):
+    return conda.prefix("nvim", request.param) / "bin/nvim"
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -62,5 +50,8 @@ def test_neovim_shows_the_hints(neovim, tmp_path, line_end):
     assert labels("inserted") == {line + 2: label for line, label in expected.items()}
     assert labels("deleted") == without_line_34(expected)
     assert labels("reloaded") == without_line_34(example_labels(profile=profile))
-    assert seen["lenses"][0]["command"]["title"] == expected[8] + " · allocated here"
+    assert seen["lens"] == expected[8] + " · allocated here"
+    assert seen["edited_lens"] == 2
+    assert seen["reloaded_lens"] == example_labels(profile=profile)[8] + " · allocated here"
+    assert "Holds an estimated 67%" in " ".join(seen["diagnostics"])
     assert seen["hover"]["kind"] == "markdown" and f"{source.as_uri()}#L34" in seen["hover"]["value"]

@@ -32,6 +32,11 @@ def test_from_dwarf(tmp_path, flags):
     assert checksum(profile, "--binary", binary) == hashlib.md5(PROGRAM.encode()).hexdigest()
 
 
+def test_of_a_program_that_uses_the_standard_library(tmp_path):
+    text = "#include <string>\nint main() {\n  delete new std::string(1000, 'x');\n}\n"
+    assert checksum(recorded(tmp_path, text)[2]) == hashlib.md5(text.encode()).hexdigest()
+
+
 def test_from_the_file_only_if_it_was_compiled(tmp_path):
     source, binary, profile = recorded(tmp_path, PROGRAM, "-gdwarf-4")
     assert checksum(profile) == hashlib.md5(PROGRAM.encode()).hexdigest()

@@ -15,6 +15,7 @@ export default [
     },
   },
   { files: ["server/ui/*.js", "server/report/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["server/vscode/*.js"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
   // Tests also hold functions that run in the page.
   { files: ["tests/ui/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

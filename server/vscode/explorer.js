@@ -1,0 +1,59 @@
+// Opens the explorer of the daemon, or of one which is started on first need.
+const { spawn } = require("node:child_process");
+const { createInterface } = require("node:readline");
+const vscode = require("vscode");
+
+/** @import {Launch} from "./launch.js" */
+
+const START_PATIENCE_MILLISECONDS = 120_000;
+
+class Explorer {
+  /** @type {{stop: () => void, address: Promise<string>} | undefined} */
+  #daemon;
+
+  /** @param {Launch} launch @param {Record<string, string>} parameters Empty ones are left out. */
+  async open(launch, parameters) {
+    const base = launch.server || (await (this.#daemon ??= this.#start(launch)).address);
+    const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
+    let page = vscode.Uri.parse(`${base.includes("://") ? "" : "http://"}${base.replace(/\/+$/, "")}/`);
+    // In a browser, the step from a loopback address to a forwarded one would drop the query.
+    if (vscode.env.uiKind === vscode.UIKind.Web) page = await vscode.env.asExternalUri(page);
+    // As text: a Uri would decode the "+" or "&" in a profile's name.
+    await vscode.env.openExternal(/** @type {any} */ (`${page}?${query}`));
+  }
+
+  dispose() {
+    this.#daemon?.stop();
+    this.#daemon = undefined;
+  }
+
+  /** @param {Launch} launch */
+  #start({ program, cwd, inputs }) {
+    const flags = ["--address=127.0.0.1", "--port=0", ...(cwd ? [`--source-root=${cwd}`] : [])];
+    const child = spawn(program, ["serve", ...flags, ...inputs], { cwd, stdio: ["ignore", "ignore", "pipe"] });
+    const stop = () => void child.kill();
+    const timer = setTimeout(stop, START_PATIENCE_MILLISECONDS);
+    process.once("exit", stop);
+    let lastLine = "it did not start in time";
+    /** @type {Promise<string>} */
+    const address = new Promise((resolve, reject) => {
+      createInterface(child.stderr).on("line", (line) => {
+        lastLine = line;
+        const announced = /listening on (http:\S+)/.exec(line);
+        if (!announced) return;
+        clearTimeout(timer);
+        resolve(announced[1]);
+      });
+      child.on("error", (error) => (lastLine = error.message));
+      child.on("close", () => {
+        clearTimeout(timer);
+        process.off("exit", stop);
+        if (this.#daemon?.stop === stop) this.#daemon = undefined;
+        reject(new Error(`cannot serve the explorer: ${lastLine}`));
+      });
+    });
+    return { stop, address };
+  }
+}
+
+module.exports = { Explorer };
