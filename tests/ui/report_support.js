@@ -25,4 +25,3 @@ export function reportTest(name, file, body, options) {
 export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 export const clickFlame = async (page, part, level) =>
   page.locator("canvas").click({ position: await flamePoint(page, part, level) });
-
