@@ -19,7 +19,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: memprofd
-          image: memprofd:0.1.0
+          image: memprofd:0.2.0
           args: [serve, /profiles]
           env:
             - name: NAMESPACE
