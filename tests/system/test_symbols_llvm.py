@@ -1,5 +1,6 @@
 """Names, files and lines from real clang builds, compared with llvm-symbolizer's for the addresses in the raw dump."""
 
+import hashlib
 import collections
 import hashlib
 import json
@@ -130,11 +131,15 @@ def test_a_symbols_file_answers_as_its_binary_does(tmp_path):
     assert run("symbols", profile, "--binary", binary, "-o", symbols).returncode == 0
     assert symbols.stat().st_size < binary.stat().st_size / 5
     targets = ["/summary", "/symbols", "/records?limit=10000", "/records?q=test", "/top?by=line", "/top?by=file",
-               "/flame", "/source?file=gtest.cc", "/function/testing::UnitTest::Run", "/record/push_back",
+               "/flame", "/function/testing::UnitTest::Run", "/record/push_back",
                "/export/jsonl", "/export/folded", "/export/pprof"]
     with Daemon(profile, "--binary", binary) as direct, Daemon(profile, "--symbols", symbols) as stored:
         for target in targets:
             assert direct.fetch(target).body == stored.fetch(target).body, target
+        # Only the symbols file has the checksum, which clang leaves out for this unit.
+        source = direct.get("/source?file=gtest.cc")
+        with open(source["file"], "rb") as text:
+            assert stored.get("/source?file=gtest.cc") == {**source, "file_md5": hashlib.md5(text.read()).hexdigest()}
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
