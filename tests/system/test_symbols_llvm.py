@@ -1,6 +1,5 @@
 """Names, files and lines from real clang builds, compared with llvm-symbolizer's for the addresses in the raw dump."""
 
-import hashlib
 import collections
 import hashlib
 import json
