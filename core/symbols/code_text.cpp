@@ -16,16 +16,31 @@ std::size_t PastNext(std::string_view text, std::size_t from, std::string_view c
   return found == std::string_view::npos ? text.size() : found + closer.size();
 }
 
+std::string_view WordBefore(std::string_view text, std::size_t end) {
+  std::size_t start = end;
+  while (start > 0 && IsWordByte(text[start - 1])) --start;
+  return text.substr(start, end - start);
+}
+
+// As in 1'000, but not in u8'x' or case'x'.
+bool TakesDigitSeparator(std::string_view word) {
+  return !word.empty() && std::isxdigit(static_cast<unsigned char>(word.back())) != 0 && word != "u8" && word != "case";
+}
+
+bool IsRawPrefix(std::string_view word) {
+  return word == "R" || word == "LR" || word == "uR" || word == "UR" || word == "u8R";
+}
+
 // Where the comment or literal that starts at `at` ends, or `at` if none does.
 std::size_t EndOfProse(std::string_view text, std::size_t at) {
   const std::string_view rest = text.substr(at);
   if (rest.starts_with("//")) return std::min(text.find_first_of("\r\n", at), text.size());
   if (rest.starts_with("/*")) return PastNext(text, at + 2, "*/");
   if (rest[0] != '"' && rest[0] != '\'') return at;
-  const char before = at == 0 ? ' ' : text[at - 1];
-  if (rest[0] == '\'' && std::isxdigit(static_cast<unsigned char>(before)) != 0) return at;  // As in 1'000.
+  const std::string_view before = WordBefore(text, at);
+  if (rest[0] == '\'' && TakesDigitSeparator(before)) return at;
   if (const std::size_t open = rest.substr(0, kMaxRawDelimiterBytes + 2).find('(');
-      rest[0] == '"' && before == 'R' && open != std::string_view::npos) {
+      rest[0] == '"' && IsRawPrefix(before) && open != std::string_view::npos) {
     return PastNext(text, at + open, std::string(")").append(rest.substr(1, open - 1)).append("\""));
   }
   std::size_t end = at + 1;

@@ -20,6 +20,13 @@ TEST(CodeText, HasNoTokensInCommentsOrLiterals) {
   EXPECT_EQ(tokens, "ad\"h1'0iR\"k");
 }
 
+TEST(CodeText, TheWordBeforeAQuoteDoesNotHideTheCodeAfterIt) {
+  for (const std::string start :
+       {R"x(f("%" PRIuPTR" ("))x", "f(u8'x')", "case'x':", "f(0xab'cd'ef)", "f(u8R\"(\")\")"}) {
+    EXPECT_TRUE(CodeText(start + " g();").StartsToken(1, static_cast<std::uint32_t>(start.size() + 2))) << start;
+  }
+}
+
 TEST(CodeText, FindsTheEndOfADefinition) {
   const CodeText code("A::A(B b = {})\n: c{1},\n d{2} {\n f('}');\n}\nvoid G();\n");
   EXPECT_EQ(code.StatementAt(1).last_line, 5U);
