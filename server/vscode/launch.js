@@ -41,7 +41,7 @@ async function findProfiles() {
 async function planLaunch(choices) {
   // VS Code withholds an untrusted workspace's values of these: see restrictedConfigurations in package.json.
   const settings = vscode.workspace.getConfiguration("memprofd");
-  const cwd = vscode.workspace.workspaceFolders?.[0].uri.fsPath;
+  const cwd = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath;
   /** @param {string} text */
   const expand = (text) => text.replace(/^~(?=\/)/, os.homedir).replaceAll("${workspaceFolder}", () => cwd ?? ".");
 
