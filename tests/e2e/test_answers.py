@@ -30,7 +30,7 @@ def daemon(tmp_path_factory):
     ("out/gen/table.cpp", 4), ("/mnt/c/ci/win.cpp", 5), ("a b/ü+.cpp", 6), ("vector", 7)])
 def test_a_path_is_matched_by_its_longest_suffix(daemon, asked, index):
     line = daemon.get(f"/source?file={quote(asked)}")["lines"][0]
-    assert (line["line"], line["self"]["total_size"] & 2**index) == (11, 2**index)
+    assert (line["line"], line["self"]["total_size"]) == (11, 2**index)
     assert daemon.get(f"/contexts?file={quote(asked)}&line=11")["totals"]["total_size"] == 2**index
 
 

@@ -89,12 +89,12 @@ def test_a_very_long_function(compare):
     assert sorted(changes(answer, "removed")) == [(-size, True) for size in range(105, 100, -1)]
 
 
-@pytest.mark.parametrize("pattern", ["focus=main", "ignore=other", "hide=other"])
+@pytest.mark.parametrize("pattern, size", [("focus=main", 102_030), ("ignore=other", 102_030), ("hide=other", 102_035)])
 @pytest.mark.parametrize("unnamed", ["old_names", "new_names"])
-def test_patterns_see_the_names_of_either_side(compare, pattern, unnamed):
+def test_patterns_see_the_names_of_either_side(compare, pattern, size, unnamed):
     build = [*main(*ALIKE), Function("other", [Line("malloc", 5)])]
     answer = compare(build, build, f"/diff?{pattern}", **{unnamed: False})
-    assert changes(answer) == [] and answer["totals"]["base"]["total_size"] in (102_030, 102_035)
+    assert changes(answer) == [] and answer["totals"]["base"]["total_size"] == size
 
 
 @pytest.mark.parametrize("old, new", [

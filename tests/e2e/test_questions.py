@@ -127,6 +127,7 @@ def check_summary(case, lens):
                 return bucket["below"] is None or info[field] < round(bucket["below"] * unit) * info["alloc_count"]
             assert_sums(bucket, [pair for pair in left if is_in(pair[0])])
             left = [pair for pair in left if not is_in(pair[0])]
+        assert not left
 
 
 def check_top(case, lens, by, scope, sort):

@@ -118,7 +118,9 @@ def test_any_cache_size_gives_the_same_answers():
     bodies = []
     for size in ("0", "64KiB", "256MiB"):
         with harness.Daemon(harness.EXAMPLE, "--cache-size", size) as running:
-            bodies.append([running.fetch(target).body for target in targets * 2])
+            responses = [running.fetch(target) for target in targets * 2]
+        assert {response.status for response in responses} == {200}
+        bodies.append([response.body for response in responses])
     assert bodies[0] == bodies[1] == bodies[2]
 
 
