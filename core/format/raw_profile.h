@@ -75,7 +75,7 @@ class RawProfile {
   bool has_histograms() const { return !histograms_.empty(); }
   std::uint64_t log_text_bytes() const { return log_text_bytes_; }
 
-  // The field must be in the schema.
+  // 0 for a field that the schema lacks.
   std::uint64_t Get(const RawContext& context, Field field) const;
 
  private:

@@ -1,10 +1,10 @@
 #include "core/symbols/symbol_table.h"
 
 #include <algorithm>
-#include <boost/locale/utf.hpp>
 #include <functional>
 #include <tuple>
 
+#include "core/base/text.h"
 #include "core/symbols/cxx_name.h"
 
 namespace memprofd {
@@ -12,14 +12,12 @@ namespace {
 
 // A symbols file can hold only UTF-8, and has to give the same answers as its binary.
 void ReplaceInvalidUtf8(std::string& text) {
-  namespace utf = boost::locale::utf;
   if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return;
   std::string valid;
-  for (auto at = text.cbegin(); at != text.cend();) {
-    auto next = at;
-    const bool is_valid = utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.cend()));
-    valid += is_valid ? std::string_view(at, next) : "\xef\xbf\xbd";
-    at = is_valid ? next : at + 1;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t length = Utf8Length(rest);
+    valid += length != 0 ? rest.substr(0, length) : "\xef\xbf\xbd";
+    rest.remove_prefix(std::max<std::size_t>(length, 1));
   }
   text = std::move(valid);
 }

@@ -15,11 +15,6 @@ constexpr std::uint64_t kBakedColdLifetimeMs = 1'000'000'000;
 // One access per byte and second, in a lifetime of 0. The runtime would store a multiple of 1,000.
 constexpr std::uint64_t kBakedWarmDensity = 100;
 
-Temperature TemperatureOf(const InfoPool& infos, InfoIndex info) {
-  return Temperature::Of(infos.Get(info, Field::kAllocCount), infos.Get(info, Field::kTotalLifetime),
-                         infos.Get(info, Field::kTotalLifetimeAccessDensity));
-}
-
 bool IsBaked(Temperature mean) {
   const Temperature baked =
       mean.lifetime_ms > 0 ? Temperature::Of(1, kBakedColdLifetimeMs, 0) : Temperature::Of(1, 0, kBakedWarmDensity);
@@ -90,7 +85,7 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
       const auto [id, is_new] = ids.try_emplace(alloc.stack);
       if (is_new) id->second = HashOfSites(draft.stacks, alloc.stack);
       const Contender contender{draft.infos.Get(alloc.info, Field::kTotalSize),
-                                thresholds.Classify(TemperatureOf(draft.infos, alloc.info))};
+                                thresholds.Classify(draft.infos.TemperatureOf(alloc.info))};
       if (Contender& winner = winners[id->second]; contender.Beats(winner)) winner = contender;
     }
   }
@@ -112,7 +107,7 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
 
 bool IsForCompiler(const InfoPool& infos, InfoIndex first) {
   for (InfoIndex info = first; info < infos.size(); ++info) {
-    if (!IsBaked(TemperatureOf(infos, info))) return false;
+    if (!IsBaked(infos.TemperatureOf(info))) return false;
   }
   return first < infos.size();
 }

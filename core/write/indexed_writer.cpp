@@ -60,10 +60,8 @@ StoredSummary SummarizeDraft(const Draft& draft) {
     for (const auto [stack, info] : record.allocs) {
       if (seen[stack]) continue;
       seen[stack] = true;
-      const Temperature mean =
-          Temperature::Of(infos.Get(info, Field::kAllocCount), infos.Get(info, Field::kTotalLifetime),
-                          infos.Get(info, Field::kTotalLifetimeAccessDensity));
-      const bool is_cold = infos.schema().CanClassify() && Thresholds().Classify(mean) == AllocType::kCold;
+      const bool is_cold =
+          infos.schema().CanClassify() && Thresholds().Classify(infos.TemperatureOf(info)) == AllocType::kCold;
       ++summary.contexts;
       if (is_cold) ++summary.cold_contexts;
       std::uint64_t& largest = is_cold ? summary.max_cold_size : summary.max_warm_size;

@@ -35,4 +35,9 @@ void InfoPool::KeepOnly(const Schema& other) {
 
 std::uint64_t InfoPool::Get(InfoIndex info, Field field) const { return schema_.Read((*this)[info].begin(), field); }
 
+Temperature InfoPool::TemperatureOf(InfoIndex info) const {
+  return Temperature::Of(Get(info, Field::kAllocCount), Get(info, Field::kTotalLifetime),
+                         Get(info, Field::kTotalLifetimeAccessDensity));
+}
+
 }  // namespace memprofd

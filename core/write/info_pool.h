@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/model/alloc_type.h"
 #include "core/model/schema.h"
 
 namespace memprofd {
@@ -29,6 +30,7 @@ class InfoPool {
   }
   // 0 for a field that the schema lacks.
   std::uint64_t Get(InfoIndex info, Field field) const;
+  Temperature TemperatureOf(InfoIndex info) const;
 
  private:
   Schema schema_;

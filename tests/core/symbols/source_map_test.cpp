@@ -31,6 +31,10 @@ TEST(SourceMap, ADotFitsRelativePathsOnly) {
   EXPECT_EQ(MappedPath("", {".=/repo"}), "");
 }
 
+TEST(SymbolTable, ReplacesEachByteThatIsNotUtf8) {
+  EXPECT_EQ(MappedPath("é\xe9/\xc0\xaf😀\xed\xa0\x80.\xe2\x82", {}), "é�/��😀���.��");
+}
+
 TEST(SourceMap, RefusesOtherSyntax) {
   for (const char* rule : {"", "/build", "=/new"}) {
     EXPECT_THAT([&] { MappedPath("a", {rule}); }, FailsWith(ErrorCode::kBadRequest, "OLD=NEW"));
