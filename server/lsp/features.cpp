@@ -111,7 +111,7 @@ Attempt PlanHover(Workspace& workspace, const Json& params, HoverStyle style) {
     const std::vector<PlacedLine>& lines = document.Place().lines;
     const auto line = std::ranges::find(lines, asked_line, [](const PlacedLine& placed) { return placed.end.line; });
     if (line == lines.end()) return std::make_optional<Json>();
-    if (std::exchange(pending_line, line->figures->line) != line->figures->line) {
+    if (std::exchange(pending_line, line->figures->line) != line->figures->line || pending == nullptr) {
       const bool can_sort = style.metric && line->figures->total[*style.metric];
       pending = workspace.AskContexts(document.report(), pending_line, can_sort ? style.metric : std::nullopt);
     }
