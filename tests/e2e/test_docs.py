@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import EXAMPLE, ROOT, Daemon
+from harness import EXAMPLE, ROOT, Daemon, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 README_LINES = re.findall(r"^curl .*", (ROOT / "README.md").read_text(), re.M)
@@ -15,11 +15,11 @@ RECIPES = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", (ROOT / "docs" / "reci
 @pytest.fixture(scope="module")
 def shell():
     with Daemon(EXAMPLE, EXAMPLE.with_name("example-after.memprofdata")) as daemon:
-        def run(line):
+        def output_of(line):
             line = line.replace("localhost:8080", f"localhost:{daemon.port}").replace("curl ", "curl --fail ")
             return subprocess.run(["bash", "-c", line], check=True, capture_output=True, text=True,
                                   env={"PATH": "/usr/bin:/bin", "LC_ALL": "C"}).stdout
-        yield run
+        yield output_of
 
 
 @pytest.mark.parametrize("line", README_LINES)
@@ -30,6 +30,14 @@ def test_the_readme_gets_an_answer_with_names(shell, line):
 @pytest.mark.parametrize("line, output", RECIPES)
 def test_a_recipe_shows_its_output(shell, line, output):
     assert output and shell(line) == output
+
+
+def test_the_readme_and_the_man_page_have_every_command():
+    commands = set(re.findall(r"^  (\w+)  ", run("--help").stdout.split("Subcommands:")[1], re.M))
+    section = (ROOT / "docs/memprofd.1").read_text().split(".SH COMMANDS")[1].split(".SH")[0]
+    assert set(re.findall(r"[a-z]+", " ".join(re.findall(r"^\.TP\n(.*)", section, re.M)))) == commands
+    usages = re.findall(r"^\| `memprofd (\S+?)[ `]", (ROOT / "README.md").read_text(), re.M)
+    assert set(re.findall(r"[a-z]+", " ".join(usages))) == commands
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
