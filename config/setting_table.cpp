@@ -169,7 +169,7 @@ constexpr auto kSettings = std::to_array<Setting>({
      One<&Settings::max_open_profiles, ParseBetween<std::uint32_t, 1, 1'000'000>>},
     {"max_connections", kServer, kValue, "N", "Connections at once (10000)",
      One<&Settings::max_connections, ParseBetween<std::uint32_t, 1, 1'000'000>>},
-    {"max_queued", kServer, kValue, "N", "Requests of one kind that may wait for a worker (1024)",
+    {"max_queued", kServer, kValue, "N", "Requests of one kind that may be under way, beyond 16 (1024)",
      One<&Settings::max_queued, ParseBetween<std::uint32_t, 0, 1'000'000>>},
     {"max_header_size", kServer, kValue, "SIZE", "The request line and headers together (64KiB)",
      One<&Settings::max_header_bytes, ParseHeaderSize>},

@@ -130,7 +130,8 @@ std::string FindingsTable(const nlohmann::json& answer) {
                         Printable(ShellQuoted(hide)));
   }
   if (const auto kinds = answer["unavailable"].get<std::vector<std::string>>(); !kinds.empty()) {
-    text += fmt::format("This profile cannot show: {}. One from 'memprofd record' can.\n", fmt::join(kinds, ", "));
+    text += fmt::format("This profile cannot show: {}. One from 'memprofd record' and clang 16 or later can.\n",
+                        fmt::join(kinds, ", "));
   }
   return text;
 }
