@@ -23,7 +23,7 @@ const UNFOLDED_AT_ONCE = 500;
 const MAX_LINE_CHARACTERS = 1000;
 
 /** As compilers count them. @param {string} text */
-export function linesOf(text) {
+function linesOf(text) {
   return text.replace(/^\uFEFF|(\r\n|\r|\n)$/g, "").split(/\r\n|\r|\n/);
 }
 

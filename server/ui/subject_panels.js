@@ -4,7 +4,6 @@ import { facts, html } from "./dom.js";
 import { amount, count, counted, share } from "./format.js";
 import { note, nothingFound, Panel } from "./panel.js";
 import { distance, nameOf, placeLinks, sourceLink, toldApart } from "./places.js";
-import { misfitOf } from "./source_fit.js";
 import { sourceListing } from "./source_listing.js";
 import { link } from "./links.js";
 import { chosenMetric } from "./metrics.js";
@@ -97,7 +96,9 @@ function linesOf(scene, source, { guid, line: first, lines, line_count: lineCoun
     const reason = source?.text_unavailable && note(`The code is not shown: ${source.text_unavailable}.`);
     return html("div", {}, list(scene, columns, lines, lineCount, whenEmpty), reason);
   }
-  const misfit = misfitOf(source, guid);
+  const misfit =
+    source.text_fit === "changed" &&
+    "This file has changed since it was compiled, so figures may stand beside the wrong lines.";
   const unplaced = lines.filter((row) => !row.line);
   const listing = sourceListing({
     text: source.text,

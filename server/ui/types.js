@@ -23,7 +23,7 @@
  */
 
 /**
- * @typedef {Place & {self: Totals, total: Totals, contexts_disagree?: boolean | null, positions?: number[] | null}} PlaceRow
+ * @typedef {Place & {self: Totals, total: Totals, contexts_disagree?: boolean | null}} PlaceRow
  * @typedef {Place & {totals: Totals, call_line?: number | null, call_line_offset?: number}} Neighbour
  * @typedef {Place & {kind: string, summary: string, advice: string, metric: Metric, totals: Totals}} Finding
  * @typedef {Place & {column: number, inline: boolean, hidden: boolean}} Frame

@@ -69,8 +69,10 @@ def test_made_profiles(tmp_path):
     os.utime(Image(users).write(tmp_path / "wrapped.memprofdata"), (3, 3))
     write_symbols(tmp_path / "wrapped.symbols.json",
                   dict(enumerate(map(Symbol, ["Take<char*>", "try_malloc", "Keys", "Values", "Table"]), 1)))
-    # The example, whose source has gained two lines at its top.
+    # The example, whose source has gained two lines at its top. Its twin has no checksums.
     copy_example(tmp_path, "example", list)
+    copy_example(tmp_path, "twin", lambda functions: [
+        {key: value for key, value in each.items() if key != "file_md5"} for each in functions])
     (tmp_path / "docs/example").mkdir(parents=True)
     (tmp_path / "docs/example/index.cpp").write_text("\n\n" + (harness.EXAMPLE.parent / "index.cpp").read_text())
     with harness.Daemon(tmp_path, "--source-root", tmp_path) as daemon:

@@ -42,11 +42,13 @@ suite("made profiles", () => {
   });
 
   pageTest("source text that has moved is said not to fit", async (page) => {
-    await open(page, "profile=example&view=function&function=search::Index::AddField");
-    assert.match(await textOf(page, ".text .banner"), /seems to have changed/);
-    await page.locator(".subject .source").click();
-    await settled(page);
-    assert.match(await textOf(page, ".text .banner"), /seems to have changed/);
+    for (const profile of ["example", "twin"]) {
+      await open(page, `profile=${profile}&view=function&function=search::Index::AddField`);
+      assert.match(await textOf(page, ".text .banner"), /has changed/);
+      await page.locator(".subject .source").click();
+      await settled(page);
+      assert.match(await textOf(page, ".text .banner"), /has changed/);
+    }
   });
 
   pageTest("the base `previous` becomes the name that it stands for", async (page) => {
