@@ -33,8 +33,10 @@ def call(*command, **options):
 
 
 @functools.cache
-def install(clang):
-    harness.install(f"clang-{clang}", f"libclang-rt-{clang}-dev", f"llvm-{clang}", "lld-22", "binutils")
+def install(clang, flags=()):
+    """Release 22 is only in Debian's security archive, so the ordinary tests must not need it."""
+    linker = ["lld-22"] if clang == 22 or any("=lld" in str(flag) for flag in flags) else []
+    harness.install(f"clang-{clang}", f"libclang-rt-{clang}-dev", f"llvm-{clang}", *linker, "binutils")
 
 
 @contextmanager
@@ -72,7 +74,7 @@ def llvm_records(profile, release=22):
 
 def build(sources, clang=22, flags=(), debug=DEBUG_FLAGS):
     """An instrumented program, kept between runs. It is compiled from copies of the sources that lie beside it."""
-    install(clang)
+    install(clang, flags)
     # llvm-profdata 16 refuses position-independent executables.
     flags = [*MEMPROF_FLAGS, "-Wl,--build-id", *(["-no-pie"] if clang <= 16 else []), *debug, *flags]
     with locked(kept_directory("program", [clang, *flags], sources)) as directory:

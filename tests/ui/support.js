@@ -47,6 +47,8 @@ export function pageTest(name, body, { allow, ...options } = {}) {
 }
 
 export async function settled(page) {
+  // After a press the page asks from a timer, and timers run in order.
+  await page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
   await page.waitForFunction(() => document.querySelector(".panel, .error") && !document.querySelector("[aria-busy]"));
 }
 
