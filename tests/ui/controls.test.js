@@ -8,6 +8,7 @@ import {
   centreOf,
   clipboard,
   drag,
+  FAILED_REQUEST,
   filter,
   focused,
   numberIn,
@@ -22,7 +23,6 @@ import {
 } from "./support.js";
 
 const { EXPLORER_DIRECTORY: DIRECTORY } = process.env;
-const FAILED_REQUEST = /^Failed to load resource/;
 
 async function search(page, text) {
   await page.locator("[name=search]").fill(text);

@@ -5,13 +5,13 @@ import { once } from "node:events";
 import { copyFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { after, before } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { api, DAEMON, open, pageTest, settled, suite, textOf } from "./support.js";
+import { api, DAEMON, FAILED_REQUEST, open, pageTest, settled, suite, textOf } from "./support.js";
 
 const { EXPLORER_DIRECTORY: DIRECTORY, MEMPROFD } = process.env;
 const EXAMPLES = "../../docs/example";
 const POLL_MILLISECONDS = 5000;
 const MOST_TRIES = 1200;
-const OPTIONS = { allow: /^Failed to load resource/ };
+const OPTIONS = { allow: FAILED_REQUEST };
 
 let daemon;
 /** The contexts in each of the two examples. */

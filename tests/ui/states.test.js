@@ -4,6 +4,7 @@ import {
   api,
   assertNoSideways,
   DAEMON,
+  FAILED_REQUEST,
   flamePoint,
   open,
   pageTest,
@@ -15,7 +16,6 @@ import {
 } from "./support.js";
 
 const { EXPLORER_HOSTILE: HOSTILE } = process.env;
-const FAILED_REQUEST = /^Failed to load resource/;
 
 suite("odd profiles and errors", () => {
   pageTest("works without symbols", async (page) => {

@@ -5,6 +5,8 @@ import { after, before, describe, it } from "node:test";
 import { chromium } from "playwright-core";
 
 export const DAEMON = process.env.EXPLORER_URL;
+/** What Chromium logs for an answer with an error status. */
+export const FAILED_REQUEST = /^Failed to load resource/;
 /** A folder to take the page's files from, which saves building the daemon after each edit. */
 const SOURCES = process.env.EXPLORER_SOURCES;
 const PATIENCE_MILLISECONDS = Number(process.env.EXPLORER_PATIENCE_MILLISECONDS ?? 60_000);
