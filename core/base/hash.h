@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <random>
 #include <type_traits>
@@ -34,8 +35,10 @@ struct SeededHash {
   std::uint64_t seed = HashSeed();
 };
 
-// For integer and enum keys, and those with a `hash_value`. Its order differs from run to run.
+// For integer and enum keys, and those with a `hash_value`. Their order differs from run to run.
 template <typename Key, typename Value>
 using HashMap = boost::unordered_flat_map<Key, Value, SeededHash>;
+template <typename Key>
+using HashSet = boost::unordered_flat_set<Key, SeededHash>;
 
 }  // namespace memprofd

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace memprofd {
 
@@ -16,6 +19,17 @@ inline std::string_view Trimmed(std::string_view text) {
 
 // What follows the last slash.
 inline std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// The pieces between the separators, without empty ones.
+std::vector<std::string_view> SplitWords(std::string_view text, char separator);
+
+// Nothing unless all of the text is one number that fits. An integer may have a `base`.
+template <typename T, typename... Base>
+std::optional<T> ParseWhole(std::string_view text, Base... base) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base...);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
 
 // The bytes of the well-formed character that the text starts with, or 0. The text is not empty.
 std::size_t Utf8Length(std::string_view text);

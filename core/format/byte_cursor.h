@@ -56,6 +56,23 @@ class ByteCursor {
   }
   void Skip(std::uint64_t length) { ReadBytes(length); }
 
+  // An unsigned LEB128 number. Protocol Buffers' varints are the same, so protozero writes them.
+  std::uint64_t ReadLeb() {
+    const std::uint64_t start = offset_;
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+      const auto byte = Read<std::uint8_t>();
+      if (shift == 63 && byte > 1) break;
+      value |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return value;
+    }
+    FailCorrupt(part_, start, "a length does not fit in 64 bits");
+  }
+  // Also a signed one.
+  void SkipLeb() {
+    while (Read<std::uint8_t>() >= 0x80) continue;
+  }
+
   // A u64 count of things that each take at least `least_bytes` of what is left.
   std::uint64_t ReadCount(std::uint64_t least_bytes, const char* things) {
     const std::uint64_t count = ReadU64();

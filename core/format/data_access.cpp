@@ -12,18 +12,6 @@ constexpr std::uint64_t kLeastDataRecordBytes = 25;
 constexpr std::uint64_t kDataLocationBytes = 12;
 constexpr std::uint64_t kBestDeflateRatio = 1032;
 
-std::uint64_t ReadUleb128(ByteCursor& in) {
-  const std::uint64_t start = in.offset();
-  std::uint64_t value = 0;
-  for (unsigned shift = 0; shift < 64; shift += 7) {
-    const auto byte = in.Read<std::uint8_t>();
-    if (shift == 63 && byte > 1) break;
-    value |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-  FailCorrupt(in.part(), start, "a length does not fit in 64 bits");
-}
-
 std::string InflateDataStrings(const ByteCursor& packed, std::uint64_t plain_size) {
   // The ratio is checked first so that a few bytes cannot claim a large buffer.
   if (plain_size / kBestDeflateRatio <= packed.left()) {
@@ -42,8 +30,8 @@ std::vector<std::string> ReadDataStrings(ByteCursor blob, std::uint64_t count) {
   std::vector<std::string> strings;
   std::uint64_t total_size = 0;
   while (blob.left() > 0) {
-    const std::uint64_t plain_size = ReadUleb128(blob);
-    const std::uint64_t packed_size = ReadUleb128(blob);
+    const std::uint64_t plain_size = blob.ReadLeb();
+    const std::uint64_t packed_size = blob.ReadLeb();
     if (plain_size > kMaxDataStringBytes - total_size) {
       Fail(ErrorCode::kTooLarge, "the names of the data-access section pass the limit of {} bytes",
            kMaxDataStringBytes);

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <vector>
 
 #include "core/format/byte_cursor.h"
 #include "core/format/layout.h"
@@ -18,13 +16,6 @@ enum class StackRef : std::uint64_t {};
 // Where a stack's frames are stored. Ascending positions are file order. LLVM stores a stack once from V2 on, but
 // other writers need not, so different positions may hold equal stacks.
 enum class StackPosition : std::uint64_t {};
-
-// The first `count` elements of a buffer that only ever grows.
-template <typename T>
-std::span<T> Room(std::vector<T>& buffer, std::size_t count) {
-  if (buffer.size() < count) buffer.resize(count);
-  return {buffer.data(), count};
-}
 
 // The 17 bytes at `bytes`, which lie at `offset` in the file.
 inline Frame DecodeFrame(const char* bytes, std::uint64_t offset) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/base/vectors.h"
+
 namespace memprofd {
 
 ContextId StackSeries::LastId() {

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/base/parallel.h"
+#include "core/base/vectors.h"
 #include "core/index/stack_cursor.h"
 
 namespace memprofd {

@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "core/base/vectors.h"
 #include "core/index/context_table.h"
 
 namespace memprofd {

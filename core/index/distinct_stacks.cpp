@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/parallel.h"
+#include "core/base/vectors.h"
 #include "core/index/stack_cursor.h"
 
 namespace memprofd {

@@ -1,27 +1,14 @@
 #include "core/index/function_contexts.h"
 
 #include <algorithm>
+#include <protozero/buffer_vector.hpp>
+#include <protozero/varint.hpp>
 #include <utility>
 
 #include "core/base/parallel.h"
 
 namespace memprofd {
 namespace {
-
-constexpr std::uint8_t kMoreBytes = 0x80;
-
-void AppendVarint(std::vector<std::uint8_t>& bytes, std::uint32_t value) {
-  for (; value >= kMoreBytes; value >>= 7) bytes.push_back(static_cast<std::uint8_t>(value | kMoreBytes));
-  bytes.push_back(static_cast<std::uint8_t>(value));
-}
-
-std::uint32_t TakeVarint(const std::uint8_t*& at) {
-  std::uint32_t value = 0;
-  for (unsigned shift = 0;; shift += 7) {
-    value |= static_cast<std::uint32_t>(*at & ~kMoreBytes) << shift;
-    if (*at++ < kMoreBytes) return value;
-  }
-}
 
 // One function's runs. The newest stays open, since the next may continue it.
 class RunWriter {
@@ -34,7 +21,7 @@ class RunWriter {
     }
     end_ = std::max(end_, end);
   }
-  std::vector<std::uint8_t> Finish() {
+  std::vector<char> Finish() {
     Flush();
     return std::move(bytes_);
   }
@@ -43,12 +30,12 @@ class RunWriter {
  private:
   void Flush() {
     if (end_ == start_) return;
-    AppendVarint(bytes_, start_ - written_end_);
-    AppendVarint(bytes_, end_ - start_);
+    protozero::add_varint_to_buffer(&bytes_, start_ - written_end_);
+    protozero::add_varint_to_buffer(&bytes_, end_ - start_);
     written_end_ = end_;
   }
 
-  std::vector<std::uint8_t> bytes_;
+  std::vector<char> bytes_;
   ContextIndex written_end_{};
   ContextIndex start_{};
   ContextIndex end_{};
@@ -90,7 +77,7 @@ FunctionContexts::Part FunctionContexts::BuildPart(const FunctionTable& function
   part.starts.reserve(writers.size() + 1);
   for (RunWriter& writer : writers) {
     part.starts.push_back(part.bytes.size());
-    const std::vector<std::uint8_t> runs = writer.Finish();
+    const std::vector<char> runs = writer.Finish();
     part.bytes.insert(part.bytes.end(), runs.begin(), runs.end());
   }
   part.starts.push_back(part.bytes.size());
@@ -102,10 +89,12 @@ std::vector<ContextIndex> FunctionContexts::Through(std::span<const FunctionInde
   for (const Part& part : parts_) {
     for (const FunctionIndex function : functions) {
       ContextIndex end{};
-      for (const std::uint8_t* at = part.bytes.data() + part.starts[function];
-           at != part.bytes.data() + part.starts[function + 1];) {
-        const ContextIndex start{end + TakeVarint(at)};
-        end = ContextIndex{start + TakeVarint(at)};
+      const char* at = part.bytes.data() + part.starts[function];
+      const char* const last = part.bytes.data() + part.starts[function + 1];
+      const auto take = [&] { return static_cast<std::uint32_t>(protozero::decode_varint(&at, last)); };
+      while (at != last) {
+        const ContextIndex start{end + take()};
+        end = ContextIndex{start + take()};
         runs.emplace_back(start, end);
       }
     }

@@ -24,7 +24,7 @@ class FunctionContexts {
   // The lists for one range of contexts, which one thread has built.
   struct Part {
     std::vector<std::uint64_t> starts;  // Of each function's bytes, and their end.
-    LargeVector<std::uint8_t> bytes;    // For each run: the gap since the last, and its length.
+    LargeVector<char> bytes;            // Varints, for each run: the gap since the last, and its length.
   };
 
   static Part BuildPart(const FunctionTable& functions, std::span<const TreeSlice> slices, const std::stop_token& stop);

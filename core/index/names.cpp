@@ -1,10 +1,11 @@
 #include "core/index/names.h"
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <filesystem>
 #include <unordered_map>
 
+#include "core/base/hash.h"
+#include "core/base/vectors.h"
 #include "core/symbols/source_map.h"
 
 namespace memprofd {
@@ -25,7 +26,7 @@ std::size_t SuffixScore(const std::filesystem::path& known, const std::filesyste
 }  // namespace
 
 std::vector<Edge> EdgesOf(const Profile& profile, const std::stop_token& stop) {
-  boost::unordered_flat_set<std::uint64_t, SeededHash> seen;
+  HashSet<std::uint64_t> seen;
   std::vector<Edge> edges;
   try {
     const ContextTable& contexts = profile.Contexts(stop);

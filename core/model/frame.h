@@ -20,6 +20,9 @@ struct Frame {
   friend auto operator<=>(const Frame&, const Frame&) = default;
 };
 
+// A negative offset stands for a call without a line, or one in another file.
+constexpr bool IsInBody(std::uint32_t line_offset) { return line_offset <= INT32_MAX; }
+
 // For Boost's hash containers. Seeded for each process, so that no file can be made to collide.
 inline std::size_t hash_value(const Frame& frame) {
   const std::uint64_t position = std::uint64_t{frame.line_offset} << 32 | frame.column;

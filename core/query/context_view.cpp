@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/vectors.h"
+
 namespace memprofd {
 
 ContextView::ContextView(const Question& question)
@@ -26,7 +28,7 @@ std::uint8_t ContextView::Match(FunctionIndex function) const {
   const Names* names = question_.names;
   const Filter& filter = question_.filter;
   const Guid guid = functions_.guids()[function];
-  const FunctionSymbol* symbol = names != nullptr ? names->SymbolOf(function) : nullptr;
+  const FunctionSymbol* symbol = question_.SymbolOf(function);
   static const Counterpart none;
   const Counterpart& other = question_.counterparts.empty() ? none : question_.counterparts[function];
   const auto matches = [&](const FunctionPattern& pattern) {

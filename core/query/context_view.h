@@ -32,6 +32,9 @@ struct Question {
   std::vector<Counterpart> counterparts;  // By function, in a comparison; see PairFunctions.
 
   const SymbolTable* symbols() const { return names != nullptr ? &names->symbols() : nullptr; }
+  const FunctionSymbol* SymbolOf(FunctionIndex function) const {
+    return names != nullptr ? names->SymbolOf(function) : nullptr;
+  }
 };
 
 struct SeenContext {

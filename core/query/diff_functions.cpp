@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "core/base/text.h"
+#include "core/base/vectors.h"
 #include "core/query/diff_alignment.h"
 #include "core/symbols/cxx_name.h"
 

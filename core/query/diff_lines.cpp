@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/vectors.h"
 #include "core/query/diff_alignment.h"
 
 namespace memprofd {
@@ -52,9 +53,6 @@ struct FunctionSide {
   std::vector<Position> frames;
   std::map<std::uint32_t, const Totals*> rows;
 };
-
-// A negative offset stands for a call without a line, or one in another file.
-bool IsInBody(std::uint32_t line_offset) { return line_offset <= INT32_MAX; }
 
 bool AllFit(std::span<const Position> frames, const FunctionSymbol& code) {
   return std::ranges::all_of(frames, [&](const Position& frame) {
@@ -258,8 +256,7 @@ using ChangedFunctions = std::map<std::array<Guid, 2>, std::array<FunctionSide, 
 template <typename Visit>
 void WithBothSides(const Question& question, std::size_t side, FunctionIndex function, Visit visit) {
   const Counterpart& other = question.counterparts[function];
-  std::array symbols = {WithPositions(question.names != nullptr ? question.names->SymbolOf(function) : nullptr),
-                        WithPositions(other.symbol)};
+  std::array symbols = {WithPositions(question.SymbolOf(function)), WithPositions(other.symbol)};
   if (!other.guid || (symbols[0] == nullptr && symbols[1] == nullptr)) return;
   std::array guids = {question.profile.Functions().guids()[function], *other.guid};
   if (side == 1) {

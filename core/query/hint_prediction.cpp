@@ -2,16 +2,16 @@
 
 #include <algorithm>
 #include <atomic>
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <numeric>
 
+#include "core/base/hash.h"
 #include "core/base/parallel.h"
 #include "core/format/byte_cursor.h"
 
 namespace memprofd {
 namespace {
 
-using KeySet = boost::unordered_flat_set<std::uint64_t, SeededHash>;
+using KeySet = HashSet<std::uint64_t>;
 
 // The compiler keeps 16 bits of a line offset, and a call that has lost its line has a negative one.
 constexpr std::uint32_t kMaxMatchedOffset = 0xffff;

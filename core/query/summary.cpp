@@ -5,6 +5,7 @@
 #include <cassert>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <tuple>
 
 #include "core/query/selection.h"
@@ -89,15 +90,12 @@ class GridAxis {
       return std::min<std::uint32_t>(CellOf(std::bit_cast<float>(bits) / divisor) + 1, kCells - 1);
     };
     for (std::uint32_t span = 0; span < kFiniteSpans; ++span) {
-      std::uint32_t low = span << kSpanShift;
-      std::uint32_t high = low + (1 << kSpanShift) - 1;
+      const std::uint32_t low = span << kSpanShift;
+      const std::uint32_t high = low + (1 << kSpanShift) - 1;
       spans_[span] = {cell_of(low), UINT32_MAX};
       if (cell_of(high) == spans_[span].cell) continue;
-      while (high - low > 1) {
-        const std::uint32_t middle = low + (high - low) / 2;
-        (cell_of(middle) == spans_[span].cell ? low : high) = middle;
-      }
-      spans_[span].edge_bits = high;
+      const auto is_before_edge = [&](std::uint32_t bits) { return cell_of(bits) == spans_[span].cell; };
+      spans_[span].edge_bits = *std::ranges::partition_point(std::views::iota(low, high + 1), is_before_edge);
     }
   }
 

@@ -76,7 +76,7 @@ std::vector<Guid> FindVisibleWrappers(const Question& question) {
   std::vector<Guid> wrappers;
   Totals wrapped;
   for (const auto& [function, usage] : usages) {
-    if (!usage.IsThatOfWrapper(question.names != nullptr ? question.names->SymbolOf(function) : nullptr)) continue;
+    if (!usage.IsThatOfWrapper(question.SymbolOf(function))) continue;
     wrappers.push_back(functions.guids()[function]);
     wrapped += self[function];
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/vectors.h"
 #include "core/symbols/function_collector.h"
 
 namespace memprofd {

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <cstring>
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
 
 #include "core/base/hash.h"
 #include "core/format/byte_cursor.h"
@@ -14,11 +16,6 @@ namespace {
 constexpr std::uint64_t kLlvmAddressForm = 0x2001;
 constexpr unsigned kIgnoredAttribute = 0x05;  // Unused by DWARF as well.
 constexpr std::uint64_t kMaxDiscriminator = (1 << 24) - 1;
-
-void AppendLeb(std::string& out, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
-  out += static_cast<char>(value);
-}
 
 // Calls `visit(unit, version, offset_bytes)` with what follows the version of each unit.
 template <typename Visit>
@@ -40,23 +37,23 @@ void ForEachDwarfUnit(std::string_view section, Visit visit) {
 std::string MendAbbreviationTable(ByteCursor in) {
   std::string table;
   const char* copied = in.data();
-  while (in.left() > 0 && ReadLeb(in) != 0) {
-    ReadLeb(in);  // The tag, and whether it has children.
+  while (in.left() > 0 && in.ReadLeb() != 0) {
+    in.SkipLeb();  // The tag, and whether it has children.
     in.Skip(1);
     for (std::uint64_t name = 1; name != 0;) {
-      name = ReadLeb(in);
+      name = in.ReadLeb();
       const char* const form_at = in.data();
-      const std::uint64_t form = ReadLeb(in);
-      if (form == DW_FORM_implicit_const) ReadLeb(in);
+      const std::uint64_t form = in.ReadLeb();
+      if (form == DW_FORM_implicit_const) in.SkipLeb();
       if (form != kLlvmAddressForm && form != DW_FORM_ref_sup4) continue;
       table.append(copied, form_at);
       copied = in.data();
       if (form == DW_FORM_ref_sup4) {
-        AppendLeb(table, DW_FORM_GNU_ref_alt);
+        protozero::add_varint_to_buffer(&table, DW_FORM_GNU_ref_alt);
       } else {
-        AppendLeb(table, DW_FORM_addrx);
-        AppendLeb(table, name == DW_AT_low_pc ? kLowPcOffsetAttribute : kIgnoredAttribute);
-        AppendLeb(table, DW_FORM_data4);
+        protozero::add_varint_to_buffer(&table, DW_FORM_addrx);
+        protozero::add_varint_to_buffer(&table, name == DW_AT_low_pc ? kLowPcOffsetAttribute : kIgnoredAttribute);
+        protozero::add_varint_to_buffer(&table, DW_FORM_data4);
       }
     }
   }
@@ -65,15 +62,6 @@ std::string MendAbbreviationTable(ByteCursor in) {
 }
 
 }  // namespace
-
-std::uint64_t ReadLeb(ByteCursor& in) {
-  std::uint64_t value = 0;
-  for (std::uint64_t shift = 0;; shift += 7) {
-    const auto byte = in.Read<std::uint8_t>();
-    if (shift < 64) value |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-}
 
 // A mended table is longer, so it goes to the end of the section, and its units are pointed there.
 std::optional<MendedUnits> MendForms(std::string_view info, std::string_view abbreviations) {
@@ -119,11 +107,11 @@ std::optional<std::string> MendDiscriminators(std::string_view lines) {
       if (opcode == DW_LNS_fixed_advance_pc) {
         program.Skip(2);
       } else if (opcode != 0) {
-        for (auto left = static_cast<std::uint8_t>(operand_counts[opcode - 1]); left > 0; --left) ReadLeb(program);
-      } else if (ByteCursor extended = program.Take(ReadLeb(program), "DWARF");
+        for (auto left = static_cast<std::uint8_t>(operand_counts[opcode - 1]); left > 0; --left) program.SkipLeb();
+      } else if (ByteCursor extended = program.Take(program.ReadLeb(), "DWARF");
                  extended.Read<std::uint8_t>() == DW_LNE_set_discriminator) {
         const std::uint64_t start = extended.offset();
-        if (ReadLeb(extended) <= kMaxDiscriminator) continue;
+        if (extended.ReadLeb() <= kMaxDiscriminator) continue;
         if (!mended) mended = lines;
         for (std::uint64_t at = start; at < extended.offset(); ++at) (*mended)[at] &= '\x80';
       }

@@ -4,14 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/format/byte_cursor.h"
-
 // Valid DWARF that libdw refuses or misreads, rewritten into DWARF that it reads. No entry moves. Damage ends the
 // rewriting where it is, and is left for libdw to report. Little-endian files only.
 namespace memprofd {
-
-// An unsigned LEB128 number.
-std::uint64_t ReadLeb(ByteCursor& in);
 
 // An attribute code that DWARF leaves unused. It holds what has to be added to the entry's DW_AT_low_pc.
 inline constexpr unsigned kLowPcOffsetAttribute = 0x04;

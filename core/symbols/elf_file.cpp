@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
 #include <cerrno>
 
 #include "core/format/file_kind.h"
@@ -89,11 +90,7 @@ void AppendFunctionSymbols(Elf* elf, std::vector<ElfSymbol>& symbols) {
 
 }  // namespace
 
-std::string BuildIdText(std::string_view build_id) {
-  std::string text;
-  for (const char byte : build_id) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text;
-}
+std::string BuildIdText(std::string_view build_id) { return boost::algorithm::hex_lower(std::string(build_id)); }
 
 std::unique_ptr<ElfFile> ElfFile::OpenIfThere(const std::string& path) {
   if (!FileStamp::Of(path) || faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0) return nullptr;

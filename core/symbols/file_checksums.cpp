@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "core/format/byte_cursor.h"
-#include "core/symbols/dwarf_mending.h"
 
 namespace memprofd {
 namespace {
@@ -24,8 +23,7 @@ void SkipEntryValue(ByteCursor& in, std::uint64_t form, unsigned offset_bytes) {
     case DW_FORM_strp:
       return in.Skip(offset_bytes);
     case DW_FORM_udata:
-      ReadLeb(in);
-      return;
+      return in.SkipLeb();
     case DW_FORM_data1:
       return in.Skip(1);
     case DW_FORM_data2:
@@ -39,11 +37,11 @@ void SkipEntryValue(ByteCursor& in, std::uint64_t form, unsigned offset_bytes) {
 std::vector<Md5> ReadEntryChecksums(ByteCursor& in, unsigned offset_bytes) {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> columns(in.Read<std::uint8_t>());
   for (auto& [content, form] : columns) {
-    content = ReadLeb(in);
-    form = ReadLeb(in);
+    content = in.ReadLeb();
+    form = in.ReadLeb();
   }
   std::vector<Md5> checksums;
-  for (std::uint64_t left = ReadLeb(in); left > 0 && !columns.empty(); --left) {
+  for (std::uint64_t left = in.ReadLeb(); left > 0 && !columns.empty(); --left) {
     for (const auto& [content, form] : columns) {
       if (content == DW_LNCT_MD5 && form == DW_FORM_data16) {
         checksums.push_back(in.Read<Md5>());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/vectors.h"
 #include "core/symbols/allocator.h"
 
 namespace memprofd {
@@ -11,11 +12,10 @@ namespace {
 
 constexpr std::size_t kDescribedFunctions = 3;
 
-// An offset that is negative stands for a call without a line, or one in another file. It changes whenever the whole
-// function moves, and the compiler matches neither.
+// An offset outside the body changes whenever the whole function moves, and the compiler matches none.
 bool LacksPosition(const Frame& frame, const FunctionSymbol& function) {
   const bool is_without_line = frame.line_offset == 0 && !function.definitions.empty() && !function.definitions[0].line;
-  return !function.positions.empty() && frame.line_offset <= INT32_MAX && !is_without_line &&
+  return !function.positions.empty() && IsInBody(frame.line_offset) && !is_without_line &&
          !std::ranges::binary_search(function.positions, Position{frame.line_offset, frame.column});
 }
 
@@ -36,7 +36,7 @@ bool CheckEdges(const FunctionSymbol& function, std::span<const Edge> edges, std
   SortDistinct(called_unseen);
   bool is_confirmed = false;
   for (const Edge& edge : edges) {
-    bool is_explained = edge.position.line_offset > INT32_MAX;
+    bool is_explained = !IsInBody(edge.position.line_offset);
     for (const CallTarget& call : function.CallsAt(edge.position)) {
       const bool is_same = call.kind != CallKind::kIndirect && CalleeInProfile(call) == edge.callee;
       is_confirmed |= is_same;

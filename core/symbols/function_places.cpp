@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <unordered_map>
 
+#include "core/model/frame.h"
 #include "core/symbols/code_text.h"
 
 namespace memprofd {
@@ -42,7 +43,7 @@ class FunctionTrial {
   FunctionTrial(const CompiledFunction& function, const CodeText& code) : code_(code) {
     // Code from before its first line, such as a member's default value, has an offset that has wrapped round.
     std::ranges::copy_if(function.positions, std::back_inserter(positions_),
-                         [](const Position& at) { return at.column != 0 && at.line_offset <= INT32_MAX; });
+                         [](const Position& at) { return at.column != 0 && IsInBody(at.line_offset); });
   }
 
   std::size_t column_count() const { return positions_.size(); }

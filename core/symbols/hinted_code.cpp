@@ -7,6 +7,7 @@
 #include <bit>
 #include <iterator>
 
+#include "core/base/vectors.h"
 #include "core/symbols/allocator.h"
 #include "core/symbols/code_unit.h"
 #include "core/symbols/line_table.h"
@@ -21,11 +22,9 @@ constexpr std::string_view kCloneMarker = ".memprof.";
 constexpr std::size_t kMaxPlaces = 256;
 constexpr Position kNoPosition{UINT32_MAX, 0};
 
-bool LacksLine(Position position) { return position.line_offset > INT32_MAX; }
-
 // Calls that the optimiser has merged have no line, and any column.
 std::uint64_t SiteKey(Guid function, Position position) {
-  if (LacksLine(position)) position = kNoPosition;
+  if (!IsInBody(position.line_offset)) position = kNoPosition;
   return hash_value(Frame{function, position.line_offset, position.column});
 }
 
@@ -155,7 +154,7 @@ class HintedCode::Reader {
       graph_.at_site_[site].push_back(place);
       if (start.is_original_entry) graph_.at_site_of_original_[site].push_back(place);
     }
-    return {place, false, start.is_merged || LacksLine(position)};
+    return {place, false, start.is_merged || !IsInBody(position.line_offset)};
   }
 
   void AddCall(Spot spot, const Branch& branch, std::span<const ElfSymbol> names) {

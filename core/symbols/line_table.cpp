@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 
 namespace memprofd {
 namespace {
@@ -114,16 +115,8 @@ std::size_t LineTable::SequencesEndingAfter(std::size_t row) const {
 }
 
 std::size_t LineTable::FirstRowAfter(std::uint64_t address) const {
-  std::size_t low = 0;
-  for (std::size_t high = row_count_; low < high;) {
-    const std::size_t middle = low + (high - low) / 2;
-    if (AddressOf(middle) <= address) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  const auto rows = std::views::iota(std::size_t{0}, row_count_);
+  return *std::ranges::partition_point(rows, [&](std::size_t row) { return AddressOf(row) <= address; });
 }
 
 }  // namespace memprofd

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/base/vectors.h"
 #include "core/symbols/allocator.h"
 
 namespace memprofd {

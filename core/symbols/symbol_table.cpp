@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/base/text.h"
+#include "core/base/vectors.h"
 #include "core/symbols/cxx_name.h"
 
 namespace memprofd {

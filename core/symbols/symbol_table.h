@@ -73,12 +73,6 @@ struct FunctionSymbol {
   }
 };
 
-template <typename T>
-void SortDistinct(std::vector<T>& values) {
-  std::sort(values.begin(), values.end());
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-}
-
 // Sorts its positions and calls too.
 void RemoveRepeatedPlaces(FunctionSymbol& function);
 

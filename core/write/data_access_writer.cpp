@@ -4,18 +4,15 @@
 
 #include <map>
 #include <new>
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
 #include <utility>
 
+#include "core/base/vectors.h"
 #include "core/model/mem_info.h"
-#include "core/write/remove_repeats.h"
 
 namespace memprofd {
 namespace {
-
-void WriteUleb128(ByteWriter& out, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out.Write(static_cast<std::uint8_t>(value | 0x80));
-  out.Write(static_cast<std::uint8_t>(value));
-}
 
 void WriteDataStrings(ByteWriter& out, const DataAccess& data) {
   std::string plain;
@@ -35,8 +32,10 @@ void WriteDataStrings(ByteWriter& out, const DataAccess& data) {
                 plain.size(), Z_BEST_COMPRESSION) != Z_OK) {
     throw std::bad_alloc();
   }
-  WriteUleb128(out, plain.size());
-  WriteUleb128(out, size);
+  std::string sizes;
+  protozero::add_varint_to_buffer(&sizes, plain.size());
+  protozero::add_varint_to_buffer(&sizes, size);
+  out.WriteBytes(sizes);
   out.WriteBytes({packed.data(), size});
 }
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/write/remove_repeats.h"
+#include "core/base/vectors.h"
 
 namespace memprofd {
 

@@ -1,12 +1,11 @@
 #include "core/write/for_compiler.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/base/error.h"
+#include "core/base/vectors.h"
+#include "core/format/raw_profile.h"
 #include "core/model/hint.h"
-#include "core/symbols/symbol_table.h"
-#include "core/write/remove_repeats.h"
 
 namespace memprofd {
 namespace {
@@ -22,16 +21,14 @@ bool IsBaked(Temperature mean) {
 }
 
 InfoIndex AddBaked(InfoPool& infos, const Contender& winner) {
-  const Schema& schema = infos.schema();
-  std::string packed(schema.entry_bytes(), '\0');
-  const auto put = [&](Field field, std::uint64_t value) {
-    std::memcpy(&packed[schema.OffsetOf(field)], &value, TraitsOf(field).bytes);
-  };
-  put(Field::kAllocCount, 1);
-  put(Field::kTotalSize, winner.size);
-  put(Field::kTotalLifetime, winner.is_cold() ? kBakedColdLifetimeMs : 0);
-  put(Field::kTotalLifetimeAccessDensity, winner.is_cold() ? 0 : kBakedWarmDensity);
-  return infos.Add(schema, packed);
+  MemInfo info;
+  info[Field::kAllocCount] = 1;
+  info[Field::kTotalSize] = winner.size;
+  info[Field::kTotalLifetime] = winner.is_cold() ? kBakedColdLifetimeMs : 0;
+  info[Field::kTotalLifetimeAccessDensity] = winner.is_cold() ? 0 : kBakedWarmDensity;
+  std::string packed;
+  PackCounters(infos.schema(), info, packed);
+  return infos.Add(infos.schema(), packed);
 }
 
 Frame SiteOf(Frame frame) {
@@ -48,12 +45,12 @@ std::uint64_t HashOfSites(const StackPool& stacks, StackIndex stack) {
 
 void AddCallees(Draft& draft, const HashMap<StackIndex, std::uint64_t>& alloc_stacks) {
   const std::span<const Frame> frames = draft.stacks.frames();
-  HashMap<std::uint64_t, bool> seen;  // Pairs of frames.
+  HashSet<std::uint64_t> seen;  // Pairs of frames.
   HashMap<Frame, std::vector<Guid>> callees;
   for (const auto& [index, id] : alloc_stacks) {
     const std::span<const FrameIndex> stack = draft.stacks[index];
     for (std::size_t i = 1; i < stack.size(); ++i) {
-      if (!seen.try_emplace(std::uint64_t{stack[i]} << 32 | stack[i - 1]).second) continue;
+      if (!seen.insert(std::uint64_t{stack[i]} << 32 | stack[i - 1]).second) continue;
       callees[SiteOf(frames[stack[i]])].push_back(frames[stack[i - 1]].guid);
     }
   }
@@ -90,10 +87,10 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
     }
   }
   for (DraftRecord& record : draft.records()) {
-    HashMap<StackIndex, bool> filed;
+    HashSet<StackIndex> filed;
     std::vector<DraftAlloc> allocs;
     for (const DraftAlloc& alloc : record.allocs) {
-      if (!filed.try_emplace(alloc.stack).second) continue;
+      if (!filed.insert(alloc.stack).second) continue;
       allocs.push_back({alloc.stack, AddBaked(baked, winners[ids[alloc.stack]])});
     }
     record.allocs = std::move(allocs);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/hash.h"
-
 namespace memprofd {
 namespace {
 

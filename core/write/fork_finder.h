@@ -1,9 +1,9 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstddef>
 #include <cstdint>
 
+#include "core/base/hash.h"
 #include "core/format/raw_profile.h"
 
 namespace memprofd {
@@ -17,7 +17,7 @@ class ForkFinder {
   std::size_t relatives() const { return relatives_; }
 
  private:
-  boost::unordered_flat_set<std::uint64_t> traits_;
+  HashSet<std::uint64_t> traits_;
   std::size_t relatives_ = 0;
 };
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "core/base/blake3.h"
+#include "core/base/hash.h"
 #include "core/model/alloc_type.h"
 #include "core/write/data_access_writer.h"
 #include "core/write/radix_builder.h"
@@ -43,7 +43,7 @@ std::string_view ArrayBytes(const std::vector<T>& values) {
 template <typename BytesOf>
 std::vector<std::uint64_t> DistinctIds(std::size_t count, BytesOf bytes_of) {
   std::vector<std::uint64_t> ids(count);
-  boost::unordered_flat_set<std::uint64_t, SeededHash> taken(count);
+  HashSet<std::uint64_t> taken(count);
   for (std::uint32_t i = 0; i < count; ++i) {
     ids[i] = Blake3Prefix(bytes_of(i));
     while (!taken.insert(ids[i]).second) ++ids[i];

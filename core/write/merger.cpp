@@ -4,12 +4,12 @@
 #include <iterator>
 #include <utility>
 
+#include "core/base/vectors.h"
 #include "core/format/file_kind.h"
 #include "core/write/data_access_writer.h"
 #include "core/write/for_compiler.h"
 #include "core/write/indexed_import.h"
 #include "core/write/indexed_writer.h"
-#include "core/write/remove_repeats.h"
 
 namespace memprofd {
 namespace {

@@ -32,9 +32,6 @@ struct RawSummary {
   std::uint64_t segments = 0;
   std::uint64_t dumps = 0;
   std::uint64_t dropped_size = 0;  // Bytes allocated through stacks of which no frame could be symbolized.
-  // LLVM's NumMibInfo, NumAllocFunctions and NumStackOffsets.
-  std::uint64_t alloc_sites = 0;
-  std::uint64_t alloc_functions = 0;
   std::uint64_t observations = 0;
   std::vector<UnexplainedModule> unexplained_modules;  // The most bytes of their own first.
   Histograms histograms;

@@ -1,10 +1,9 @@
 #include "core/write/raw_import.h"
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_set.hpp>
 
+#include "core/base/vectors.h"
 #include "core/model/mem_info.h"
-#include "core/write/remove_repeats.h"
 
 namespace memprofd {
 namespace {
@@ -42,12 +41,7 @@ class RecordBuilder {
 
     if (summary_.observations++ == 0) draft_.infos.KeepOnly(raw_.schema());
     const DraftAlloc alloc{draft_.stacks.Intern(stack_), draft_.infos.Add(raw_.schema(), context.counters)};
-    for (const FrameIndex frame : leaf->frames) {
-      draft_.RecordOf(GuidAt(frame)).allocs.push_back(alloc);
-      alloc_functions_.insert(GuidAt(frame));
-    }
-    summary_.alloc_sites += leaf->frames.size();
-    summary_.alloc_functions = alloc_functions_.size();
+    for (const FrameIndex frame : leaf->frames) draft_.RecordOf(GuidAt(frame)).allocs.push_back(alloc);
     return true;
   }
 
@@ -80,7 +74,6 @@ class RecordBuilder {
   RawSummary& summary_;
   std::vector<FrameIndex> stack_;
   std::vector<std::size_t> filed_frames_;  // By chain: how many of its outer frames have their call site.
-  boost::unordered_flat_set<Guid, SeededHash> alloc_functions_;
 };
 
 void WarnOfCutStacks(const RawProfile& raw, std::vector<std::string>& warnings) {

@@ -1,7 +1,6 @@
 #include "proto-json/answers/flame_json.h"
 
 #include "proto-json/answers/label.h"
-#include "proto-json/request/parameters.h"
 
 namespace memprofd {
 namespace {

@@ -1,5 +1,7 @@
 #include "proto-json/answers/stack_writer.h"
 
+#include "core/base/vectors.h"
+
 namespace memprofd {
 
 StackWriter::Rendered StackWriter::Render(const Frame& frame) {

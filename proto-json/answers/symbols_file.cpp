@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 #include <functional>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/format/file_kind.h"
 #include "core/symbols/demangle.h"
 #include "proto-json/answers/json_writer.h"
@@ -120,12 +120,9 @@ class SymbolsEntryReader {
   }
 
   Guid ParseGuid(std::string_view text) const {
-    std::uint64_t bits = 0;
-    if (text.starts_with("0x")) {
-      const auto [end, error] = std::from_chars(text.data() + 2, text.data() + text.size(), bits, 16);
-      if (error == std::errc() && end == text.data() + text.size()) return Guid{bits};
-    }
-    Refuse("guid", "0x and up to 16 hex digits");
+    const auto bits = text.starts_with("0x") ? ParseWhole<std::uint64_t>(text.substr(2), 16) : std::nullopt;
+    if (!bits) Refuse("guid", "0x and up to 16 hex digits");
+    return Guid{*bits};
   }
 
   std::size_t index_;

@@ -52,8 +52,7 @@ class StackColumns {
   const Text& TextOf(FunctionIndex function) {
     Text& text = texts_[function];
     if (!text.name.empty()) return text;
-    const Names* names = view_.question().names;
-    const FunctionSymbol* symbol = names != nullptr ? names->SymbolOf(function) : nullptr;
+    const FunctionSymbol* symbol = view_.question().SymbolOf(function);
     return text = symbol != nullptr ? Text{symbol, JsonOf(symbol->short_name), JsonOf(symbol->file())}
                                     : Text{nullptr, "null", "null"};
   }

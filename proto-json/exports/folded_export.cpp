@@ -29,8 +29,7 @@ void ExportFolded(const Question& question, Metric metric, const Sink& sink) {
     for (const FrameIndex frame : std::views::reverse(context.stack)) {
       const FunctionIndex function = view.functions().Of(frame);
       if (names[function].empty()) {
-        const FunctionSymbol* symbol = question.names != nullptr ? question.names->SymbolOf(function) : nullptr;
-        names[function] = FoldedName(LabelOf(view.functions().guids()[function], symbol));
+        names[function] = FoldedName(LabelOf(view.functions().guids()[function], question.SymbolOf(function)));
       }
       text.append(names[function]).push_back(';');
     }

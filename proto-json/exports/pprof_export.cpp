@@ -127,8 +127,7 @@ class PprofExporter {
     if (id != 0) return id;
     const Frame& frame = view_.frames().frames()[index];
     const FunctionIndex function = view_.functions().Of(index);
-    const Names* names = view_.question().names;
-    const FunctionSymbol* symbol = names != nullptr ? names->SymbolOf(function) : nullptr;
+    const FunctionSymbol* symbol = view_.question().SymbolOf(function);
     const std::uint32_t function_id = FunctionId(function, symbol);
     protozero::pbf_writer location(profile_, pprof::kLocation);
     location.add_uint64(pprof::kLocationId, id = ++location_count_);

@@ -18,16 +18,13 @@ std::optional<std::uint64_t> ParseHash(std::string_view text, std::string_view w
       text.size() == 16 && std::ranges::all_of(text, is_hex_digit) && !std::ranges::all_of(text, is_digit);
   if (!is_bare_hex && !text.empty() && !is_digit(text[0]) && text[0] != '-') return std::nullopt;
 
-  const auto parse = [&]<typename T>(std::string_view digits, int base, T value) {
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, base);
-    if (error != std::errc() || end != digits.end()) {
-      Fail(ErrorCode::kBadRequest, "'{}' is not {}; write a 64-bit number in decimal, or in hex after 0x", text, what);
-    }
-    return static_cast<std::uint64_t>(value);
-  };
-  if (is_bare_hex) return parse(text, 16, std::uint64_t{});
-  if (text.starts_with("0x") || text.starts_with("0X")) return parse(text.substr(2), 16, std::uint64_t{});
-  return text.starts_with('-') ? parse(text, 10, std::int64_t{}) : parse(text, 10, std::uint64_t{});
+  const bool has_prefix = text.starts_with("0x") || text.starts_with("0X");
+  std::optional<std::uint64_t> bits =
+      ParseWhole<std::uint64_t>(text.substr(has_prefix ? 2 : 0), has_prefix || is_bare_hex ? 16 : 10);
+  if (text.starts_with('-')) bits = ParseWhole<std::int64_t>(text);
+  if (!bits)
+    Fail(ErrorCode::kBadRequest, "'{}' is not {}; write a 64-bit number in decimal, or in hex after 0x", text, what);
+  return bits;
 }
 
 template <typename Compile>

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace memprofd {
 namespace {
@@ -23,34 +23,17 @@ std::string PercentDecode(std::string_view text, bool plus_is_space) {
       continue;
     }
     const std::string_view digits = text.substr(i + 1, 2);
-    unsigned char byte = 0;
-    if (digits.size() < 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end()) {
+    const auto byte = ParseWhole<unsigned char>(digits, 16);
+    if (digits.size() < 2 || !byte) {
       Fail(ErrorCode::kBadRequest, "'%{}' is not an escape; write a percent sign as %25", digits);
     }
-    decoded += static_cast<char>(byte);
+    decoded += static_cast<char>(*byte);
     i += 2;
   }
   return decoded;
 }
 
-template <typename T>
-std::optional<T> ParseWhole(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 }  // namespace
-
-std::vector<std::string_view> SplitWords(std::string_view text, char separator) {
-  std::vector<std::string_view> words;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    if (end > start) words.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return words;
-}
 
 std::string PercentEncode(std::string_view text) {
   std::string encoded;

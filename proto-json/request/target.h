@@ -54,7 +54,4 @@ class Target {
 // Escapes all but the characters that are safe in a path, a query and a shell word alike.
 std::string PercentEncode(std::string_view text);
 
-// The pieces between the separators, without empty ones.
-std::vector<std::string_view> SplitWords(std::string_view text, char separator);
-
 }  // namespace memprofd

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/base/text.h"
 #include "server/api/route.h"
 
 namespace memprofd {

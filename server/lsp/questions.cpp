@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/base/error.h"
+#include "core/base/vectors.h"
 #include "proto-json/request/target.h"
 #include "server/lsp/json_access.h"
 

@@ -170,6 +170,9 @@ TEST_F(Binary, NoDwoFileIsMappedOrKeptOpen) {
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);)
     EXPECT_THAT(line, testing::Not(HasSubstr(scratch_.path().string())));
+  for (const auto& open : std::filesystem::directory_iterator("/proc/self/fd")) {
+    EXPECT_NE(std::filesystem::read_symlink(open).extension(), ".dwo");
+  }
   Shell("truncate -s 0 *.dwo");
   EXPECT_EQ(symbolizer.Symbolize(address).frames.size(), 2);
 }
@@ -213,6 +216,7 @@ TEST_F(Binary, ReadingWaitsForTheBudgetAndGivesItBack) {
 TEST_F(Binary, TellsTheAllocatorsApartThroughThePltAndTheGot) {
   WriteFile(scratch_ / "calls.cpp", R"(#include <cstdlib>
 #include <cstring>
+#include <filesystem>
 void* volatile keep; void* (*volatile pointer)(size_t);
 int main(int count, char** words) {
   keep = new char[count];

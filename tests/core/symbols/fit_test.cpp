@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/base/vectors.h"
 #include "core/symbols/binary_choice.h"
 #include "tests/core/symbols/tables.h"
 

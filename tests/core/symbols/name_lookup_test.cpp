@@ -92,7 +92,9 @@ TEST_F(NameLookup, SearchIgnoresCase) {
   EXPECT_THAT(SearchFunctions(symbols_, "pool::grow"), testing::SizeIs(2));
   EXPECT_THAT(SearchFunctions(symbols_, "TableC2"), testing::SizeIs(1));
   EXPECT_THAT(SearchFunctions(symbols_, "absent"), IsEmpty());
-  EXPECT_TRUE(std::ranges::is_sorted(SearchFunctions(symbols_, "db::")));
+  const std::vector<Guid> in_db = SearchFunctions(symbols_, "db::");
+  EXPECT_THAT(in_db, testing::SizeIs(11));
+  EXPECT_TRUE(std::ranges::is_sorted(in_db));
 }
 
 TEST(NameCandidates, AreLimitedButCountedInFull) {
