@@ -66,7 +66,7 @@ std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranki
         !row.current || (ranking.by != GroupBy::kFile && row.base && json.SymbolOf(row.current->guid) == nullptr &&
                          base.symbols != nullptr);
     AnswerWriter place(is_named_by_base ? base : envelope);
-    place.PlaceMembers(is_named_by_base ? *row.base : *row.current, ranking.by);
+    place.PlaceMembers(row.current ? *row.current : *row.base, ranking.by);
     json.Raw(place.view());
     if (ranking.by != GroupBy::kFile) WriteBasePlaceMembers(json, base, row, ranking.by);
     WriteChangeMembers(json, base.schema, row.change);

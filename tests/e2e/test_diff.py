@@ -83,6 +83,12 @@ def test_a_base_without_names_is_laid_over_the_new_code(compare):
         (1, 12, 0, True), (2, 13, 0, True), (3, 14, 0, True)]
 
 
+def test_a_row_has_the_new_place_also_when_only_the_base_has_names(compare):
+    rows = compare(main(*ALIKE), main(None, *ALIKE), new_names=False)["rows"]
+    assert [(row["short_name"], row["base_line_offset"], row["line_offset"], row["line"]) for row in rows] == [
+        ("main", 1, 2, 12), ("main", 2, 3, 13), ("main", 3, 4, 14)]
+
+
 def test_a_very_long_function(compare):
     old = [Line(f"step{i // 2}" if i % 5 else f"only{i}", i + 1) for i in range(3000)]
     answer = compare(main(*old), main(*[None] * 50, *old[:100], *old[105:]))
