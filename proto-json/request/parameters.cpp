@@ -22,8 +22,9 @@ std::optional<std::uint64_t> ParseHash(std::string_view text, std::string_view w
   std::optional<std::uint64_t> bits =
       ParseWhole<std::uint64_t>(text.substr(has_prefix ? 2 : 0), has_prefix || is_bare_hex ? 16 : 10);
   if (text.starts_with('-')) bits = ParseWhole<std::int64_t>(text);
-  if (!bits)
+  if (!bits) {
     Fail(ErrorCode::kBadRequest, "'{}' is not {}; write a 64-bit number in decimal, or in hex after 0x", text, what);
+  }
   return bits;
 }
 
@@ -36,18 +37,21 @@ auto CompileParameter(const Target& target, std::string_view parameter, Compile 
   }
 }
 
-FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
-  return CompileParameter(target, parameter, [](std::string_view text) { return FunctionPattern(text); });
-}
-
 // One to a line. Joined with `|`, they would no longer be found as plain text.
 std::vector<FunctionPattern> ParsePatterns(const Target& target, std::string_view parameter, std::size_t most) {
-  const std::vector<std::string_view> lines = SplitWords(target.Text(parameter).value_or(""), '\n');
+  std::string text(target.Text(parameter).value_or(""));
+  std::ranges::replace(text, '\r', '\n');  // As forms and Windows end lines.
+  const std::vector<std::string_view> lines = SplitWords(text, '\n');
   if (lines.size() > most) {
     Fail(ErrorCode::kBadRequest, "{} has {} expressions; give at most {}", parameter, lines.size(), most);
   }
   return CompileParameter(target, parameter,
                           [&](std::string_view) { return std::vector<FunctionPattern>(lines.begin(), lines.end()); });
+}
+
+FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
+  const std::vector<FunctionPattern> patterns = ParsePatterns(target, parameter, 1);
+  return patterns.empty() ? FunctionPattern() : patterns.front();
 }
 
 // `search` is one more focus.

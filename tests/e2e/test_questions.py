@@ -342,8 +342,11 @@ def test_every_line_of_a_focus_has_to_match(case):
         expected = totals([context for context in case.new.contexts(lens) if context.stack in set.intersection(*kept)])
         for path in ("/summary", "/top", "/contexts"):
             assert case.get(path, lens, focus="\n".join(patterns))["totals"] == expected
+        assert case.get("/top", lens, focus="\r\n\r\n".join(patterns) + "\r\n")["totals"] == expected
     status, problem = case.daemon.ask("/top?focus=a%0Ab%0Ac%0Ad%0Ae")
     assert (status, problem["detail"]) == (400, "focus has 5 expressions; give at most 4")
+    status, problem = case.daemon.ask("/top?ignore=a%0Ab")
+    assert (status, problem["detail"]) == (400, "ignore has 2 expressions; give at most 1")
 
 
 def test_a_flame_is_searched_by_its_labels(case):
