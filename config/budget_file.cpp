@@ -30,13 +30,6 @@ AllowedGrowth ParseGrowth(std::string_view text, Metric metric) {
        TraitsOf(metric).unit == Unit::kCount ? "1000" : R"("1MiB")");
 }
 
-Metric ParseMetricName(std::string text) {
-  std::array<std::string_view, kMetrics.size()> names;
-  std::ranges::transform(kMetrics, names.begin(), &MetricTraits::name);
-  std::ranges::replace(text, '-', '_');
-  return kAllMetrics[ParseChoice(text, names)];
-}
-
 void Select(Budget& budget, std::string_view selector, const std::string& subject) {
   if (!budget.selector.empty()) {
     Fail(ErrorCode::kBadRequest, "this budget already has {}; give one of function, file and focus", budget.selector);
@@ -65,7 +58,7 @@ constexpr std::array<BudgetKey, 8> kBudgetKeys{{
          Fail(ErrorCode::kBadRequest, "'self' needs a function or a file");
        }
      }},
-    {"metric", [](Budget& budget, const std::string& value) { budget.metric = ParseMetricName(value); }},
+    {"metric", [](Budget& budget, const std::string& value) { budget.metric = ParseMetric(value); }},
     {"max",
      [](Budget& budget, const std::string& value) { budget.max = ParseAmount(value, TraitsOf(budget.metric).unit); }},
     {"max_growth",

@@ -125,6 +125,12 @@ std::size_t ParseChoice(std::string_view text, std::span<const std::string_view>
   return static_cast<std::size_t>(found - choices.begin());
 }
 
+Metric ParseMetric(std::string_view text) {
+  std::string name = Folded(text);
+  std::ranges::replace(name, '-', '_');
+  return ParseMetricName(name);
+}
+
 Assignment SplitAssignment(const std::string& argument, const std::filesystem::path& directory) {
   const std::size_t equals = argument.find('=');
   std::error_code ignored;

@@ -24,6 +24,8 @@ double ParseNumber(std::string_view text);
 bool ParseSwitch(std::string_view text);
 // The position of the text among the choices, in any case.
 std::size_t ParseChoice(std::string_view text, std::span<const std::string_view> choices);
+// In any case, and with '-' for '_'.
+Metric ParseMetric(std::string_view text);
 
 struct Assignment {
   std::string name;  // Empty without one.

@@ -102,6 +102,9 @@ static_assert(NameOf(Metric::kAllocCount) == "alloc_count" && NameOf(Metric::kTo
               NameOf(Metric::kTemporaryCount) == "temporary_count" &&
               NameOf(Metric::kUntouchedSize) == "untouched_size");
 
+// The inverse of NameOf. Throws kBadRequest with the names that there are.
+Metric ParseMetricName(std::string_view name);
+
 // The first field that the metric needs and the schema lacks.
 inline std::optional<Field> MissingField(const Schema& schema, Metric metric) {
   for (const std::optional<Field>& field : TraitsOf(metric).needs) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <tuple>
 
 #include "core/base/text.h"
 
@@ -131,7 +130,8 @@ std::optional<Scope> ParseScope(const Target& target) {
 }
 
 std::optional<Metric> ParseMetric(const Target& target, std::string_view parameter) {
-  return std::apply([&](auto... metrics) { return ParseNamed(target, parameter, metrics...); }, kAllMetrics);
+  if (!target.Text(parameter)) return std::nullopt;
+  return CompileParameter(target, parameter, ParseMetricName);
 }
 
 Ranking ParseRanking(const Target& target) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "config/small_file.h"
+#include "config/values.h"
 #include "proto-json/request/target.h"
 #include "server/cli/logging.h"
 #include "server/lsp/editor.h"
@@ -24,16 +25,18 @@ std::string ChosenThresholds(const LspOptions& options, const Settings& settings
   add("cold_lifetime", "--cold-lifetime", settings.cold_lifetime_s,
       settings.cold_lifetime_s == defaults.cold_lifetime_s);
   add("hot_density", "--hot-density", settings.hot_density, settings.hot_density == defaults.hot_density);
+  add("temporary_lifetime", "--temporary-lifetime", settings.temporary_lifetime_s,
+      settings.temporary_lifetime_s == defaults.temporary_lifetime_s);
   return parameters;
 }
 
 std::optional<Metric> ChosenMetric(const std::string& name) {
   if (name.empty()) return std::nullopt;
-  std::vector<std::string_view> names;
-  for (const Metric metric : kAllMetrics) {
-    if (names.emplace_back(NameOf(metric)) == name) return metric;
+  try {
+    return config::ParseMetric(name);
+  } catch (const Error& error) {
+    throw error.About("--metric");
   }
-  Fail(ErrorCode::kBadRequest, "--metric is '{}'; it takes one of {}", name, fmt::join(names, ", "));
 }
 
 std::unique_ptr<lsp::Backend> ChooseBackend(const LspOptions& options, const Settings& settings,
@@ -44,7 +47,8 @@ std::unique_ptr<lsp::Backend> ChooseBackend(const LspOptions& options, const Set
     }
     return lsp::LocalBackend(settings, std::move(on_reloaded));
   }
-  for (const char* name : {"PROFILE", "--binary", "--symbols", "--source-map", "--hide"}) {
+  for (const char* name :
+       {"PROFILE", "--binary", "--symbols", "--source-map", "--hide", "--optimized", "--compiler-report"}) {
     if (options.is_given(name)) Fail(ErrorCode::kBadRequest, "with --server, give {} to the daemon instead", name);
   }
   const std::string& token_file = options.token_file.empty() ? settings.token_file : options.token_file;

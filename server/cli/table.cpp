@@ -11,7 +11,7 @@
 namespace memprofd {
 
 const MetricTraits& MetricNamed(const nlohmann::json& name) {
-  return *std::ranges::find(kMetrics, name.get<std::string>(), &MetricTraits::name);
+  return TraitsOf(ParseMetricName(name.get<std::string>()));
 }
 
 std::string Cell(const nlohmann::json& figure, Unit unit) {

@@ -69,9 +69,9 @@ void Session::OnRequest(const std::string& id, const std::string& method, const 
   } else if (method == "shutdown") {
     ShutDown(id);
   } else if (method == "textDocument/inlayHint") {
-    Answer(id, PlanInlayHints(workspace_, params, metric_), can_refresh_hints_);
+    Answer(id, PlanInlayHints(workspace_, params, hover_style_.metric), can_refresh_hints_);
   } else if (method == "textDocument/codeLens") {
-    Answer(id, PlanCodeLenses(workspace_, params, metric_), can_refresh_lenses_);
+    Answer(id, PlanCodeLenses(workspace_, params, hover_style_.metric), can_refresh_lenses_);
   } else if (method == "textDocument/hover") {
     Answer(id, PlanHover(workspace_, params, hover_style_), false);
   } else if (method == "memprofd/place") {

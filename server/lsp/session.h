@@ -29,7 +29,6 @@ class Session {
       : workspace_(workspace),
         hover_style_{.metric = options.metric, .system_prefixes = std::move(options.system_prefixes)},
         send_(std::move(send)),
-        metric_(options.metric),
         has_diagnostics_(options.has_diagnostics) {}
 
   void Receive(const Incoming& incoming);
@@ -71,7 +70,6 @@ class Session {
   Workspace& workspace_;
   HoverStyle hover_style_;
   const Send send_;
-  const std::optional<Metric> metric_;
   bool has_diagnostics_;
   bool wants_overview_ = false;
   std::map<Path, std::string> published_;  // The diagnostics that the editor has, where it has any.

@@ -86,6 +86,17 @@ def test_one_metric_alone():
         assert editor.lenses()[RESERVE]["title"] == "holds ~1.9 GiB·s · 67% of all · allocated here"
 
 
+def test_the_lifetime_of_temporaries_is_passed_to_a_daemon():
+    def lines(*flags):
+        rows = harness.get("/source?file=index.cpp", EXAMPLE, *flags)["lines"]
+        return {row["line"] - 1 for row in rows if row["total"]["temporary_count"]}
+
+    lenient = ["--temporary-lifetime", "1e6"]
+    with Daemon(EXAMPLE) as daemon, Editor("--server", daemon.url, "--metric", "temporary_count", *lenient) as editor:
+        editor.open(SOURCE)
+        assert set(editor.first_labels()) == lines(*lenient) != lines()
+
+
 def test_places_and_functions_in_an_edited_buffer():
     add = harness.get("/function/search::Index::Add", EXAMPLE)["guid"]
     with Editor(EXAMPLE) as editor:
