@@ -19,23 +19,27 @@ constexpr std::size_t kMaxReportBytes = 5'000'000;
 // Long names can take it past the limit, and it then holds less.
 std::string FittingReport(const ReportOptions& options, Settings settings) {
   const Sides sides = ServeSides(options.comparison.base, settings);
-  ReportDetail detail{.flame_nodes = 6000, .rows = 50, .has_source = !settings.source_roots.empty()};
+  const bool has_source = !settings.source_roots.empty();
   LocalApi api(std::move(settings));
-  for (; detail.rows > 0; detail.flame_nodes /= 3, detail.rows /= 2) {
-    const nlohmann::json data = ReportData(api, sides, options.comparison, detail);
-    std::string page = ReportPage(api, data);
-    if (page.size() >= kMaxReportBytes) continue;
-    for (const ProfileStatus& status : api.catalog().ListInUse()) {
-      if (status.generation != nullptr) RequireNotAnInput(options.output, status.generation->source().Paths());
-    }
-    api.WarnOfMissingNames();
+  std::string page;
+  bool misses_all_code = false;
+  const auto take = [&](const nlohmann::json& data) {
     const auto has_code = [](const nlohmann::json& source) { return !source["code"].is_null(); };
-    if (!data["sources"].empty() && std::ranges::none_of(data["sources"], has_code)) {
-      spdlog::warn("no source file was found under --source-root; --source-map helps if the code has moved");
-    }
-    return page;
+    misses_all_code = !data["sources"].empty() && std::ranges::none_of(data["sources"], has_code);
+    page = ReportPage(api, data);
+    return page.size() < kMaxReportBytes;
+  };
+  if (!OfferReportData(api, sides, options.comparison, has_source, take)) {
+    Fail(ErrorCode::kTooLarge, "even the shortest report passes {} bytes; give fewer patterns to hide",
+         kMaxReportBytes);
   }
-  Fail(ErrorCode::kTooLarge, "even the shortest report passes {} bytes; give fewer patterns to hide", kMaxReportBytes);
+  for (const ProfileStatus& status : api.catalog().ListInUse()) {
+    if (status.generation != nullptr) RequireNotAnInput(options.output, status.generation->source().Paths());
+  }
+  api.WarnOfMissingNames();
+  if (misses_all_code)
+    spdlog::warn("no source file was found under --source-root; --source-map helps if the code has moved");
+  return page;
 }
 
 }  // namespace

@@ -4,6 +4,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "core/base/text.h"
 
@@ -14,6 +17,14 @@ using Json = nlohmann::json;
 
 constexpr std::size_t kMaxReportTextBytes = 1000;
 constexpr std::size_t kExcerptMargin = 3;
+
+// How much a report holds for each metric.
+struct ReportDetail {
+  std::size_t flame_nodes;
+  std::size_t rows;
+};
+
+constexpr ReportDetail kFullDetail{.flame_nodes = 6000, .rows = 50};
 
 void ClipTexts(Json& value) {
   if (value.is_structured()) std::ranges::for_each(value, ClipTexts);
@@ -36,12 +47,47 @@ Json NumberedLines(std::string_view text, const std::set<std::size_t>& wanted) {
   return lines;
 }
 
+void KeepLines(Json& excerpt, const std::set<std::size_t>& wanted) {
+  if (excerpt["code"].is_null()) return;
+  std::erase_if(excerpt["code"].get_ref<Json::object_t&>(),
+                [&](const auto& line) { return !wanted.contains(std::stoul(line.first)); });
+  std::erase_if(excerpt["lines"].get_ref<Json::array_t&>(),
+                [&](const Json& row) { return !wanted.contains(row["line"].get<std::size_t>()); });
+}
+
+// A shorter report is cut from the answers of the full one. Only its flame graphs are asked for again.
 class ReportCollector {
  public:
-  ReportCollector(LocalApi& api, const Sides& sides, const BaseOptions& options, const ReportDetail& detail)
-      : api_(api), sides_(sides), options_(options), detail_(detail) {}
+  ReportCollector(LocalApi& api, const Sides& sides, const BaseOptions& options, bool has_source)
+      : api_(api), sides_(sides), options_(options), has_source_(has_source), head_(Head()) {}
 
-  Json Collect() {
+  // No call may ask for more detail than the one before.
+  Json Collect(const ReportDetail& detail) {
+    detail_ = detail;
+    functions_ = Json::array();
+    function_indexes_.clear();
+    files_.clear();
+    Json report = head_;
+    report["findings"] = WithSources(std::move(report["findings"]));
+    report["measures"] = Json::object();
+    for (const Json& metric : head_["metrics"]) {
+      const std::string name = metric["name"];
+      if (metric["primary"] == true && metric["available"] == true) report["measures"][name] = Measure(name);
+    }
+    report["functions"] = functions_;
+    report["sources"] = has_source_ ? Excerpts() : Json();
+    ClipTexts(report);
+    return report;
+  }
+
+ private:
+  struct WantedFile {
+    std::size_t index = 0;
+    std::set<std::size_t> lines;
+  };
+
+  // The part that is the same at any detail.
+  Json Head() {
     const Json summary = Ask("/summary", {});
     Json report = {{"version", MEMPROFD_VERSION}, {"profile", sides_.profile}, {"base", nullptr}};
     for (const char* key : {"totals", "metrics", "thresholds", "hide"}) report[key] = summary[key];
@@ -55,24 +101,9 @@ class ReportCollector {
     }
     report["has_names"] = summary.contains("symbols");
     Json findings = Ask("/findings", {});
-    for (const char* key : {"unavailable", "suggested_hide"}) report[key] = findings[key];
-    report["findings"] = WithSources(std::move(findings["findings"]));
-    report["measures"] = Json::object();
-    for (const Json& metric : summary["metrics"]) {
-      const std::string name = metric["name"];
-      if (metric["primary"] == true && metric["available"] == true) report["measures"][name] = Measure(name);
-    }
-    report["functions"] = std::move(functions_);
-    report["sources"] = detail_.has_source ? Excerpts() : Json();
-    ClipTexts(report);
+    for (const char* key : {"findings", "unavailable", "suggested_hide"}) report[key] = std::move(findings[key]);
     return report;
   }
-
- private:
-  struct WantedFile {
-    std::size_t index = 0;
-    std::set<std::size_t> lines;
-  };
 
   Json Ask(const std::string& route, RouteParameters parameters) {
     parameters["profile"] = sides_.profile;
@@ -98,16 +129,19 @@ class ReportCollector {
 
   // A table of lines, and the flame graph that goes with it.
   Json View(const std::string& route, const std::string& metric, const RouteParameters& comparison) {
-    RouteParameters table = {{"by", "line"}, {"sort", metric}, {"limit", std::to_string(detail_.rows)}};
+    RouteParameters table = {{"by", "line"}, {"sort", metric}, {"limit", std::to_string(kFullDetail.rows)}};
     RouteParameters graph = {{"metric", metric}, {"max_nodes", std::to_string(detail_.flame_nodes)}};
     table.insert(comparison.begin(), comparison.end());
     graph.insert(comparison.begin(), comparison.end());
-    Json answer = Ask(route, table);
+    Json& answer = tables_[{route, metric}];
+    if (answer.is_null()) answer = Ask(route, table);
     Json rows = Json::array();
-    for (Json& row : answer["rows"]) {
-      if (row[comparison.empty() ? "self" : "delta"][metric] != 0) rows.push_back(std::move(row));
+    for (const Json& row : answer["rows"]) {
+      if (row[comparison.empty() ? "self" : "delta"][metric] != 0) rows.push_back(row);
     }
-    const bool has_more = rows.size() == answer["rows"].size() && !answer["next"].is_null();
+    const bool has_more =
+        rows.size() > detail_.rows || (rows.size() == answer["rows"].size() && !answer["next"].is_null());
+    while (rows.size() > detail_.rows) rows.erase(rows.size() - 1);
     return {{"rows", WithSources(std::move(rows))},
             {"count", answer["count"]},
             {"has_more", has_more},
@@ -134,7 +168,7 @@ class ReportCollector {
     for (Json& row : rows) {
       // A line that only the base allocates on may have the base's number.
       const bool is_gone = row.contains("new") && row["new"]["contexts"] == 0;
-      if (!detail_.has_source || row.value("line", Json()).is_null() || is_gone) continue;
+      if (!has_source_ || row.value("line", Json()).is_null() || is_gone) continue;
       WantedFile& file = files_.emplace(row["file"], WantedFile{files_.size(), {}}).first->second;
       const auto line = row["line"].get<std::size_t>();
       for (std::size_t near = line - std::min(line, kExcerptMargin); near <= line + kExcerptMargin; ++near) {
@@ -149,42 +183,61 @@ class ReportCollector {
   Json Excerpts() {
     Json sources = Json::array();
     for (const auto& [path, wanted] : files_) {
-      Json& source = sources[wanted.index] = {{"code", nullptr}, {"lines", Json::array()}, {"fit", "unknown"}};
-      Json answer;
-      try {
-        answer = Ask("/source", {{"file", path}, {"text", "true"}});
-      } catch (const Error& error) {
-        // A file that only the base's symbols name.
-        if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kAmbiguous &&
-            error.code() != ErrorCode::kNeedsSymbols) {
-          throw;
-        }
-        continue;
-      }
-      if (answer["file"] != path || answer["text"].is_null()) continue;
-      source["code"] = NumberedLines(answer["text"].get_ref<const std::string&>(), wanted.lines);
-      source["fit"] = answer["text_fit"];
-      for (Json& row : answer["lines"]) {
-        if (row["line"].is_null() || !wanted.lines.contains(row["line"].get<std::size_t>())) continue;
-        source["lines"].push_back({{"line", row["line"]}, {"self", row["self"]}, {"total", row["total"]}});
-      }
+      Json& excerpt = excerpts_[path];
+      if (excerpt.is_null()) excerpt = AskExcerpt(path, wanted.lines);
+      KeepLines(excerpt, wanted.lines);
+      sources[wanted.index] = excerpt;
     }
     return sources;
+  }
+
+  Json AskExcerpt(const std::string& path, const std::set<std::size_t>& lines) {
+    Json excerpt = {{"code", nullptr}, {"lines", Json::array()}, {"fit", "unknown"}};
+    Json answer;
+    try {
+      answer = Ask("/source", {{"file", path}, {"text", "true"}});
+    } catch (const Error& error) {
+      // A file that only the base's symbols name.
+      if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kAmbiguous &&
+          error.code() != ErrorCode::kNeedsSymbols) {
+        throw;
+      }
+      return excerpt;
+    }
+    if (answer["file"] != path || answer["text"].is_null()) return excerpt;
+    excerpt["code"] = NumberedLines(answer["text"].get_ref<const std::string&>(), lines);
+    excerpt["fit"] = answer["text_fit"];
+    for (Json& row : answer["lines"]) {
+      if (row["line"].is_null()) continue;
+      excerpt["lines"].push_back({{"line", row["line"]}, {"self", row["self"]}, {"total", row["total"]}});
+    }
+    return excerpt;
   }
 
   LocalApi& api_;
   const Sides& sides_;
   const BaseOptions& options_;
-  const ReportDetail detail_;
-  Json functions_ = Json::array();
+  const bool has_source_;
+  const Json head_;
+  std::map<std::pair<std::string, std::string>, Json> tables_;  // By route and metric.
+  std::map<std::string, Json> excerpts_;                        // By path.
+
+  // Of the report that is being collected.
+  ReportDetail detail_ = kFullDetail;
+  Json functions_;
   std::map<std::string, std::size_t> function_indexes_;
   std::map<std::string, WantedFile> files_;
 };
 
 }  // namespace
 
-Json ReportData(LocalApi& api, const Sides& sides, const BaseOptions& options, const ReportDetail& detail) {
-  return ReportCollector(api, sides, options, detail).Collect();
+bool OfferReportData(LocalApi& api, const Sides& sides, const BaseOptions& options, bool has_source,
+                     const std::function<bool(const Json&)>& take) {
+  ReportCollector collector(api, sides, options, has_source);
+  for (ReportDetail detail = kFullDetail; detail.rows > 0; detail.flame_nodes /= 3, detail.rows /= 2) {
+    if (take(collector.Collect(detail))) return true;
+  }
+  return false;
 }
 
 }  // namespace memprofd

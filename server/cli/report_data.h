@@ -1,20 +1,15 @@
 #pragma once
 
-#include <cstddef>
+#include <functional>
 #include <nlohmann/json_fwd.hpp>
 
 #include "server/cli/local_api.h"
 
 namespace memprofd {
 
-// How much a report holds for each metric.
-struct ReportDetail {
-  std::size_t flame_nodes;
-  std::size_t rows;
-  bool has_source;
-};
-
-// What the report's page draws; server/report/report_types.js describes it.
-nlohmann::json ReportData(LocalApi& api, const Sides& sides, const BaseOptions& options, const ReportDetail& detail);
+// Offers what the report's page draws, with less detail each time, until `take` accepts it. False if it never does.
+// server/report/report_types.js describes the data.
+bool OfferReportData(LocalApi& api, const Sides& sides, const BaseOptions& options, bool has_source,
+                     const std::function<bool(const nlohmann::json&)>& take);
 
 }  // namespace memprofd

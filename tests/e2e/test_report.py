@@ -86,6 +86,24 @@ def test_long_names_make_it_hold_less(tmp_path):
     assert 0 < pruned == value - 8 * len(children) and value == 8 * 900
 
 
+def test_a_shorter_report_has_the_largest_rows_and_only_their_source(tmp_path):
+    source = tmp_path / "app.cpp"
+    source.write_text(f"{'<' * 900}\n" * 1500)
+    # For each of three metrics, 50 functions are the largest. Function N starts on line 10 N.
+    figures = [counters(10**6 + n) for n in range(50)] + [counters(8, 10**6 + n) for n in range(50)] + [
+        counters(1000 + n, 1, 10**9) for n in range(50)]
+    Image(records_of(((Frame(guid),), info) for guid, info in enumerate(figures, 1))).write(tmp_path / "a.memprofdata")
+    write_symbols(tmp_path / "a.symbols.json", {guid: Symbol("f", str(source), 10 * guid) for guid in range(1, 151)})
+    data = report(tmp_path / "r.html", tmp_path / "a.memprofdata", "--source-root", tmp_path)
+    largest = data["measures"]["total_size"]
+    assert [row["line"] for row in largest["rows"]] == list(range(500, 250, -10)) and largest["has_more"]
+    listed = {row["line"] for rows in (data["findings"], *(one["rows"] for one in data["measures"].values()))
+              for row in rows}
+    excerpt, = data["sources"]
+    assert set(map(int, excerpt["code"])) == {line + by for line in listed for by in range(-3, 4) if line + by <= 1500}
+    assert {row["line"] for row in excerpt["lines"]} == listed
+
+
 def test_a_failure_replaces_nothing(tmp_path):
     new, old = program(tmp_path / "new"), program(tmp_path / "old")
     (tmp_path / "report.html").write_text("the last one")
