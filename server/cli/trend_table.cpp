@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "proto-json/answers/units.h"
 #include "server/cli/table.h"
 
 namespace memprofd {
@@ -72,7 +73,13 @@ std::string TrendTable(const Json& answer) {
                     ChangeCell(row["change"], metric.unit), CourseCell(row["values"]),
                     PlaceCell(row) + MatchNote(row)});
   }
-  return PointsTable(answer["points"], metric) + '\n' + (rows.size() > 1 ? Aligned(rows) : WhyNoChange(answer));
+  const std::size_t shown = rows.size() - 1;
+  std::string text = PointsTable(answer["points"], metric) + '\n' + (shown > 0 ? Aligned(rows) : WhyNoChange(answer));
+  // Unchanged rows come last, so after one of them there is nothing more to show.
+  if (shown == answer["rows"].size() && !answer["next"].is_null()) {
+    text += fmt::format("({} of {} rows shown)\n", HumanCount(shown), Cell(answer["count"], Unit::kCount));
+  }
+  return text;
 }
 
 }  // namespace memprofd

@@ -28,6 +28,15 @@ def test_totals_gaps_and_the_places_that_changed(tmp_path):
     assert table(tmp_path, [], "--metric", "alloc_count")[-1] == ["No function has changed in alloc_count."]
 
 
+def test_a_list_that_is_cut_says_so(tmp_path):
+    for night in (1, 2):
+        growing = [((Frame(guid),), counters(guid * night)) for guid in range(1, 4)]
+        Image(records_of([*growing, ((Frame(8),), counters()), ((Frame(9),), counters())])).write(
+            tmp_path / f"n{night}.memprofdata")
+    assert table(tmp_path, [], "--limit", 2)[-1] == ["(2 of 5 rows shown)"]
+    assert table(tmp_path, [], "--limit", 4)[-1][-1] == hexed(1)
+
+
 def test_a_long_series_keeps_its_peak(tmp_path):
     assert table(tmp_path, [1] * 31 + [900] + [1] * 28)[-1][3] == "▁" * 15 + "█" + "▁" * 14
 
