@@ -77,7 +77,7 @@ void TrendReader::Open(Reading& reading) const {
   const std::shared_ptr<const Generation> generation = reading.slot->Borrow(call_.stop());
   Call call(call_, {generation}, wants_names_);
   reading.breakdown = ReadIntact(call, [&] {
-    if (ranking_ && ranking_->by == GroupBy::kFile) call.RequireNames(*generation, "by=file");
+    if (ranking_ && ranking_->by == GroupBy::kFile) call.RequireNames(*generation, "grouping by file");
     const Question question = call.AskInSeries(*generation);
     return ranking_ ? BreakDown(question, *ranking_) : Breakdown{Selection(question).Sum()};
   });

@@ -38,7 +38,7 @@ void AdmitPlaces(std::span<TrendPoint> points, const Filter& filter, std::vector
   const auto is_unnamed = [](const TrendPoint& point) { return point.sample != nullptr && !HasNames(point); };
   if (has_names) {
     WarnOf(warnings, points, is_unnamed,
-           needs_names ? "no names, so the rows have no values there; add symbols, or system=show"
+           needs_names ? "no names, so the rows have no values there; add symbols, or show system frames (system=show)"
                        : "no names, so places are matched there by GUID and line offset alone");
   } else if (hides_by_name) {
     warnings.emplace_back("hide cannot match a name or a file, because the profiles have only GUIDs");
@@ -62,9 +62,10 @@ Answer AnswerTrend(Call& call) {
 
   std::vector<TrendPoint> points = TrendReader(call, has_rows ? std::optional(ranking) : std::nullopt).Read(members);
   std::vector<std::string> warnings;
-  WarnOf(
-      warnings, points, [](const TrendPoint& point) { return point.sample == nullptr; },
-      "a gap in the series; its point says why");
+  const auto is_gap = [](const TrendPoint& point) { return point.sample == nullptr; };
+  if (const auto gap = std::ranges::find_if(points, is_gap); gap != points.end()) {
+    WarnOf(warnings, points, is_gap, fmt::format("a gap in the series; for '{}', {}", gap->profile, gap->problem));
+  }
   WarnOf(
       warnings, points,
       [](const TrendPoint& point) { return HasNames(point) && point.sample->fit() >= Verdict::kStale; },

@@ -21,7 +21,8 @@ class TrendStore {
   void RequireRoom(std::uint64_t held_bytes) const {
     if (held_bytes > capacity_bytes_) {
       Fail(ErrorCode::kTooLarge,
-           "this trend takes more than {} bytes, a quarter of profile_memory; add last=N, group by function or file, "
+           "this trend takes more than {} bytes, a quarter of profile_memory; take fewer profiles (last=N), group by "
+           "function or file, "
            "or raise that setting",
            capacity_bytes_);
     }

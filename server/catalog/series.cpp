@@ -72,8 +72,9 @@ std::vector<SeriesMember> SelectSeries(const Catalog& catalog, const SeriesQuery
   }
   const std::size_t count = std::min(members.size(), query.last.value_or(SIZE_MAX));
   if (count > SeriesQuery::kMostProfiles) {
-    Fail(ErrorCode::kBadRequest, "'{}' matches {} profiles, and the limit is {}; narrow it, or add last=N",
-         query.pattern, count, SeriesQuery::kMostProfiles);
+    Fail(ErrorCode::kBadRequest,
+         "'{}' matches {} profiles, and the limit is {}; narrow it, or take only the last ones (last=N)", query.pattern,
+         count, SeriesQuery::kMostProfiles);
   }
   StampAndSort(members, query.is_by_name);
   DropLinksToOthers(members);

@@ -1,11 +1,11 @@
 // A flame graph that zooms within the nodes that the report holds.
-import { facts, fill, html } from "../ui/dom.js";
+import { facts, fill, html, note } from "../ui/dom.js";
 import { FlameCanvas } from "../ui/flame_canvas.js";
 import { layOut, pathTo, search, sizeOf } from "../ui/flame_layout.js";
 import { amount, bytes, count, counted, growth, share, signed, titleOf } from "../ui/format.js";
 import { shortened } from "../ui/places.js";
 import { hideTooltip, showTooltip } from "../ui/tooltip.js";
-import { chooser, note, section } from "./report_parts.js";
+import { chooser, section } from "./report_parts.js";
 
 /** @import {Child} from "../ui/dom.js" */
 /** @import {Box, Levels} from "../ui/flame_layout.js" */

@@ -1,11 +1,11 @@
 // The sections of the report that list lines: findings, the largest, and those that changed. Each opens its source.
-import { html } from "../ui/dom.js";
+import { html, note } from "../ui/dom.js";
 import { findingsList } from "../ui/findings_list.js";
 import { amount, count, counted, fraction, growth, share, signed, titleOf, trend } from "../ui/format.js";
 import { placeLinks } from "../ui/places.js";
 import { sourceListing } from "../ui/source_listing.js";
-import { bar, disagreementBadge, table, totalsColumns } from "../ui/table.js";
-import { note, section } from "./report_parts.js";
+import { bar, disagreementBadge, matchBadges, table, totalsColumns } from "../ui/table.js";
+import { section } from "./report_parts.js";
 
 /** @import {Column} from "../ui/table.js" */
 /** @import {Metric, PlaceRow, Scene} from "../ui/types.js" */
@@ -114,12 +114,6 @@ export function largestSection(report, metric) {
   );
 }
 
-/** @param {ChangedRow} row */
-function changedPlace(row) {
-  const badges = [row.removed && "removed", row.unsure && "unsure match"];
-  return [...placeLinks(row), ...badges.map((text) => text && html("span", { class: "badge" }, text))];
-}
-
 /** @param {Report} report @param {Metric} metric */
 export function changesSection(report, metric) {
   const { change, no_change } = report.measures[metric];
@@ -129,7 +123,7 @@ export function changesSection(report, metric) {
   const largest = Math.max(...rows.map((row) => Math.abs(deltaOf(row))));
   /** @type {Column<ChangedRow>[]} */
   const columns = [
-    { title: "Line", kind: "place", cell: changedPlace },
+    { title: "Line", kind: "place", cell: (row) => [...placeLinks(row), ...matchBadges(row)] },
     {
       title: "Change",
       kind: "bar",

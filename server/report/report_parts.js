@@ -9,9 +9,6 @@ export function section(name, title, controls, ...body) {
   return html("section", { class: `panel ${name}`, "aria-label": title }, header, ...body);
 }
 
-/** @param {Child[]} text */
-export const note = (...text) => html("p", { class: "note" }, ...text);
-
 /**
  * A row of buttons, the first of which starts pressed.
  * @param {string} label

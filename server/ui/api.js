@@ -8,12 +8,17 @@ const MAX_RETRY_SECONDS = 10;
 
 /** As the daemon names one in its advice. A file's path goes on after such a word. */
 const ROUTE = /(^|\s)\/(profiles|records|top|contexts|symbols|summary)(?=$|[\s?,])/;
+/** How the daemon spells a piece of advice for a query string. */
+const PARAMETER = / \([a-z_]+=\w+\)/g;
 /** Other first words may be a path or a name, whose case matters. */
 const FIRST_WORD = /^(an?|it|no|none|only|profiles?|some|the|there|this) /;
 
-/** A text of the daemon for the reader of a page, who has no use for routes. @param {string} text */
+/** A text of the daemon for the reader of a page, who has no use for routes and parameters. @param {string} text */
 export function sentenceOf(text) {
-  const kept = text.split("; ").filter((clause, i) => i === 0 || !ROUTE.test(clause));
+  const kept = text
+    .replace(PARAMETER, "")
+    .split("; ")
+    .filter((clause, i) => i === 0 || !ROUTE.test(clause));
   return kept.join("; ").replace(FIRST_WORD, (word) => word[0].toUpperCase() + word.slice(1));
 }
 

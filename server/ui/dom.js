@@ -66,6 +66,11 @@ export function refill(element, ...children) {
   keepingFocus(element, () => fill(element, ...children));
 }
 
+/** A quiet line of explanation. @param {Child[]} body */
+export function note(...body) {
+  return html("p", { class: "note" }, ...body);
+}
+
 /** A list of terms and their values; those without a value are left out. @param {[string, Child][]} pairs */
 export function facts(pairs) {
   const items = pairs.map(([term, value]) => value && html("div", {}, html("dt", {}, term), html("dd", {}, value)));

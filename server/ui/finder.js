@@ -1,6 +1,6 @@
 // The box that goes to a function, with the daemon's suggestions while a name is typed.
 import { ask } from "./api.js";
-import { fill, html, setAttributes } from "./dom.js";
+import { fill, html, note, setAttributes } from "./dom.js";
 import { count } from "./format.js";
 import { nameOf, shortLineOf, toldApart } from "./places.js";
 import { toView } from "./links.js";
@@ -39,8 +39,8 @@ export function finder() {
     if (name) navigate(toView("function", { function: name }));
   }
 
-  /** @param {Place[]} found @param {string} note */
-  function offer(found, note) {
+  /** @param {Place[]} found @param {string} remark */
+  function offer(found, remark) {
     places = found;
     const options = found.map((place, index) =>
       html(
@@ -50,7 +50,7 @@ export function finder() {
         html("span", { class: "source" }, html("bdi", {}, shortLineOf(place))),
       ),
     );
-    fill(listbox, ...options, note && html("p", { class: "note" }, note));
+    fill(listbox, ...options, remark && note(remark));
     listbox.hidden = !listbox.hasChildNodes();
     setAttributes(input, { "aria-expanded": String(!listbox.hidden) });
     activate(0);

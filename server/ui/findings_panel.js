@@ -1,8 +1,8 @@
 // The few lines that are worth changing. The first are always in view, and the rest one click away.
-import { fill, html, setAttributes } from "./dom.js";
+import { fill, html, note, setAttributes } from "./dom.js";
 import { findingsList } from "./findings_list.js";
 import { link } from "./links.js";
-import { note, Panel } from "./panel.js";
+import { Panel } from "./panel.js";
 import { toldApart } from "./places.js";
 import { lensOf } from "./state.js";
 

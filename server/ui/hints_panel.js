@@ -1,9 +1,9 @@
 // How much of the cold memory the compiler can hint, what becomes of the rest, and where.
 import { pager, segments } from "./controls.js";
-import { html } from "./dom.js";
+import { html, note } from "./dom.js";
 import { bytes, count, counted, fraction, share } from "./format.js";
 import { link, toView } from "./links.js";
-import { message, note, nothingFound, Panel, warningsIn } from "./panel.js";
+import { message, nothingFound, Panel, warningsIn } from "./panel.js";
 import { nameOf, placeLinks, toldApart } from "./places.js";
 import { lensOf } from "./state.js";
 import { bar, table } from "./table.js";

@@ -1,8 +1,9 @@
 // The opening view: the findings, the flame graph, the top table and the plot.
+import { note } from "./dom.js";
 import { findingsPanel } from "./findings_panel.js";
 import { FlamePanel } from "./flame_panel.js";
 import { chosenMetric } from "./metrics.js";
-import { note, nothingFound, Panel } from "./panel.js";
+import { nothingFound, Panel } from "./panel.js";
 import { Plot } from "./plot.js";
 import { lensOf, NO_REGION } from "./state.js";
 import { topPanel } from "./top_panel.js";

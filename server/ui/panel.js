@@ -1,7 +1,7 @@
 // A card that shows the answer to one request, with its loading, busy and error states and its curl command.
 import { ask, curlOf, Problem, sentenceOf } from "./api.js";
 import { copy } from "./dialog.js";
-import { fill, html, refill } from "./dom.js";
+import { fill, html, note, refill } from "./dom.js";
 import { link } from "./links.js";
 import { functionLink, toldApart } from "./places.js";
 import { currentPress } from "./press.js";
@@ -23,11 +23,6 @@ export function message(title, ...body) {
     html("strong", {}, title),
     ...body.map((part) => part && html("div", {}, part)),
   );
-}
-
-/** @param {Child[]} body */
-export function note(...body) {
-  return html("p", { class: "note" }, ...body);
 }
 
 /** @param {{warnings?: string[]}} answer */

@@ -1,8 +1,8 @@
 // The panels about one function or one source file, and the one about functions that the symbols do not fit.
 import { pager } from "./controls.js";
-import { facts, html } from "./dom.js";
+import { facts, html, note } from "./dom.js";
 import { amount, count, counted, share } from "./format.js";
-import { note, nothingFound, Panel } from "./panel.js";
+import { nothingFound, Panel } from "./panel.js";
 import { distance, nameOf, placeLinks, sourceLink, toldApart } from "./places.js";
 import { sourceListing } from "./source_listing.js";
 import { link } from "./links.js";

@@ -1,5 +1,5 @@
 // Tables of places and their totals. The daemon sorts them, so a click on a heading is a new request.
-import { html } from "./dom.js";
+import { html, note } from "./dom.js";
 import { amount, count, fraction, share, titleOf } from "./format.js";
 import { link } from "./links.js";
 import { chosenMetric, shownMetrics } from "./metrics.js";
@@ -124,13 +124,11 @@ export function list(scene, columns, rows, total, whenEmpty) {
   const { title } = columns[0];
   const element = html("div", { class: "list", role: "group", "aria-label": title });
   if (rows.length === 0) {
-    element.append(html("h3", {}, title), html("p", { class: "note" }, whenEmpty));
+    element.append(html("h3", {}, title), note(whenEmpty));
     return element;
   }
   element.append(html("div", { class: "scroll" }, table(scene, columns, rows)));
   if (total > rows.length)
-    element.append(
-      html("p", { class: "note" }, `Showing ${count(rows.length)} of ${count(total)}. Filters narrow the list.`),
-    );
+    element.append(note(`Showing ${count(rows.length)} of ${count(total)}. Filters narrow the list.`));
   return element;
 }

@@ -1,8 +1,8 @@
 // The largest lines, functions or files, or those that changed most.
 import { pager, segments } from "./controls.js";
-import { html } from "./dom.js";
+import { html, note } from "./dom.js";
 import { amount, counted, fraction, growth, signed, titleOf, trend } from "./format.js";
-import { note, nothingFound, Panel } from "./panel.js";
+import { nothingFound, Panel } from "./panel.js";
 import { groupingsOf, inBase, placeLinks, toldApart } from "./places.js";
 import { chosenMetric, shownMetrics } from "./metrics.js";
 import { lensOf } from "./state.js";

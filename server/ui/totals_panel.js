@@ -1,10 +1,10 @@
 // The totals at the head of the page, under the filters and against the base. Each is also the switch to its metric.
 import { picker } from "./controls.js";
-import { html } from "./dom.js";
+import { html, note } from "./dom.js";
 import { amount, bytes, counted, growth, share, signed, titleOf, trend } from "./format.js";
 import { link } from "./links.js";
 import { chosenMetric, metricsOf, shownMetrics } from "./metrics.js";
-import { note, Panel, warningsIn } from "./panel.js";
+import { Panel, warningsIn } from "./panel.js";
 import { lensOf, navigate } from "./state.js";
 
 /** @import {Child} from "./dom.js" */

@@ -1,10 +1,11 @@
 // The chosen metric over many profiles, and the places that changed most. Each profile opens its comparison.
+import { sentenceOf } from "./api.js";
 import { field, numberField, pager, segments } from "./controls.js";
-import { facts, html, svg } from "./dom.js";
+import { facts, html, note, svg } from "./dom.js";
 import { amount, fraction, growth, signed, titleOf, trend } from "./format.js";
 import { link, toView } from "./links.js";
 import { chosenMetric } from "./metrics.js";
-import { note, Panel, warningsIn } from "./panel.js";
+import { Panel, warningsIn } from "./panel.js";
 import { groupingsOf, placeLinks, toldApart } from "./places.js";
 import { lensOf } from "./state.js";
 import { matchBadges, table } from "./table.js";
@@ -38,7 +39,12 @@ function column({ state }, { metric, points }, { profile, modified, totals, prob
       "aria-label": `${profile}: ${totals ? amount(metric, value) : "no figures"}. ${action}`,
       "aria-current": profile === state.profile && "true",
       onpointermove: (event) =>
-        showTooltip(event, html("strong", {}, profile), figures, html("p", { class: "muted" }, problem ?? action)),
+        showTooltip(
+          event,
+          html("strong", {}, profile),
+          figures,
+          html("p", { class: "muted" }, problem ? sentenceOf(problem) : action),
+        ),
       onpointerleave: hideTooltip,
     },
     html("span", { class: "value" }, amount(metric, value)),

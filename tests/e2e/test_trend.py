@@ -110,7 +110,7 @@ def test_a_bad_profile_is_a_gap_with_its_reason(tmp_path):
         answer = daemon.get("/trend?by=function")
         assert sizes_of(answer) == [("a", 10), ("b", None), ("c", 26), ("d", None)]
         assert "b.memprofdata" in answer["points"][1]["problem"] and "compiler" in answer["points"][3]["problem"]
-        assert "'b' and 1 more" in answer["warnings"][0]
+        assert "'b' and 1 more" in answer["warnings"][0] and answer["points"][1]["problem"] in answer["warnings"][0]
         assert [(row["guid"], row["change"], row["values"]) for row in answer["rows"]] == [
             (hexed(1), 15, [10, None, 25, None]), (hexed(2), 1, [0, None, 1, None])]
         assert daemon.get("/trend?profiles=b&by=line")["rows"] == []
