@@ -2,7 +2,9 @@
 
 import re
 import shutil
+import tempfile
 import time
+from pathlib import Path
 
 import harness
 from harness import eventually
@@ -13,9 +15,11 @@ QUICK = "--poll-interval=10ms"
 
 
 def write(path, size, night=None):
+    """In one step: a daemon that saw the file before its time was set would take it for the newest."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image(records_of([((Frame(1),), counters(size))])).write(path)
-    return at_time(path, (night or size) * DAY)
+    with tempfile.TemporaryDirectory() as aside:
+        made = Image(records_of([((Frame(1),), counters(size))])).write(Path(aside) / "profile")
+        return at_time(made, (night or size) * DAY).replace(path)
 
 
 def names(*arguments):

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 
 import pytest
 
@@ -80,9 +79,8 @@ def test_made_profiles(tmp_path):
 
 
 def test_files_and_daemons_that_change(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    browser.run("freshness", url=f"http://127.0.0.1:{port}", directory=tmp_path)
+    with harness.reserved_port() as port:
+        browser.run("freshness", url=f"http://127.0.0.1:{port}", directory=tmp_path)
 
 
 def test_odd_profiles_and_errors(tmp_path):

@@ -1,6 +1,7 @@
 """--optimized and --compiler-report, on a program whose clones and hints are written by hand."""
 
 import gzip
+import re
 import subprocess
 from random import Random
 
@@ -8,8 +9,10 @@ import pytest
 
 import harness
 from documented import checked
-from profiles import Frame, Image, counters, guid_of, records_of
+from lsp_client import Editor
+from profiles import Frame, Image, Symbol, counters, guid_of, records_of, write_symbols
 
+SOURCE = harness.FIXTURES / "sources" / "hints" / "by_hand.cpp"
 # For each line of `main` in by_hand.cpp: what it calls, whether that is cold, and the hint in the source.
 CALLS = {1: ("Make", True, "cold"), 2: ("Make", False, "notcold"), 3: ("Make", True, "notcold"),
          4: ("Unwinding", True, "none"), 5: ("Inlined", True, "ambiguous"), 6: ("Make", False, "cold"),
@@ -17,8 +20,7 @@ CALLS = {1: ("Make", True, "cold"), 2: ("Make", False, "notcold"), 3: ("Make", T
 
 
 def compiled(path, *flags):
-    source = harness.FIXTURES / "sources" / "hints" / "by_hand.cpp"
-    subprocess.run(["g++", "-O2", "-g", "-gno-column-info", *flags, source, "-o", path], check=True)
+    subprocess.run(["g++", "-O2", "-g", "-gno-column-info", *flags, SOURCE, "-o", path], check=True)
     return path
 
 
@@ -64,6 +66,25 @@ def test_each_context_is_followed_to_its_hint(profile, optimized):
         line: hint for line, (_, _, hint) in CALLS.items()}
     assert losses_of(harness.get("/hints", profile, "--optimized", optimized)) == {
         "not_cloned": 101_000, "not_rewritten": 10_000, "not_followed": 10_000_000}
+
+
+def test_a_hover_says_what_the_optimised_binary_does(tmp_path, profile, optimized):
+    main = SOURCE.read_text().splitlines().index("int main() {")
+    symbols = write_symbols(tmp_path / "symbols", {guid_of("main"): Symbol("main", str(SOURCE), main + 1)})
+
+    def verdicts(*flags):
+        with Editor(profile, "--symbols", symbols, *flags) as editor:
+            editor.open(SOURCE)
+            editor.first_labels()
+            return {line: re.findall(r"- (the (?:compiler|optimised) .*)", editor.hover(main + line)["value"])
+                    for line in (1, 2, 3, 4, 6)}
+
+    cloning = "the compiler can hint it cold with LTO, by cloning its callers"
+    direct = "the compiler can hint it cold, without LTO"
+    assert verdicts() == {1: [cloning], 2: [], 3: [cloning], 4: [direct], 6: []}
+    assert verdicts("--optimized", optimized) == {
+        1: [f"{cloning}; the optimised binary does"], 2: [], 3: [f"{cloning}; the optimised binary does not"],
+        4: [f"{direct}; the optimised binary does not"], 6: ["the optimised binary hints it cold even so"]}
 
 
 def test_the_funnel_names_each_loss_and_follows_a_new_build(tmp_path, profile, optimized, messages):

@@ -15,7 +15,7 @@ import pytest
 
 import harness
 from harness import EXAMPLE, Daemon, eventually
-from lsp_client import Editor, example_labels, position
+from lsp_client import MODERN, Editor, example_labels, position
 
 SOURCE = EXAMPLE.with_name("index.cpp")
 TEXT = SOURCE.read_text()
@@ -138,7 +138,7 @@ def test_files_that_are_not_the_profiled_ones(project, tmp_path, expected):
         editor.document = {"uri": "untitled:Untitled-1"}
         assert editor.hints() == []
         editor.document = {"uri": SOURCE.as_uri()}  # It need not be open.
-        assert editor.labels() == expected
+        assert editor.first_labels() == expected
         assert editor.messages() == []
 
 
@@ -150,6 +150,7 @@ def test_reloads_refresh_the_hints(mode, project, expected):
         assert editor.first_labels() == expected
 
         def reloaded(change):
+            editor.hints()  # A refresh that is on its way comes before this answer.
             before = len(editor.sent("workspace/codeLens/refresh"))
             change()
             eventually(lambda: len(editor.sent("workspace/codeLens/refresh")) > before)
@@ -160,7 +161,7 @@ def test_reloads_refresh_the_hints(mode, project, expected):
         editor.change("\n\n" + TEXT)
         reloaded(lambda: harness.run("merge", profile, profile, "-o", profile))
         doubled = example_labels(profile=profile)
-        assert doubled != expected and editor.labels() == shifted(doubled, 2)
+        assert doubled != expected and eventually(lambda: editor.labels() == shifted(doubled, 2))
 
         def move_down(functions):
             for function in functions.values():
@@ -211,8 +212,14 @@ def test_hostile_names_stay_text(project):
         assert "<" not in re.sub(r"(`+).*?\1", "", text).replace("<1%", "")
 
 
-def test_one_message_while_the_daemon_is_down(expected):
-    with Daemon(EXAMPLE) as daemon:
+@pytest.fixture
+def port():
+    with harness.reserved_port() as number:
+        yield number
+
+
+def test_one_message_while_the_daemon_is_down(expected, port):
+    with Daemon(EXAMPLE, port=port) as daemon:
         editor = Editor("--server", daemon.url)
         editor.open(SOURCE)
         editor.first_labels()
@@ -220,20 +227,23 @@ def test_one_message_while_the_daemon_is_down(expected):
         eventually(editor.messages)
         assert (editor.hints(), editor.lenses(), editor.hover(RESERVE)) == ([], {}, None)
         refreshes = len(editor.sent(HINT_REFRESH))
-        with socket.create_server(("127.0.0.1", daemon.port)) as broken:  # Another way to be down.
+        with socket.create_server(("127.0.0.1", port)) as broken:  # Another way to be down.
             broken.settimeout(harness.PATIENCE_SECONDS)
             broken.accept()[0].close()
-        with Daemon(EXAMPLE, port=daemon.port):
+        with Daemon(EXAMPLE, port=port):
             eventually(lambda: len(editor.sent(HINT_REFRESH)) > refreshes)
             assert editor.labels() == expected
             assert len(editor.messages()) == 1 and f"cannot reach {daemon.url}" in editor.messages()[0]
 
 
 def test_a_silent_daemon_holds_up_nothing():
-    with socket.create_server(("127.0.0.1", 0)) as silent, Editor("--server", "%s:%d" % silent.getsockname()) as editor:
-        editor.open(SOURCE)
-        first, second = (editor.start("textDocument/inlayHint", editor.hint_params()) for _ in range(2))
-        editor.notify("$/cancelRequest", {"id": second})
+    with socket.create_server(("127.0.0.1", 0)) as silent, \
+            Editor("--server", "%s:%d" % silent.getsockname(), initialize=False) as editor:
+        with editor.at_once():
+            editor.start("initialize", {"capabilities": MODERN})
+            editor.open(SOURCE)
+            first, second = (editor.start("textDocument/inlayHint", editor.hint_params()) for _ in range(2))
+            editor.notify("$/cancelRequest", {"id": second})
         assert editor.reply(second)["error"]["code"] == -32800
         assert editor.reply(first)["result"] == []
         assert [m["id"] for m in editor.received if "id" in m][1:3] == [second, first]
@@ -358,6 +368,7 @@ def test_exit_without_shutdown_and_end_of_input():
     (["--server", "ftp://127.0.0.1:1"], 2, "http://HOST[:PORT]"),
     (["--server", "http://me@127.0.0.1:1/?a"], 2, "http://HOST[:PORT]"),
     (["--server", "http://127.0.0.1:1", EXAMPLE], 2, "to the daemon"),
+    (["--server", "http://127.0.0.1:1", "--optimized", "app"], 2, "give --optimized to the daemon"),
     (["--server", "http://127.0.0.1:1", "--token-file", "missing"], 1, "missing"),
     ([EXAMPLE, "--metric", "weight"], 2, "byte_seconds"),
     (["missing.memprofdata"], 1, "missing.memprofdata"),

@@ -86,5 +86,6 @@ def test_problems_are_as_documented(daemon, target, options, status, code):
 def test_troubled_profiles_are_listed_as_documented(daemon):
     daemon.fetch("/summary?profile=bad")
     assert b'"failed"' in checked(daemon, "/profiles").body
+    harness.eventually(lambda: daemon.fetch("/readyz").status == 200)
     assert b'"degraded"' in checked(daemon, "/readyz").body
     assert b"null" in checked(daemon, "/records?profile=damaged").body

@@ -90,7 +90,7 @@ def test_tags_are_equal_on_replicas_and_gzip_holds_the_same_bytes():
 def test_json_logs_are_one_object_a_line():
     with Daemon(EXAMPLE, "--log-format", "json", "--access-log", "--log-level", "error") as daemon:
         size = len(daemon.fetch("/record/main?limit=1").body)
-    *_, entry = map(json.loads, daemon.log().splitlines())
+    entry, = [entry for entry in map(json.loads, daemon.log().splitlines()) if entry["message"] == "request"]
     assert entry.items() >= {"client": "127.0.0.1", "method": "GET", "target": "/record/main?limit=1",
                              "route": "/record/{function}", "status": 200, "bytes": size}.items()
 
@@ -204,7 +204,7 @@ def test_it_recovers_from_running_out_of_descriptors():
         resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
         with connect(daemon) as waiting:
             waiting.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
-            harness.eventually(lambda: "Too many open files" in daemon.log())
+            harness.eventually(lambda: re.search("cannot accept.*Too many open files", daemon.log()))
             resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, limits)
             assert waiting.makefile("rb").read().startswith(b"HTTP/1.1 200")
     assert daemon.log().count("cannot accept") == 1

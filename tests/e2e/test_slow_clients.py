@@ -34,7 +34,7 @@ def gauge(daemon, name):
 
 
 def test_unread_pages_keep_to_the_budget_and_give_it_back(large):
-    with Daemon(large, EXAMPLE, "--work-memory", "64MiB", "--client-timeout", "1h") as daemon:
+    with Daemon(large, EXAMPLE, "--work-memory", "64MiB", "--work-timeout", "1h", "--client-timeout", "1h") as daemon:
         with ExitStack() as clients:
             for offset in range(20):
                 clients.enter_context(slow_reader(daemon, f"/record/1?profile=large&limit=10000&offset={offset}"))

@@ -1,10 +1,12 @@
 """Runs the real memprofd, as a command or as a daemon on a free loopback port."""
 
+import contextlib
 import gzip
 import http.client
 import json
 import os
 import re
+import socket
 import subprocess
 import tempfile
 import time
@@ -56,6 +58,15 @@ def eventually(condition, seconds=PATIENCE_SECONDS):
         assert time.monotonic() < deadline, "the condition did not come true in time"
         time.sleep(0.01)
     return result
+
+
+@contextlib.contextmanager
+def reserved_port():
+    """A port for servers that come and go. Between them it refuses connections, and is given to no other test."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 class Daemon:

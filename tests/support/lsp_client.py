@@ -1,5 +1,6 @@
 """A scripted editor for `memprofd lsp`."""
 
+import contextlib
 import json
 import subprocess
 import tempfile
@@ -50,6 +51,7 @@ class Editor:
         self.received = []
         self._last_id = 0
         self._is_clean = False
+        self._held = None
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         if initialize:
@@ -81,7 +83,17 @@ class Editor:
         finally:
             self.process.kill()
 
+    @contextlib.contextmanager
+    def at_once(self):
+        """The server gets these messages in one piece, so none of its time limits passes between them."""
+        self._held = held = []
+        yield
+        self._held = None
+        self.write(b"".join(held))
+
     def write(self, data):
+        if self._held is not None:
+            return self._held.append(data)
         self.process.stdin.write(data)
         self.process.stdin.flush()
 
@@ -149,5 +161,9 @@ class Editor:
         return sorted((d["range"]["start"]["line"], d["code"], d["message"]) for d in (published or [[]])[-1])
 
     def hover(self, line):
-        hover = self.ask("textDocument/hover", {"textDocument": self.document, "position": position(line, 3)})
-        return hover and hover["contents"]
+        """On a busy machine the first answer can lack the contexts, and says so."""
+        def whole():
+            hover = self.ask("textDocument/hover", {"textDocument": self.document, "position": position(line, 3)})
+            return "hover again" not in str(hover) and [hover and hover["contents"]]
+
+        return harness.eventually(whole)[0]

@@ -6,7 +6,7 @@ import {
   api,
   assertBytes,
   centreOf,
-  clipboard,
+  copied,
   drag,
   FAILED_REQUEST,
   filter,
@@ -55,10 +55,10 @@ suite("the controls", () => {
     ];
     for (const [focus, control, change] of clicks) {
       await (await filter(page, "focus")).fill(focus);
-      const before = stateOf(page);
+      const before = await stateOf(page);
       await control.click({ delay: 250 });
       await settled(page);
-      assert.deepEqual(stateOf(page), { ...before, focus, ...change });
+      assert.deepEqual(await stateOf(page), { ...before, focus, ...change });
     }
   });
 
@@ -101,7 +101,7 @@ suite("the controls", () => {
     ];
     for (const [name, key, value] of steps) {
       await (await filter(page, name)).press(key);
-      assert.equal(stateOf(page)[name], value);
+      assert.equal((await stateOf(page))[name], value);
     }
   });
 
@@ -127,9 +127,9 @@ suite("the controls", () => {
     const knob = await centreOf(page.locator(".knob"));
     const { x } = await centreOf(page.locator(".grid text", { hasText: /^1 ms$/ }));
     await drag(page, knob, { x: x - 12, y: knob.y });
-    assert.match(stateOf(page).cold_lifetime, /^0\.000\d/);
+    assert.match((await stateOf(page)).cold_lifetime, /^0\.000\d/);
     await drag(page, await centreOf(page.locator(".knob")), { x: x - 60, y: knob.y });
-    assert.equal(stateOf(page).cold_lifetime, "0");
+    assert.equal((await stateOf(page)).cold_lifetime, "0");
   });
 
   pageTest("the class Cold says where the other cold bytes are", async (page) => {
@@ -147,7 +147,7 @@ suite("the controls", () => {
     const { total } = await api("function/search::Tokenize?focus=RunClient");
     assertBytes(await textOf(page, ".tile.total_size strong"), total.total_size);
     await page.locator(".chip", { hasText: "RunClient" }).click();
-    assert.equal(stateOf(page).focus, "(?i)Tokenize");
+    assert.equal((await stateOf(page)).focus, "(?i)Tokenize");
   });
 
   pageTest("the instances of a template can be told apart", async (page) => {
@@ -169,9 +169,9 @@ suite("the controls", () => {
   pageTest("a copied export command that is refused fails, and leaves the file", async (page) => {
     await open(page);
     await page.getByText("Export", { exact: true }).click();
-    await page.getByRole("button", { name: "Copy YAML as curl" }).click();
+    const original = await copied(page.getByRole("button", { name: "Copy YAML as curl" }));
     writeFileSync(`${DIRECTORY}/example.yaml`, "earlier");
-    const command = (await clipboard(page)).replace("profile=example", "profile=absent");
+    const command = original.replace("profile=example", "profile=absent");
     assert.equal(spawnSync(`${command} --noproxy '*'`, { shell: true, cwd: DIRECTORY }).status, 22);
     assert.equal(readFileSync(`${DIRECTORY}/example.yaml`, "utf8"), "earlier");
   });

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import {
   api,
   assertBytes,
-  clipboard,
+  copied,
   DAEMON,
   numberIn,
   open,
@@ -29,7 +29,7 @@ suite("the details", () => {
     assert.equal(await textOf(page, ".subject h3"), "search::Index::AddField");
     assert.deepEqual(await names(page, "Callers"), ["search::Index::Add"]);
     assert.deepEqual(await names(page, "Callees"), ["search::Tokenize"]);
-    const { function: guid, line_offset: offset } = stateOf(page);
+    const { function: guid, line_offset: offset } = await stateOf(page);
     const line = (await api(`function/${guid}`)).lines.find((row) => row.line_offset === Number(offset));
     assert.equal(await textOf(page, ".line.marked code"), sourceLine({ ...line, file: "docs/example/index.cpp" }));
     assertBytes(await textOf(page, ".line.marked .figures span"), line.total.total_size);
@@ -68,7 +68,8 @@ suite("the details", () => {
   pageTest("a function is found by a part of its name, and leads to its file", async (page) => {
     await open(page);
     await page.keyboard.press("g");
-    await page.keyboard.type("reserve");
+    // In one step, or the options could be those for its first letters.
+    await page.keyboard.insertText("reserve");
     await page.locator("[role=option]").first().waitFor();
     await page.keyboard.press("Enter");
     await settled(page);
@@ -88,8 +89,7 @@ suite("the details", () => {
     for (const view of ["", "view=function&function=main", "view=file&file=index.cpp"]) {
       await open(page, `${view}&ignore=it's $(not) \`there\``);
       for (const button of await page.getByRole("button", { name: "Copy as curl" }).all()) {
-        await button.click();
-        const answer = JSON.parse(execSync(`${await clipboard(page)} --silent --noproxy '*'`));
+        const answer = JSON.parse(execSync(`${await copied(button)} --silent --noproxy '*'`));
         keys.push(
           ["records", "root", "rows", "cells", "findings", "callers", "functions", "contexts"].find(
             (key) => key in answer,
@@ -138,10 +138,10 @@ suite("the details", () => {
       await route.fulfill({ response: await route.fetch({ url: url.replace("/heap/", "/") }) });
     });
     await page.goto(`${DAEMON}/heap/`);
+    await settled(page);
     await page.locator(".top .name").first().click();
     await settled(page);
-    await press(page, "Copy as curl", ".function");
-    assert.ok((await clipboard(page)).includes("/heap/function/0x"));
+    assert.ok((await copied(page.locator(".function .curl"))).includes("/heap/function/0x"));
     assert.ok(page.url().startsWith(`${DAEMON}/heap/?`));
     assert.deepEqual(strays, []);
     await page.unrouteAll({ behavior: "ignoreErrors" });

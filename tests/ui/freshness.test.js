@@ -4,22 +4,16 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { after, before } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { api, DAEMON, FAILED_REQUEST, open, pageTest, settled, suite, textOf } from "./support.js";
+import { api, DAEMON, FAILED_REQUEST, open, pageTest, settled, suite, textOf, until } from "./support.js";
 
 const { EXPLORER_DIRECTORY: DIRECTORY, MEMPROFD } = process.env;
 const EXAMPLES = "../../docs/example";
 const POLL_MILLISECONDS = 5000;
-const MOST_TRIES = 1200;
 const OPTIONS = { allow: FAILED_REQUEST };
 
 let daemon;
 /** The contexts in each of the two examples. */
 const contexts = {};
-
-async function until(condition) {
-  for (let tries = 0; !(await condition().catch(() => false)); await sleep(50)) assert.ok(++tries < MOST_TRIES);
-}
 
 async function stop() {
   if (daemon) await Promise.all([once(daemon, "exit"), daemon.kill()]);
@@ -86,7 +80,8 @@ suite("freshness", () => {
   pageTest("a step of the user brings no new figure beside an old one", async (page) => {
     await serve("step", "example");
     await visit(page, "profile=step");
-    await page.clock.pauseAt(Date.now() + POLL_MILLISECONDS);
+    // Only a time that has not passed will do.
+    await page.clock.pauseAt(Date.now() + 100 * POLL_MILLISECONDS);
     await serve("step", "example-after");
     await page.keyboard.press("2");
     await assertShown(page, "example-after");

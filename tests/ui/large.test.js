@@ -33,7 +33,7 @@ suite("a large profile", () => {
     ]);
     assert.ok(nodesOf((await zoomed.json()).root) > nodesOf((await whole.json()).root.children[0].children[0]));
     await press(page, "Inverted");
-    assert.equal(stateOf(page).zoom, undefined);
+    assert.equal((await stateOf(page)).zoom, undefined);
     await page.locator(".top .name").first().click();
     await assertSmall();
     await page.keyboard.press("2");

@@ -53,7 +53,7 @@ suite("made profiles", () => {
 
   pageTest("the base `previous` becomes the name that it stands for", async (page) => {
     await open(page, "profile=near&base=previous");
-    assert.equal(stateOf(page).base, "unnamed");
+    assert.equal((await stateOf(page)).base, "unnamed");
   });
 
   pageTest("a context of a raw dump has its access histogram", async (page) => {

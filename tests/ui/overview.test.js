@@ -27,7 +27,7 @@ suite("the overview", () => {
   pageTest("opens with the totals and the largest lines", async (page) => {
     await open(page);
     const { totals, rows } = await api("top?by=line&limit=15");
-    assert.deepEqual(stateOf(page), { profile: "example" });
+    assert.deepEqual(await stateOf(page), { profile: "example" });
     assertBytes(await textOf(page, ".tile.total_size strong"), totals.total_size);
     assertBytes(await coldTile(page), totals.cold_size);
     assert.equal(numberIn(await textOf(page, ".tile.alloc_count strong")), totals.alloc_count);
@@ -43,7 +43,7 @@ suite("the overview", () => {
     await page.locator(".findings .name").first().click();
     await settled(page);
     assert.equal(await textOf(page, ".line.marked .number"), String(findings[0].line));
-    assert.equal(stateOf(page).metric, findings[0].metric);
+    assert.equal((await stateOf(page)).metric, findings[0].metric);
   });
 
   pageTest("one metric drives the whole page", async (page) => {
@@ -68,7 +68,7 @@ suite("the overview", () => {
     const { x } = await centreOf(page.locator(".plot-view text", { hasText: /^10 s$/ }));
     const box = await page.locator(".plot-view").boundingBox();
     await drag(page, { x, y: box.y + 2 }, { x: box.x + box.width - 2, y: box.y + box.height - 2 });
-    assert.equal(Number(stateOf(page).min_lifetime), Math.min(...longLived.map((cell) => cell.lifetime.from)));
+    assert.equal(Number((await stateOf(page)).min_lifetime), Math.min(...longLived.map((cell) => cell.lifetime.from)));
     assertBytes(
       await textOf(page, ".tile.total_size strong"),
       (await api("summary?min_lifetime=10")).totals.total_size,
@@ -76,7 +76,7 @@ suite("the overview", () => {
     assert.equal(await page.locator(".plot-view g circle").count(), cells.length);
     assert.equal(await page.locator(".plot-view circle[opacity='1']").count(), longLived.length);
     await page.locator(".plot-view").click({ position: { x: 4, y: 4 } });
-    assert.deepEqual(stateOf(page), { profile: "example" });
+    assert.deepEqual(await stateOf(page), { profile: "example" });
   });
 
   pageTest("the hints have their funnel and their sites, which lead to a context", async (page) => {
@@ -102,7 +102,7 @@ suite("the overview", () => {
     assertBytes(await textOf(page, ".trend td:last-child"), rows[0].change);
     await page.locator(".point").last().click();
     await settled(page);
-    assert.deepEqual(stateOf(page), { profile: "example-after", base: "example", order: "name" });
+    assert.deepEqual(await stateOf(page), { profile: "example-after", base: "example", order: "name" });
     assert.equal(await textOf(page, ".top h2"), "Largest changes");
   });
 
@@ -146,12 +146,12 @@ suite("the overview", () => {
     await page.locator("canvas").hover({ position });
     assert.equal(await textOf(page, ".tooltip strong"), main.children[0].name);
     await Promise.all([page.waitForRequest(/flame\?.*zoom=/), page.locator("canvas").click({ position })]);
-    assert.equal(stateOf(page).zoom, `${main.guid},${main.children[0].guid}`);
+    assert.equal((await stateOf(page)).zoom, `${main.guid},${main.children[0].guid}`);
     await page.reload();
     await settled(page);
     assert.deepEqual(await texts(page, ".trail a"), ["all", "main", "search::Service::Load"]);
     await page.locator(".trail a").first().click();
-    assert.equal(stateOf(page).zoom, undefined);
+    assert.equal((await stateOf(page)).zoom, undefined);
   });
 
   pageTest("works by keyboard alone", async (page) => {
@@ -163,11 +163,11 @@ suite("the overview", () => {
     await type("i", "f", "ArrowDown", "ArrowRight");
     assert.equal(await textOf(page, ".selection .name"), second.name);
     await type("Enter");
-    assert.equal(stateOf(page).zoom, second.guid);
+    assert.equal((await stateOf(page)).zoom, second.guid);
     await type("Escape", "ArrowDown", "ArrowRight", "o");
     assert.equal(await textOf(page, ".subject h3"), second.name);
     await type("2", "?");
-    assert.equal(stateOf(page).view, "contexts");
+    assert.equal((await stateOf(page)).view, "contexts");
     assert.ok(await page.getByRole("dialog", { name: "Keys" }).isVisible());
   });
 
@@ -185,7 +185,7 @@ suite("the overview", () => {
     await settled(page);
     assertBytes(await textOf(page, ".tile.total_size strong"), total.total_size);
     await press(page, "Reset");
-    assert.equal(stateOf(page).focus, undefined);
+    assert.equal((await stateOf(page)).focus, undefined);
   });
 
   pageTest("has thresholds that can be dragged, stepped and typed", async (page) => {
@@ -194,7 +194,7 @@ suite("the overview", () => {
     assert.equal(await page.locator(".plot-view g circle").count(), (await api("distribution")).cells.length);
     const { x, y } = await centreOf(page.locator(".knob"));
     await drag(page, { x, y }, { x: x - 80, y: y - 130 });
-    const { cold_lifetime: lifetime, cold_density: density } = stateOf(page);
+    const { cold_lifetime: lifetime, cold_density: density } = await stateOf(page);
     assert.ok(lifetime < 200 && density > 0.05);
     assert.notEqual(await coldTile(page), before);
     assertBytes(
@@ -207,7 +207,7 @@ suite("the overview", () => {
     await page.keyboard.press("ArrowLeft");
     await settled(page);
     await page.keyboard.press("ArrowLeft");
-    assert.ok(stateOf(page).cold_lifetime < lifetime / 3);
+    assert.ok((await stateOf(page)).cold_lifetime < lifetime / 3);
 
     await (await filter(page, "cold_lifetime")).fill("1e6");
     await page.keyboard.press("Enter");
@@ -231,7 +231,7 @@ suite("the overview", () => {
     await press(page, "Swap the profile and its base");
     await page.locator(".top tr", { hasText: "gone" }).locator(".name").first().click();
     await settled(page);
-    assert.equal(stateOf(page).profile, "example-after");
+    assert.equal((await stateOf(page)).profile, "example-after");
     assert.deepEqual(await texts(page, ".error"), []);
   });
 

@@ -13,6 +13,7 @@ import {
   suite,
   textOf,
   texts,
+  until,
 } from "./support.js";
 
 const { EXPLORER_HOSTILE: HOSTILE } = process.env;
@@ -71,6 +72,15 @@ suite("odd profiles and errors", () => {
     await check(".points");
   });
 
+  pageTest("the trend's warnings name no parameter", async (page) => {
+    const profiles = "[et]*";
+    assert.match((await api(`trend?by=line&profiles=${profiles}`)).warnings.join(), /system=show/);
+    await open(page, `profile=example&view=trend&profiles=${profiles}`);
+    assert.deepEqual(await texts(page, ".trend .missed"), [
+      "Profile 'tiny-llvm22-v4': no names, so the rows have no values there; add symbols, or show system frames",
+    ]);
+  });
+
   pageTest("warns of missing symbols and lists the functions", async (page) => {
     await open(page, "profile=partial");
     await page.getByRole("link", { name: "See which functions" }).click();
@@ -106,10 +116,14 @@ suite("odd profiles and errors", () => {
     async (page) => {
       const json = { status: 503, title: "Unavailable", detail: "the queue is full", code: "unavailable" };
       const busy = { status: 503, contentType: "application/problem+json", headers: { "Retry-After": "1" }, json };
-      await page.route("**/top?*", (route) => route.fulfill(busy), { times: 2 });
+      let refusals = 0;
+      let isBusy = true;
+      await page.route("**/top?*", (route) => (isBusy ? route.fulfill(busy).then(() => ++refusals) : route.continue()));
       await page.route("**/flame?*", (route) => route.abort(), { times: 1 });
       await page.goto(`${DAEMON}/?profile=example`);
       await page.getByText("the queue is full").waitFor();
+      await until(async () => refusals >= 2);
+      isBusy = false;
       await page.locator(".top table").waitFor();
       assert.match(await textOf(page, ".flame .error"), /cannot be reached/);
       await press(page, "Try again");

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before, describe, it } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
 export const DAEMON = process.env.EXPLORER_URL;
@@ -48,10 +49,18 @@ export function pageTest(name, body, { allow, ...options } = {}) {
   });
 }
 
+/** Waits until the condition holds. Its failure counts as not yet. */
+export async function until(condition) {
+  const deadline = Date.now() + PATIENCE_MILLISECONDS;
+  for (; !(await condition().catch(() => false)); await sleep(50)) assert.ok(Date.now() < deadline, String(condition));
+}
+
 export async function settled(page) {
   // After a press the page asks from a timer, and timers run in order.
   await page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
   await page.waitForFunction(() => document.querySelector(".panel, .error") && !document.querySelector("[aria-busy]"));
+  // The charts are drawn anew in the frame in which they learn their size.
+  await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
 }
 
 export async function open(page, query = "") {
@@ -80,6 +89,16 @@ export async function drag(page, from, to) {
   await settled(page);
 }
 
+/** What a click on the button puts into the clipboard, which is written in the background. */
+export async function copied(button) {
+  const page = button.page();
+  await page.evaluate(() => navigator.clipboard.writeText("nothing yet"));
+  await button.click();
+  const read = () => page.evaluate(() => navigator.clipboard.readText());
+  await until(async () => (await read()) !== "nothing yet");
+  return read();
+}
+
 export async function centreOf(locator) {
   await locator.scrollIntoViewIfNeeded();
   const { x, y, width, height } = await locator.boundingBox();
@@ -90,11 +109,11 @@ export async function api(target) {
   return (await fetch(`${DAEMON}/${target}`)).json();
 }
 
-export const stateOf = (page) => Object.fromEntries(new URL(page.url()).searchParams);
+/** The page itself is asked, as `page.url()` hears of a change later. */
+export const stateOf = (page) => page.evaluate(() => Object.fromEntries(new URLSearchParams(location.search)));
 export const texts = (page, selector) => page.locator(selector).allTextContents();
 export const textOf = (page, selector) => page.locator(selector).first().textContent();
 export const focused = (page) => page.evaluate(() => document.activeElement.textContent);
-export const clipboard = (page) => page.evaluate(() => navigator.clipboard.readText());
 export const numberIn = (text) => Number(text.replaceAll(",", "").replace("−", "-"));
 
 /** Whether a text such as "8.4 MiB" is that many bytes, to its last digit. */

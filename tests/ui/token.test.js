@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { clipboard, DAEMON, pageTest, press, settled, suite } from "./support.js";
+import { copied, DAEMON, pageTest, settled, suite } from "./support.js";
 
 const TOKEN = process.env.EXPLORER_TOKEN;
 
@@ -22,10 +22,10 @@ suite("the token", () => {
       await enter(TOKEN);
       await settled(page);
       await page.reload();
+      await settled(page);
       await page.locator(".top table").waitFor();
 
-      await press(page, "Copy as curl", ".top");
-      const command = await clipboard(page);
+      const command = await copied(page.locator(".top .curl"));
       const answer = execSync(`${command} --silent --noproxy '*'`, { env: { ...process.env, TOKEN } });
       assert.equal(JSON.parse(answer).profile, "example");
 
