@@ -47,6 +47,7 @@ suite("the controls", () => {
   });
 
   pageTest("the click that ends the typing in a filter acts", async (page) => {
+    await page.clock.install();
     await open(page);
     const clicks = [
       ["Index", page.getByRole("button", { name: "Functions" }), { by: "function" }],
@@ -56,7 +57,10 @@ suite("the controls", () => {
     for (const [focus, control, change] of clicks) {
       await (await filter(page, "focus")).fill(focus);
       const before = await stateOf(page);
+      // The page gives up on a long press, so its time stands still.
+      await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 600_000);
       await control.click({ delay: 250 });
+      await page.clock.resume();
       await settled(page);
       assert.deepEqual(await stateOf(page), { ...before, focus, ...change });
     }
