@@ -1,5 +1,6 @@
 """Files and directories change under the daemon, and clients come and go."""
 
+import contextlib
 import gzip
 import http.client
 import os
@@ -45,6 +46,16 @@ def rename_over(path, data):
 
 def cpu_ticks(daemon):
     return sum(map(int, Path(f"/proc/{daemon.process.pid}/stat").read_text().rsplit(")")[-1].split()[11:13]))
+
+
+def lasting_descriptors(pid, directory):
+    """Without those that the daemon holds for a moment whenever it looks into the directory."""
+    numbers = set()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if not link.readlink().is_relative_to(directory.resolve()):
+                numbers.add(int(link.name))
+    return numbers
 
 
 def await_polls(daemon, directory):
@@ -376,7 +387,7 @@ def test_names_come_back_after_a_lack_of_descriptors(path):
         connection.request("GET", "/healthz")
         connection.getresponse().read()
         limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
-        taken = {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
+        taken = lasting_descriptors(pid, path.parent)
         first_free = min(set(range(len(taken) + 1)) - taken)
         resource.prlimit(pid, resource.RLIMIT_NOFILE, (first_free + 1, limits[1]))  # The profile's, and no more.
         record()
