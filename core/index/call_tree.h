@@ -68,9 +68,12 @@ class TreeSlice {
     return FrameAt(ascent.holder, ascent.levels_left);
   }
 
+  // Asks for the memory of the frame that `Ascend` would give.
   void PrefetchAbove(Ascent ascent) const {
-    const Limb& limb = limbs_[ascent.holder];
-    PrefetchLine(frames_.data() + limb.first_node + std::max<int>(ascent.levels_left - limb.shared - 1, 0));
+    if (ascent.levels_left == 0) return;
+    const Limb& last = limbs_[ascent.holder];
+    const Limb& limb = limbs_[ascent.levels_left == last.shared ? last.parent : ascent.holder];
+    PrefetchLine(frames_.data() + limb.first_node + (ascent.levels_left - limb.shared - 1));
   }
 
   // The nodes whose frame `is_wanted`, each before those below it, in `buffer`. A pass over such a list has no branch

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -22,6 +23,16 @@ struct Totals {
     cold_contexts += other.cold_contexts;
     return *this;
   }
+
+  // Takes away a part. The result means nothing if the whole has saturated.
+  [[gnu::always_inline]] Totals& operator-=(const Totals& part) {
+    for (std::size_t row = 0; row < values.size(); ++row) values[row] -= part.values[row];
+    contexts -= part.contexts;
+    cold_contexts -= part.cold_contexts;
+    return *this;
+  }
+
+  bool has_saturated() const { return std::ranges::count(values, UINT64_MAX) != 0; }
 
   std::uint64_t operator[](Metric metric) const { return values[static_cast<std::size_t>(metric)]; }
   std::uint64_t& operator[](Metric metric) { return values[static_cast<std::size_t>(metric)]; }

@@ -65,6 +65,12 @@ class FlameGrower {
     std::uint64_t size = 0;
   };
 
+  // The offshoot that gets what the others leave of their parent's totals, so that its strands need no adding up.
+  struct Heir {
+    Key key = kNone;
+    BySide<Totals> totals;
+  };
+
   // A node that is not in the tree yet.
   struct Branch {
     std::optional<Guid> guid;
@@ -73,6 +79,7 @@ class FlameGrower {
     BySide<std::uint64_t> values{};
     std::uint64_t size = 0;
     BySide<std::vector<Strand>> strands;
+    std::optional<BySide<Totals>> totals;  // Only an heir's, and never saturated.
 
     // Whether it comes first.
     bool operator<(const Branch& other) const {
@@ -136,29 +143,55 @@ class FlameGrower {
     }
   }
 
+  // Where one strand goes next, which in deep stacks is where most of them go.
+  Key GuessHeir(const Branch& branch) const {
+    const std::size_t number = branch.strands[0].empty() ? sides_.size() - 1 : 0;
+    const std::span<const Strand> strands = branch.strands[number];
+    Key key = kNone;
+    if (!branch.guid || strands.empty()) return key;
+    sides_[number].paths.Step(strands.subspan(strands.size() / 2, 1), false, [&](FrameIndex frame, const Strand&) {
+      if (frame != kNoFrame) key = sides_[number].KeyOf(frame);
+    });
+    return key;
+  }
+
+  Offshoot& OffshootOf(Key key) {
+    if (offshoot_of_key_[key] == kNone) {
+      offshoot_of_key_[key] = static_cast<std::uint32_t>(offshoots_.size());
+      offshoots_.push_back({key});
+    }
+    return offshoots_[offshoot_of_key_[key]];
+  }
+
   // Also finds its offshoots.
   void AddNode(const Branch& branch) {
     FlameNode node{branch.guid, branch.level};
     offshoots_.clear();
     for (auto& steps : steps_) steps.clear();
+    heir_ = {GuessHeir(branch)};
+    BySide<Totals> others;
     Step(branch, [&](const Side& side, std::size_t number, FrameIndex frame, const Strand& strand) {
+      std::uint64_t* value = &ValuesOf(node, number).self;
+      if (frame != kNoFrame) {
+        const Key key = side.KeyOf(frame);
+        Offshoot& offshoot = OffshootOf(key);
+        ++offshoot.strand_count[number];
+        if (branch.guid) steps_[number].push_back({key, strand});
+        if (key == heir_.key) {
+          if (!branch.totals) heir_.totals[number] += side.paths.TotalsOf(strand);
+          return;
+        }
+        value = &offshoot.values[number];
+      }
       const Totals totals = side.paths.TotalsOf(strand);
-      FlameValues& values = ValuesOf(node, number);
-      values.totals += totals;
-      if (frame == kNoFrame) {
-        values.self = SaturatingAdd(values.self, totals[options_.metric]);
-        return;
-      }
-      const Key key = side.KeyOf(frame);
-      if (offshoot_of_key_[key] == kNone) {
-        offshoot_of_key_[key] = static_cast<std::uint32_t>(offshoots_.size());
-        offshoots_.push_back({key});
-      }
-      Offshoot& offshoot = offshoots_[offshoot_of_key_[key]];
-      offshoot.values[number] = SaturatingAdd(offshoot.values[number], totals[options_.metric]);
-      ++offshoot.strand_count[number];
-      if (branch.guid) steps_[number].push_back({key, strand});
+      others[number] += totals;
+      *value = SaturatingAdd(*value, totals[options_.metric]);
     });
+    for (std::size_t side = 0; side < sides_.size(); ++side) {
+      if (branch.totals) (heir_.totals[side] = (*branch.totals)[side]) -= others[side];
+      ValuesOf(node, side).totals = others[side] += heir_.totals[side];
+      if (heir_.key != kNone) OffshootOf(heir_.key).values[side] = heir_.totals[side][options_.metric];
+    }
     for (Offshoot& offshoot : offshoots_) {
       offshoot_of_key_[offshoot.key] = kNone;
       offshoot.size = SizeOf(offshoot.values);
@@ -191,6 +224,9 @@ class FlameGrower {
     for (const Offshoot& offshoot : offshoots_) {
       offshoot_of_key_[offshoot.key] = static_cast<std::uint32_t>(branches.size());
       branches.push_back({guids_[offshoot.key], nodes_.size() - 1, parent.level + 1, offshoot.values, offshoot.size});
+      if (offshoot.key == heir_.key && std::ranges::none_of(heir_.totals, &Totals::has_saturated)) {
+        branches.back().totals = heir_.totals;
+      }
       for (std::size_t side = 0; side < sides_.size(); ++side) {
         branches.back().strands[side].reserve(offshoot.strand_count[side]);
       }
@@ -227,6 +263,7 @@ class FlameGrower {
   std::deque<Side> sides_;
   std::vector<Guid> guids_;  // By key.
   std::vector<Offshoot> offshoots_;
+  Heir heir_;
   // The strands of all offshoots. The first step would fill it with every context, so that one is taken twice instead.
   BySide<std::deque<std::pair<Key, Strand>>> steps_;
   std::vector<std::uint32_t> offshoot_of_key_;  // All kNone between steps.

@@ -124,7 +124,7 @@ class RunTotals {
       sum += selection.TotalsOf(slice.ContextAt(context));
       if ((context + 1) % kStride == 0) before_[(context + 1) / kStride] = sum;
     }
-    has_saturated_ = std::ranges::count(sum.values, UINT64_MAX) != 0;
+    has_saturated_ = sum.has_saturated();
   }
 
   [[gnu::always_inline]] Totals Of(std::size_t begin, std::size_t end) const {
@@ -132,9 +132,7 @@ class RunTotals {
     const std::size_t last = end / kStride;
     if (has_saturated_ || (kStride > 1 && first >= last)) return AddUp(begin, end);
     Totals totals = before_[last];
-    for (const Metric metric : kAllMetrics) totals[metric] -= before_[first][metric];
-    totals.contexts -= before_[first].contexts;
-    totals.cold_contexts -= before_[first].cold_contexts;
+    totals -= before_[first];
     if constexpr (kStride > 1) (totals += AddUp(begin, first * kStride)) += AddUp(last * kStride, end);
     return totals;
   }
