@@ -14,10 +14,7 @@ namespace {
 const std::chrono::system_clock::time_point kDaemonStart = std::chrono::system_clock::now();
 
 // Of every file that the profile's answers come from. Opening and closing it make no difference.
-std::string HashOfStamps(const ProfileStatus& status, const Settings& settings) {
-  const Source::Stamps stamps = status.generation != nullptr
-                                    ? status.generation->stamps()
-                                    : MakeSource(status.name, status.path, settings).TakeStamps();
+std::string HashOfStamps(const Source::Stamps& stamps) {
   std::uint64_t hash = 0;
   for (const std::optional<FileStamp>& stamp : stamps) {
     const FileStamp file = stamp.value_or(FileStamp());
@@ -26,12 +23,12 @@ std::string HashOfStamps(const ProfileStatus& status, const Settings& settings) 
   return fmt::format("{:016x}", hash);
 }
 
-void WriteProfile(JsonWriter& json, const ProfileStatus& status, const Settings& settings) {
+void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
   json.BeginObject().Member("name", status.name).Member("path", status.path).Member("default", status.is_default);
-  json.Member("state", status.state()).Text("error", status.problem()).Member("stamp", HashOfStamps(status, settings));
+  json.Member("state", status.state()).Text("error", status.problem()).Member("stamp", HashOfStamps(status.stamps));
   const Generation* open = status.generation.get();
-  if (status.stamp) {
-    json.Member("file_size", status.stamp->size).Member("modified", IsoTime(status.stamp->modified_ns));
+  if (const std::optional<FileStamp>& file = status.stamps.front()) {
+    json.Member("file_size", file->size).Member("modified", IsoTime(file->modified_ns));
   } else {
     json.Member("file_size", std::nullopt).Member("modified", std::nullopt);
   }
@@ -65,8 +62,7 @@ Answer AnswerProfiles(Call& call) {
   JsonWriter json;
   json.BeginObject().Member("started", IsoTimeWithMilliseconds(kDaemonStart));
   json.Text("default", catalog.default_name()).Member("count", count).Key("profiles").BeginArray();
-  for (const ProfileStatus& status : catalog.List(range.offset, range.limit))
-    WriteProfile(json, status, call.services().settings);
+  for (const ProfileStatus& status : catalog.List(range.offset, range.limit)) WriteProfile(json, status);
   const std::uint64_t next = range.offset + range.limit;
   json.EndArray().Text("next", next < count ? call.target().With({{"offset", std::to_string(next)}}) : "");
   return {json.EndObject().Finish()};

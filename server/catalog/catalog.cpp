@@ -1,7 +1,6 @@
 #include "server/catalog/catalog.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <iterator>
@@ -20,19 +19,8 @@ namespace {
 constexpr std::chrono::milliseconds kPatienceAtStart{400};
 // A directory of dumps that all lack their binary is not opened file by file in search of a default.
 constexpr int kMostFailedCandidates = 8;
-constexpr std::size_t kReopeningsForWarning = 4;
-constexpr std::chrono::minutes kChurnPeriod{1};
 
 const std::string& SlotName(const std::shared_ptr<Slot>& slot) { return slot->source().name; }
-
-// Each open profile holds a descriptor and a mapping. Connections may take three quarters of the descriptors, and
-// requests in flight keep profiles that have been closed.
-std::size_t MostOpenProfiles(const Settings& settings) {
-  rlimit descriptors{};
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  return std::min<std::size_t>(
-      {settings.max_open_profiles, descriptors.rlim_cur / 8, GuardedMapping::kMaxMappings / 2});
-}
 
 }  // namespace
 
@@ -42,7 +30,10 @@ Catalog::Catalog(Settings settings, Progress progress)
       on_callers_stop_(progress.stop, [this] { stop_.request_stop(); }),
       context_{settings_,
                {std::move(progress.report), stop_.get_token()},
-               std::make_shared<NameLoader>(settings_, &budget_)} {
+               std::make_shared<NameLoader>(settings_, &budget_)},
+      keeper_(context_, loaders_, [this](const Generation& fresh) {
+        if (fresh.id() > newest_first_generation_ && on_reloaded_) on_reloaded_();
+      }) {
   MapSources(SymbolTable({}), settings_.source_maps);  // A bad rule is wrong usage, with or without symbols.
   for (const Location& location : locations_) {
     directories_.push_back(location.is_directory ? std::optional(Directory(location.path, settings_.directory_depth))
@@ -62,7 +53,7 @@ Catalog::Catalog(Settings settings, Progress progress)
     const auto generation = slot->Acquire({}, MappingOptions().patience);
     if (const std::optional<Error> error = generation->symbols_error()) throw Error(*error);
     newest_first_generation_ = generation->id();
-    NoteOpened(slot);
+    keeper_.NoteOpened(slot);
   }
 }
 
@@ -108,14 +99,11 @@ void Catalog::Stop() {
   loaders_.Finish();
 }
 
-std::shared_ptr<Slot> Catalog::Named(std::string_view name) const {
-  const auto found = std::ranges::lower_bound(slots_, name, {}, SlotName);
-  return found != slots_.end() && SlotName(*found) == name ? *found : nullptr;
-}
-
 std::shared_ptr<Slot> Catalog::Lookup(std::string_view name) const {
   const Lock lock(mutex_);
-  return name.empty() ? default_slot_ : Named(name);
+  if (name.empty()) return default_slot_;
+  const auto found = std::ranges::lower_bound(slots_, name, {}, SlotName);
+  return found != slots_.end() && SlotName(*found) == name ? *found : nullptr;
 }
 
 std::shared_ptr<Slot> Catalog::Find(std::string_view name) const {
@@ -146,11 +134,10 @@ std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name, const 
   if (slot->Peek() != nullptr) return slot->Acquire(stop);
   try {
     std::shared_ptr<const Generation> generation = slot->Acquire(stop);
-    NoteOpened(slot);
+    keeper_.NoteOpened(slot);
     return generation;
   } catch (const Error&) {
-    const Lock lock(mutex_);
-    in_use_.try_emplace(slot);
+    keeper_.NoteFailed(slot);
     throw;
   }
 }
@@ -160,7 +147,7 @@ std::size_t Catalog::size() const {
   return slots_.size();
 }
 
-Catalog::Slots Catalog::slots() const {
+Slots Catalog::slots() const {
   const Lock lock(mutex_);
   return slots_;
 }
@@ -181,7 +168,7 @@ std::vector<ProfileStatus> Catalog::List(std::size_t offset, std::size_t limit) 
 }
 
 std::vector<ProfileStatus> Catalog::ListInUse() const {
-  std::vector<ProfileStatus> statuses = StatusesOf(InUse());
+  std::vector<ProfileStatus> statuses = StatusesOf(keeper_.InUse());
   std::erase_if(statuses, [](const ProfileStatus& status) { return status.generation == nullptr && !status.error; });
   std::ranges::sort(statuses, {}, &ProfileStatus::name);
   return statuses;
@@ -194,63 +181,6 @@ std::vector<ProfileStatus> Catalog::StatusesOf(const Slots& slots) const {
     statuses.emplace_back(slot->status()).is_default = SlotName(slot) == chosen;
   }
   return statuses;
-}
-
-Catalog::Slots Catalog::InUse() const {
-  const Lock lock(mutex_);
-  Slots slots;
-  for (const auto& [slot, chores] : in_use_) {
-    if (Named(SlotName(slot)) == slot) slots.push_back(slot);
-  }
-  return slots;
-}
-
-void Catalog::NoteOpened(const std::shared_ptr<Slot>& slot) {
-  const Slot::Clock::time_point now = Slot::Clock::now();
-  bool is_churning = false;
-  {
-    const Lock lock(mutex_);
-    in_use_.try_emplace(slot);
-    if (slot->TakeClosingTime() > now - kChurnPeriod && now >= next_churn_warning_) {
-      std::erase_if(reopenings_, [&](Slot::Clock::time_point time) { return time < now - kChurnPeriod; });
-      reopenings_.push_back(now);
-      is_churning = reopenings_.size() >= kReopeningsForWarning;
-      if (is_churning) next_churn_warning_ = now + kChurnPeriod;
-    }
-  }
-  if (is_churning) {
-    spdlog::warn(
-        "profiles keep evicting each other, the last being '{}'; raise --profile-memory (now {} bytes), or "
-        "--max-open-profiles and the limit on open files (now {} profiles)",
-        SlotName(slot), settings_.profile_memory_bytes, MostOpenProfiles(settings_));
-  }
-  CloseIdle();
-}
-
-void Catalog::CloseIdle() {
-  struct OpenSlot {
-    Slot::Clock::time_point last_used;
-    std::shared_ptr<Slot> slot;
-    std::uint64_t bytes;
-  };
-  std::vector<OpenSlot> open;
-  for (std::shared_ptr<Slot>& slot : InUse()) {
-    if (const auto generation = slot->Peek()) open.push_back({slot->last_used(), slot, generation->memory_bytes()});
-  }
-  std::ranges::sort(open, std::greater(), &OpenSlot::last_used);
-  const std::size_t most_open = MostOpenProfiles(settings_);
-  std::uint64_t bytes = 0;
-  for (std::size_t i = 0; i < open.size(); ++i) {
-    bytes += open[i].bytes;
-    // The one in use stays, whatever its size.
-    if (i > 0 && (i >= most_open || bytes > settings_.profile_memory_bytes)) open[i].slot->Close();
-  }
-  Slots dropped;  // They end after the lock is released.
-  const Lock lock(mutex_);
-  for (const auto& [slot, chores] : in_use_) {
-    if (!chores.is_running && (!slot->is_in_use() || Named(SlotName(slot)) != slot)) dropped.push_back(slot);
-  }
-  for (const std::shared_ptr<Slot>& slot : dropped) in_use_.erase(slot);
 }
 
 void Catalog::RebuildSlots() {
@@ -275,10 +205,13 @@ void Catalog::RebuildSlots() {
       file.slot = is_served ? add(name, file.path, file.slot, locations_[i].path) : nullptr;
     }
   }
-  Slots slots;
-  for (auto& [name, slot] : by_name) slots.push_back(std::move(slot));
+  for (const std::shared_ptr<Slot>& old : slots()) {
+    if (const auto now = by_name.find(SlotName(old)); now == by_name.end() || now->second != old) old->Retire();
+  }
+  Slots rebuilt;
+  for (auto& [name, slot] : by_name) rebuilt.push_back(std::move(slot));
   const Lock lock(mutex_);
-  slots_.swap(slots);
+  slots_.swap(rebuilt);
 }
 
 bool Catalog::ChooseDefault(std::chrono::milliseconds patience) {
@@ -301,7 +234,7 @@ bool Catalog::ChooseDefault(std::chrono::milliseconds patience) {
 std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chrono::milliseconds patience) {
   const std::shared_ptr<Slot> present = has_good_default_ ? Lookup("") : nullptr;
   const auto is_servable = [](const Slot& slot) { return slot.Peek() != nullptr || !slot.is_in_use(); };
-  const bool may_wait = present != nullptr && is_servable(*present) && Lookup(SlotName(present)) == present;
+  const bool may_wait = present != nullptr && is_servable(*present) && !present->has_retired();
   int failed = 0;
   bool is_trying = false;
   for (ListedFile* file : directory.newest_first()) {
@@ -320,7 +253,7 @@ std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chro
     if (!may_wait && (outlook == Outlook::kGzipped || !file->slot->source().binaries.empty())) return file->slot;
     if (may_wait && failed < kMostFailedCandidates && !std::exchange(is_trying, true)) {
       file->slot->Touch();
-      StartTending(file->slot, {});
+      keeper_.StartTending(file->slot, {});
     }
   }
   return nullptr;
@@ -333,9 +266,9 @@ void Catalog::Poll(const std::vector<ReloadRequest>& reloads) {
   if (has_changed) RebuildSlots();
   has_changed |= ChooseDefault({});
   for (auto& [location, profile] : newest_) profile.Follow(*directories_[location]);
-  CloseIdle();
-  for (const std::shared_ptr<Slot>& slot : InUse()) {
-    if (slot->is_in_use() && (!reloads.empty() || slot->NeedsTending())) StartTending(slot, reloads);
+  keeper_.CloseIdle();
+  for (const std::shared_ptr<Slot>& slot : keeper_.InUse()) {
+    if (slot->is_in_use() && (!reloads.empty() || slot->NeedsTending())) keeper_.StartTending(slot, reloads);
   }
   if (has_changed && on_reloaded_) on_reloaded_();
 }
@@ -352,32 +285,6 @@ void Catalog::WatchLoop() {
     requested_.wait_for(mutex_, stop, settings_.poll_interval,
                         [this]() REQUIRES(mutex_) { return !reload_requests_.empty(); });
     reloads.swap(reload_requests_);
-  }
-}
-
-void Catalog::StartTending(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads) {
-  const Lock lock(mutex_);
-  Chores& chores = in_use_[slot];
-  chores.reloads.insert(chores.reloads.end(), reloads.begin(), reloads.end());
-  if (!chores.is_running) chores.is_running = loaders_.Submit([this, slot] { Tend(slot); });
-}
-
-void Catalog::Tend(const std::shared_ptr<Slot>& slot) {
-  for (bool is_first = true;; is_first = false) {
-    std::vector<ReloadRequest> reloads;
-    {
-      const Lock lock(mutex_);
-      Chores& chores = in_use_[slot];
-      reloads.swap(chores.reloads);
-      chores.is_running = (is_first || !reloads.empty()) && !stop_.stop_requested();
-      if (!chores.is_running) return;
-    }
-    try {
-      const std::shared_ptr<const Generation> fresh = slot->Tend(!reloads.empty());
-      if (fresh != nullptr && fresh->id() > newest_first_generation_ && on_reloaded_) on_reloaded_();
-    } catch (const std::exception& error) {
-      if (!stop_.stop_requested()) spdlog::error("{}: cannot load it: {}", SlotName(slot), error.what());
-    }
   }
 }
 

@@ -15,13 +15,13 @@
 #include "core/base/mutex.h"
 #include "core/base/worker_pool.h"
 #include "server/catalog/directory.h"
+#include "server/catalog/keeper.h"
 #include "server/catalog/newest.h"
 #include "server/catalog/slot.h"
 
 namespace memprofd {
 
-// The profiles that are served, by name. It follows their files and directories, and closes the one that has been
-// idle longest when too many are open or they take too much memory. Safe from any thread.
+// The profiles that are served, by name. It follows their files and directories. Safe from any thread.
 class Catalog {
  public:
   // Opens the profiles that are named as files, and throws if one of them, or its symbols, cannot be used.
@@ -53,7 +53,7 @@ class Catalog {
 
   // None of these waits for an opening or for names, and the lists are by name.
   std::size_t size() const;
-  std::vector<std::shared_ptr<Slot>> slots() const;
+  Slots slots() const;
   // Empty while there is no profile.
   std::string default_name() const;
   std::vector<ProfileStatus> List(std::size_t offset = 0, std::size_t limit = SIZE_MAX) const;
@@ -69,23 +69,10 @@ class Catalog {
   const ReloadCounts& reloads() const { return context_.reloads; }
 
  private:
-  using Slots = std::vector<std::shared_ptr<Slot>>;
-  // Calls the `done` of a reload when the last slot lets go of it.
-  using ReloadRequest = std::shared_ptr<const void>;
-
-  struct Chores {
-    bool is_running = false;
-    std::vector<ReloadRequest> reloads;  // That have yet to start.
-  };
-
-  std::shared_ptr<Slot> Named(std::string_view name) const REQUIRES(mutex_);
   std::shared_ptr<Slot> Lookup(std::string_view name) const;
   // The same for a request, which counts as a use.
   std::shared_ptr<Slot> Find(std::string_view name) const;
   std::vector<ProfileStatus> StatusesOf(const Slots& slots) const;
-  Slots InUse() const;
-  void NoteOpened(const std::shared_ptr<Slot>& slot);
-  void CloseIdle();
 
   // These are the constructor's, and then the watching thread's.
   void RebuildSlots();
@@ -93,9 +80,6 @@ class Catalog {
   std::shared_ptr<Slot> NewestReady(const Directory& directory, std::chrono::milliseconds patience);
   void Poll(const std::vector<ReloadRequest>& reloads);
   void WatchLoop();
-
-  void StartTending(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads);
-  void Tend(const std::shared_ptr<Slot>& slot);
 
   const Settings settings_;
   MemoryBudget budget_{settings_.work_memory_bytes, settings_.work_timeout};
@@ -112,14 +96,12 @@ class Catalog {
   mutable Mutex mutex_;
   Slots slots_ GUARDED_BY(mutex_);  // By name.
   std::shared_ptr<Slot> default_slot_ GUARDED_BY(mutex_);
-  std::map<std::shared_ptr<Slot>, Chores> in_use_ GUARDED_BY(mutex_);  // Open, failed or being tended.
-  std::vector<Slot::Clock::time_point> reopenings_ GUARDED_BY(mutex_);
-  Slot::Clock::time_point next_churn_warning_ GUARDED_BY(mutex_);
   std::vector<ReloadRequest> reload_requests_ GUARDED_BY(mutex_);
   std::condition_variable_any requested_;
 
   // Many, so that profiles with one binary share its reading, and small ones pass large ones. The budget bounds them.
   WorkerPool loaders_{"memprofd-load", 16};
+  Keeper keeper_;
   std::jthread watcher_;
 };
 

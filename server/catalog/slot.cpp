@@ -222,8 +222,8 @@ ProfileStatus Slot::status() const {
     if (has_failed_) status.error = setback_->error;
     status.is_reopened = is_reopened_;
   }
-  status.stamp = status.generation != nullptr ? status.generation->stamp() : FileStamp::Of(source_.path);
-  if (status.stamp) status.totals = TotalsOf(*status.stamp);
+  status.stamps = status.generation != nullptr ? status.generation->stamps() : source_.TakeStamps();
+  if (const std::optional<FileStamp>& file = status.stamps.front()) status.totals = TotalsOf(*file);
   return status;
 }
 

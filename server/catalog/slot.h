@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/lazy.h"
 #include "core/base/mutex.h"
@@ -20,8 +21,8 @@ struct ProfileStatus {
   bool is_default = false;
   bool is_named = false;                         // As an argument, and not only found in a directory.
   std::shared_ptr<const Generation> generation;  // Null while it is closed.
-  std::optional<FileStamp> stamp;                // Of the file that is served, or would be.
-  std::shared_ptr<const KnownTotals> totals;     // Of that file, if it has been read.
+  Source::Stamps stamps;                         // Of the files that are served, or would be.
+  std::shared_ptr<const KnownTotals> totals;     // Of the profile, if it has been read.
   std::optional<Error> error;                    // Why the present files were not loaded.
   bool is_reopened = false;                      // After it was closed to make room.
 
@@ -87,6 +88,9 @@ class Slot {
   std::optional<Clock::time_point> TakeClosingTime();
   void Touch() { last_used_ = Clock::now(); }
   Clock::time_point last_used() const { return last_used_; }
+  // Its name is no longer served, or is another slot's.
+  void Retire() { has_retired_ = true; }
+  bool has_retired() const { return has_retired_; }
   ProfileStatus status() const;
 
  private:
@@ -115,6 +119,7 @@ class Slot {
   const Source source_;
   SlotContext& context_;
   std::atomic<Clock::time_point> last_used_;
+  std::atomic<bool> has_retired_ = false;
   LazyByKey<std::shared_ptr<const Generation>> opening_;  // Lets callers that arrive together open it once.
 
   mutable Mutex mutex_;  // Held only briefly.
@@ -130,5 +135,7 @@ class Slot {
   bool has_failed_ GUARDED_BY(mutex_) = false;  // Otherwise a setback is that of the current generation's names.
   bool has_news_ GUARDED_BY(mutex_) = false;    // The log lacks the setback.
 };
+
+using Slots = std::vector<std::shared_ptr<Slot>>;
 
 }  // namespace memprofd

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include "core/base/mutex.h"
+#include "core/base/worker_pool.h"
+#include "server/catalog/slot.h"
+
+namespace memprofd {
+
+// Calls the `done` of a reload when the last slot lets go of it.
+using ReloadRequest = std::shared_ptr<const void>;
+
+// Looks after the slots that are in use: it has each tended by one thread at a time, and closes the one that has been
+// idle longest when too many are open or they take too much memory. Safe from any thread.
+class Keeper {
+ public:
+  // `on_fresh` is called on one of the `loaders`, once for each generation. They have to finish before this ends.
+  Keeper(const SlotContext& context, WorkerPool& loaders, std::function<void(const Generation&)> on_fresh)
+      : settings_(context.settings), stop_(context.progress.stop), loaders_(loaders), on_fresh_(std::move(on_fresh)) {}
+
+  // Those that are open, have failed or are being tended, unless they have retired.
+  Slots InUse() const;
+
+  void NoteOpened(const std::shared_ptr<Slot>& slot);
+  void NoteFailed(const std::shared_ptr<Slot>& slot);
+  void CloseIdle();
+  void StartTending(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads);
+
+ private:
+  struct Chores {
+    bool is_running = false;
+    std::vector<ReloadRequest> reloads;  // That have yet to start.
+  };
+
+  void Tend(const std::shared_ptr<Slot>& slot);
+
+  const Settings& settings_;
+  const std::stop_token stop_;
+  WorkerPool& loaders_;
+  const std::function<void(const Generation&)> on_fresh_;
+
+  mutable Mutex mutex_;
+  std::map<std::shared_ptr<Slot>, Chores> in_use_ GUARDED_BY(mutex_);
+  std::vector<Slot::Clock::time_point> reopenings_ GUARDED_BY(mutex_);
+  Slot::Clock::time_point next_churn_warning_ GUARDED_BY(mutex_);
+};
+
+}  // namespace memprofd
