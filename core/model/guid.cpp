@@ -1,10 +1,10 @@
 #include "core/model/guid.h"
 
 #include <fmt/core.h>
-#include <md5.h>
 
-#include <array>
 #include <cstring>
+
+#include "core/base/md5.h"
 
 namespace memprofd {
 namespace {
@@ -19,11 +19,7 @@ std::string_view WithoutFinal(std::string_view marker, std::string_view name) {
 
 Guid GuidOf(std::string_view linkage_name) {
   const std::string_view name = WithoutFinal(".part.", WithoutFinal(".llvm.", linkage_name));
-  MD5_CTX context;
-  MD5Init(&context);
-  if (!name.empty()) MD5Update(&context, reinterpret_cast<const std::uint8_t*>(name.data()), name.size());
-  std::array<std::uint8_t, MD5_DIGEST_LENGTH> digest{};
-  MD5Final(digest.data(), &context);
+  const Md5 digest = Md5Of({name});
   Guid guid{};
   std::memcpy(&guid, digest.data(), sizeof guid);
   return guid;

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 #include <fmt/format.h>
-#include <md5.h>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
@@ -53,17 +52,6 @@ std::vector<Md5> ReadEntryChecksums(ByteCursor& in, unsigned offset_bytes) {
   return checksums;
 }
 
-Md5 DigestOf(std::string_view mark, std::string_view text) {
-  MD5_CTX context;
-  MD5Init(&context);
-  for (const std::string_view part : {mark, text}) {
-    if (!part.empty()) MD5Update(&context, reinterpret_cast<const std::uint8_t*>(part.data()), part.size());
-  }
-  Md5 digest{};
-  MD5Final(digest.data(), &context);
-  return digest;
-}
-
 std::string WithLineEnds(std::string_view text, std::string_view line_end) {
   std::string changed;
   changed.reserve(text.size());
@@ -75,8 +63,6 @@ std::string WithLineEnds(std::string_view text, std::string_view line_end) {
 }
 
 }  // namespace
-
-Md5 Md5Of(std::string_view text) { return DigestOf({}, text); }
 
 std::string Hex(const Md5& digest) { return fmt::format("{:02x}", fmt::join(digest, "")); }
 
@@ -110,7 +96,7 @@ bool HasChecksum(std::string_view text, const Md5& compiled) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const auto fits = [&](std::string_view body) {
-    return DigestOf({}, body) == compiled || DigestOf(kByteOrderMark, body) == compiled;
+    return Md5Of({body}) == compiled || Md5Of({kByteOrderMark, body}) == compiled;
   };
   return fits(text) || fits(WithLineEnds(text, "\n")) || fits(WithLineEnds(text, "\r\n"));
 }

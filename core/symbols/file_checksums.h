@@ -1,17 +1,15 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/md5.h"
+
 namespace memprofd {
 
-using Md5 = std::array<std::uint8_t, 16>;
-
-Md5 Md5Of(std::string_view text);
 std::string Hex(const Md5& digest);
 // Nothing unless it is 32 hex digits.
 std::optional<Md5> ParseMd5(std::string_view hex);

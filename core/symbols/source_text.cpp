@@ -64,7 +64,7 @@ std::optional<Md5> ChecksumIfCompiled(const std::string& path, std::span<const F
   if (!place.is_open()) return std::nullopt;
   try {
     const std::string text = ReadSourceFile(place, path);
-    if (FileStamp::Of(place).modified_ns <= built_ns && AreInPlace(functions, text)) return Md5Of(text);
+    if (FileStamp::Of(place).modified_ns <= built_ns && AreInPlace(functions, text)) return Md5Of({text});
   } catch (const Error&) {
     return std::nullopt;
   }
