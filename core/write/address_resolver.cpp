@@ -214,10 +214,13 @@ std::vector<std::string> AddressResolver::Notes() const {
         "was probably unloaded from that place, so record without calling dlclose",
         binary.stray_addresses, binary.chains.size(), binary.path));
   }
-  for (const std::string& path : Paths(/*used=*/false)) {
-    notes.push_back(fmt::format(
-        "{} was not used, because it matches none of the raw dumps: it is another build, or was unloaded with dlclose",
-        path));
+  for (const Binary& binary : binaries_) {
+    if (binary.symbolizer) continue;
+    notes.push_back(
+        fmt::format("{} was not used, because {}", binary.path,
+                    binary.build_id.empty()
+                        ? "it has no build id to match it by; to see its frames, link it with -Wl,--build-id"
+                        : "it matches none of the raw dumps: it is another build, or was unloaded with dlclose"));
   }
   return notes;
 }

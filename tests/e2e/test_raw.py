@@ -153,6 +153,13 @@ def test_a_program_linked_without_a_build_id_is_matched_by_its_layout(tmp_path):
     assert allocations("helper", tmp_path / "out") == THROUGH_HELPER
 
 
+def test_a_library_without_a_build_id_is_not_taken_for_another_build(program, tmp_path):
+    library = compile_program(tmp_path / "libplain.so", "-shared", "-fPIC", build_id="")
+    done = harness.run("get", "/summary", write(tmp_path / "raw", dump_of(program)), "--binary", program,
+                       "--binary", library)
+    assert f"{library} was not used, because it has no build id" in done.stderr
+
+
 def test_a_stripped_program_needs_its_debug_file(program, tmp_path):
     raw, stripped, debug = write(tmp_path / "raw", dump_of(program)), tmp_path / "stripped", tmp_path / "symbols"
     subprocess.run(["strip", program, "-o", stripped], check=True)
