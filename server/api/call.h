@@ -89,13 +89,13 @@ class Call {
   }
   const Names& RequireNames(const Generation& generation, std::string_view needed_for) const;
   Envelope EnvelopeOf(const Generation& generation, PageRange range = {}) const;
+  std::vector<std::string> Warnings() const;
 
   // A name counts as a linkage name if its hash `is_known`, and is otherwise looked up in the symbols.
   Guid Resolve(const Generation& generation, const FunctionRef& function, bool is_known) const;
 
  private:
   const Generation& Use(std::string_view name, std::string_view revision_parameter);
-  std::vector<std::string> Warnings() const;
   std::string LinkToPage(std::uint64_t offset) const;
 
   const Services& services_;

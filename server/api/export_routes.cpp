@@ -41,6 +41,7 @@ void ExportMember(const Call& whole, const SeriesMember& member, std::shared_ptr
     if (whole.services().hooks.on_warning) whole.services().hooks.on_warning(problem->what());
     return ExportProblemRow({member.name(), member.modified_ns()}, problem->what(), sink);
   }
+  if (const auto& on_warning = whole.services().hooks.on_warning) std::ranges::for_each(call->Warnings(), on_warning);
   member.slot->Remember(*last);
   ReadIntact(*call, [&] {
     ExportContextRows(*question, {member.name(), last->stamp().modified_ns}, [&](std::string_view bytes) {

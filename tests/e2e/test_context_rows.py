@@ -57,6 +57,12 @@ def test_a_bad_profile_has_one_row_and_the_rest_follow(tmp_path):
     assert "a.memprofdata" in done.stderr
 
 
+def test_a_name_that_cannot_be_hidden_in_one_of_many_gets_a_warning(tmp_path):
+    Image(records_of([((Frame(1),), counters(5))])).write(tmp_path / "bare.memprofdata")
+    done = harness.run("get", "/export/contexts?profiles=*&hide=Grow", tmp_path)
+    assert done.returncode == 0 and "hide cannot match a name or a file, because profile 'bare'" in done.stderr
+
+
 @pytest.mark.parametrize("query, words", [
     ("profiles=../*", "no profile's name matches"), ("profiles=*&profile=example", "one profile"),
     ("profiles=", "nightly-*"), ("last=0", "last"), ("order=size", "name")])
