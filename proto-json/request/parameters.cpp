@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "core/base/text.h"
 
@@ -144,9 +143,6 @@ FlameOptions ParseFlameOptions(const Target& target) {
   options.metric = ParseMetric(target, "metric").value_or(options.metric);
   options.max_nodes = target.Integer("max_nodes", 1, FlameOptions::kMostNodes).value_or(options.max_nodes);
   options.invert = target.Flag("invert");
-  for (const std::string_view step : SplitWords(target.Text("zoom").value_or(""), ',')) {
-    options.zoom.push_back(ParseFunction(step).guid);
-  }
   return options;
 }
 

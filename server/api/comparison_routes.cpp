@@ -1,3 +1,4 @@
+#include "core/base/text.h"
 #include "core/query/diff_functions.h"
 #include "core/query/selection.h"
 #include "proto-json/answers/flame_json.h"
@@ -15,6 +16,19 @@ std::optional<Scale> ParseBaseScale(const Target& target) {
   if (factor && is_normalized) Fail(ErrorCode::kBadRequest, "give base_scale or normalize, not both");
   if (factor || is_normalized) target.Required("base", "NAME, with a name from /profiles");
   return is_normalized ? std::nullopt : std::optional(Scale(factor.value_or(1)));
+}
+
+// A GUID that no profile has gives an empty graph, but a name has to be found.
+std::vector<Guid> ZoomPath(const Call& call) {
+  std::vector<Guid> path;
+  for (const std::string_view step : SplitWords(call.target().Text("zoom").value_or(""), ',')) {
+    const FunctionRef function = ParseFunction(step);
+    const bool is_known = std::ranges::any_of(call.used(), [&](const UsedProfile& used) {
+      return used.generation->profile().Functions(call.stop()).Find(function.guid).has_value();
+    });
+    path.push_back(call.Resolve(*call.used().front().generation, function, is_known));
+  }
+  return path;
 }
 
 // Pairs the two, and gives what the base is multiplied by.
@@ -51,6 +65,7 @@ Answer AnswerFlame(Call& call) {
   const Generation* base = target.Text("base").value_or("").empty() ? nullptr : &call.OpenBase();
   Question question = call.Ask(generation, FlameScratchBytes);
   const Envelope envelope = call.EnvelopeOf(generation);
+  options.zoom = ZoomPath(call);
   if (base == nullptr) return {FlameJson(envelope, nullptr, BuildFlame(question, nullptr, options), options, format)};
   Question before = call.AskRanked(*base, {.metric = options.metric});
   options.base_scale = PrepareComparison(before, question, asked_scale, options.metric);

@@ -1,6 +1,7 @@
 """The explorer's files are in the program, and are served with the headers that keep names from becoming code."""
 
 import re
+from urllib.parse import quote
 
 import pytest
 
@@ -61,3 +62,11 @@ def test_a_zoomed_flame_graph_names_its_path():
     path = [{"name": node["name"], "guid": node["guid"]} for node in (main, main["children"][0])]
     zoomed = harness.get(f"/flame?zoom={path[0]['guid']},{path[1]['guid']}", harness.EXAMPLE)
     assert zoomed["zoom"] == path and path[0]["name"] == "main"
+
+
+def test_a_zoom_finds_a_name_as_the_graph_spells_it_or_says_that_there_is_none():
+    step = harness.get("/flame?max_nodes=3", harness.EXAMPLE)["root"]["children"][0]["children"][0]
+    root = harness.get(f"/flame?zoom=main,{quote(step['name'])}", harness.EXAMPLE)["root"]
+    assert "::" in step["name"] and (root["guid"], root["totals"]) == (step["guid"], step["totals"])
+    done = harness.run("get", "/flame?zoom=main,nowhere::Nothing", harness.EXAMPLE)
+    assert done.returncode != 0 and "nowhere::Nothing" in done.stderr
