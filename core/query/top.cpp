@@ -67,6 +67,7 @@ struct Score {
 
 struct ScoreTally {
   LargeVector<Score> scores;
+  std::vector<std::pair<ContextIndex, std::uint32_t>> own;  // A slice's contexts and the places that they start at.
   RunTotals<1> runs;
   TreeSlice::NodeBuffer buffer;
 };
@@ -78,17 +79,23 @@ std::vector<ScoreTally> ScorePlaces(const Selection& selection, const PlaceNumbe
     score.contexts += value_and_contexts.second;
   };
   const CallTree& tree = selection.Tree();
-  const auto add_slice = [&, metric = ranking.metric](ScoreTally& tally, ContextIndex first, std::size_t) {
+  const auto add_slice = [&, metric = ranking.metric](ScoreTally& tally, ContextIndex first, std::size_t end) {
     Score* const scores = tally.scores.data();
-    const TreeSlice& slice = tree.SliceOf(first);
-    tally.runs.Reset(selection, slice);
-    for (std::size_t context = 0; context < slice.size(); ++context) {
-      const FrameIndex frame = selection.FirstVisibleOf(slice.ContextAt(context));
+    tally.own.clear();
+    for (ContextIndex context = first; context < end; ++context) {
+      const FrameIndex frame = selection.FirstVisibleOf(context);
       // The nodes below leave out a leaf that shows only because all frames are hidden.
       if (frame == kNoFrame || (ranking.scope == Scope::kTotal && !selection.IsHidden(frame))) continue;
-      add(scores[place_of[frame]], tally.runs.Of(context, context + 1, metric));
+      tally.own.emplace_back(context, place_of[frame]);
+    }
+    // A loop of its own, so that the cache misses of the one before overlap.
+    for (const auto& [context, place] : tally.own) {
+      const Totals totals = selection.TotalsOf(context);
+      add(scores[place], {totals[metric], totals.contexts});
     }
     if (ranking.scope == Scope::kSelf) return;
+    const TreeSlice& slice = tree.SliceOf(first);
+    tally.runs.Reset(selection, slice);
     for (const TreeSlice::Node node :
          slice.ListNodes(tally.buffer, [&](FrameIndex at) { return !selection.IsHidden(at); })) {
       Score& score = scores[place_of[node.frame]];
@@ -191,6 +198,9 @@ void MarkDisagreement(const Selection& selection, const PlaceNumbers& places, st
     is_doubtful[chosen[row]] = true;
   }
   if (doubtful.empty()) return;
+  std::vector<std::uint8_t> is_at_doubtful(places.of_frame().size());  // By frame.
+  std::ranges::transform(places.of_frame(), is_at_doubtful.begin(),
+                         [&](std::uint32_t place) { return is_doubtful[place]; });
 
   const std::span<const Frame> frames = selection.question().profile.Frames().frames();
   const CallTree& tree = selection.Tree();
@@ -198,7 +208,7 @@ void MarkDisagreement(const Selection& selection, const PlaceNumbers& places, st
     const TreeSlice& slice = tree.SliceOf(first);
     for (ContextIndex context = first; context < last; ++context) {
       const FrameIndex frame = selection.FirstVisibleOf(context);
-      if (frame == kNoFrame || !is_doubtful[places.of_frame()[frame]]) continue;
+      if (frame == kNoFrame || is_at_doubtful[frame] == 0) continue;
       const Totals totals = selection.TotalsOf(context);
       if (totals.contexts == 0) continue;
       TreeSlice::Ascent ascent = slice.BelowLeafOf(CallTree::WithinSlice(context));
