@@ -26,8 +26,20 @@ install(CODE [[
   string(REPLACE "${command}" "ExecStart=${executable} serve" unit "${unit}")
   file(WRITE "${unit_file}" "${unit}")
 ]] COMPONENT program)
-install(FILES config/memprofd.toml DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
-install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program PATTERN memprofd.1 EXCLUDE)
+
+# The manual and all that it links to. The README, the pages and the files of config/ share one folder, so the links change.
+install(FILES config/memprofd.toml config/memprofd.service DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
+install(DIRECTORY docs/ docker DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program
+        REGEX "/(memprofd\\.1|Dockerfile|compose\\.yaml)$|\\.md$" EXCLUDE)
+file(GLOB pages CONFIGURE_DEPENDS README.md docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page IN LISTS pages)
+  file(READ ${page} text)
+  string(REGEX REPLACE "\\]\\((docs/|\\.\\./config/|\\.\\./)" "](" text "${text}")
+  cmake_path(GET page FILENAME name)
+  file(WRITE ${PROJECT_BINARY_DIR}/manual/${name} "${text}")
+  install(FILES ${PROJECT_BINARY_DIR}/manual/${name} DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
+endforeach()
 
 # These lie outside the prefix, so only the package has them.
 install(FILES config/memprofd.toml DESTINATION /etc/memprofd COMPONENT system EXCLUDE_FROM_ALL)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -29,7 +28,6 @@ def test_the_recipe_fails_a_change_that_allocates_more(tmp_path, allocations, st
     harness.install("cmark-gfm")
     for name in ("bin", "base", "change"):
         (tmp_path / name).mkdir()
-    (tmp_path / "bin/clang++").symlink_to(shutil.which("clang++-22"))
     (tmp_path / "bin/memprofd").symlink_to(harness.MEMPROFD)
     (tmp_path / "base/app.cpp").write_text(PROGRAM % ("", 50))
     (tmp_path / "change/app.cpp").write_text(PROGRAM % ("// A comment that moves\n// every line.", allocations))

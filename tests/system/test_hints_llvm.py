@@ -189,6 +189,7 @@ def test_the_manual_leads_to_a_hinted_binary(tmp_path, advice):
     toolchain.install(22)
     (tmp_path / "docs").symlink_to(harness.ROOT / "docs")
     page = (tmp_path / "docs" / "hints.md").read_text().replace('app="', f'app="{advice} ')
+    page = page.replace("docs=/usr/share/doc/memprofd", "docs=$PWD/docs")
     output = toolchain.call("bash", "-euc", "".join(re.findall(r"(?s)```sh\n(.*?)```", page)), cwd=tmp_path,
                             env={**os.environ, "PATH": f"{harness.MEMPROFD.parent}:{os.environ['PATH']}"})
     print(output)

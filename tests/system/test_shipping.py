@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 
@@ -24,7 +25,12 @@ def test_cmake_installs_within_the_prefix(tmp_path):
     assert (tmp_path / "share/man/man1/memprofd.1").exists()
     assert (tmp_path / "share/bash-completion/completions/memprofd").exists()
     assert f"ExecStart={tmp_path}/bin/memprofd serve" in (tmp_path / "lib/systemd/system/memprofd.service").read_text()
-    with Daemon(tmp_path / "share/doc/memprofd/example", binary=tmp_path / "bin/memprofd") as daemon:
+    manual = tmp_path / "share/doc/memprofd"
+    assert {page.name for page in manual.glob("*.md")} == {"README.md", *(p.name for p in harness.ROOT.glob("docs/*.md"))}
+    for page in manual.glob("*.md"):
+        for path in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (manual / path).exists(), f"{page.name} links to {path}"
+    with Daemon(manual / "example", binary=tmp_path / "bin/memprofd") as daemon:
         assert daemon.get("/summary?profile=example")["records"] > 0
     toolchain.call(tmp_path / "bin/memprofd", "record", "-o", tmp_path / "out", recorder.program(22), "return")
     totals = harness.get("/summary", tmp_path / "out.memprofdata")["totals"]
