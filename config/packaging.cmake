@@ -27,7 +27,7 @@ install(CODE [[
   file(WRITE "${unit_file}" "${unit}")
 ]] COMPONENT program)
 
-# The manual and all that it links to. The README, the pages and the files of config/ share one folder, so the links change.
+# The manual and all that it links to. They share one folder, so the links change.
 install(FILES config/memprofd.toml config/memprofd.service DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(DIRECTORY docs/ docker DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program
         REGEX "/(memprofd\\.1|Dockerfile|compose\\.yaml)$|\\.md$" EXCLUDE)

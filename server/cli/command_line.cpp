@@ -302,7 +302,8 @@ void AddRecord(CommandLine& line) {
   CLI::App& command = line.Add("record", "Run a program, and leave its profile: record [-o NAME] -- PROGRAM ARG...",
                                {Group::kInput, Group::kAnalysis},
                                [options](const Settings& settings) { return RunRecord(*options, settings); });
-  for (const char* flag : {"--symbols", "--private-copy", "--max-unpacked-size", "--cache-size"}) {
+  for (const char* flag :
+       {"--symbols", "--private-copy", "--max-unpacked-size", "--cache-size", "--optimized", "--compiler-report"}) {
     command.remove_option(command.get_option(flag));
   }
   command

@@ -51,7 +51,7 @@ void AddLenses(const FileReport& report, std::vector<const PlacedFunction*> func
   }
   if (functions.size() <= kMaxLensesPerLine) return;
   const std::string rest = fmt::format("{} more", functions.size() - kMaxLensesPerLine);
-  lenses.push_back(LensJson(line, rest, rest + " functions start on this line; /source lists them"));
+  lenses.push_back(LensJson(line, rest, rest + " functions start on this line; the explorer lists them all"));
 }
 
 bool HasNoneOf(std::optional<Metric> metric, const Figures& figures) { return metric && figures[*metric] == 0U; }

@@ -72,6 +72,7 @@ def test_a_profile_that_cannot_be_written_is_made_later(recorder):
 @pytest.mark.parametrize("flags, command, status, words", [
     ((), [], 2, "name one program"),
     (("--every", "often"), ["true"], 2, "--every: 'often'"),
+    (("--optimized=app",), ["true"], 2, "--optimized"),
     (("-o", "nowhere/out"), ["echo", "ran"], 1, "cannot write to nowhere"),
     (("-o", "out", "--from", "tmp"), [], 1, "tmp is not a folder that a recording"),
     ((), ["./missing"], 1, "cannot run ./missing: No such file"),

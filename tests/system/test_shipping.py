@@ -26,7 +26,8 @@ def test_cmake_installs_within_the_prefix(tmp_path):
     assert (tmp_path / "share/bash-completion/completions/memprofd").exists()
     assert f"ExecStart={tmp_path}/bin/memprofd serve" in (tmp_path / "lib/systemd/system/memprofd.service").read_text()
     manual = tmp_path / "share/doc/memprofd"
-    assert {page.name for page in manual.glob("*.md")} == {"README.md", *(p.name for p in harness.ROOT.glob("docs/*.md"))}
+    pages = {"README.md", *(page.name for page in harness.ROOT.glob("docs/*.md"))}
+    assert {page.name for page in manual.glob("*.md")} == pages
     for page in manual.glob("*.md"):
         for path in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (manual / path).exists(), f"{page.name} links to {path}"
