@@ -1,8 +1,8 @@
 // The sections of the report that list lines: findings, the largest, and those that changed. Each opens its source.
 import { html, note } from "../ui/dom.js";
-import { findingsList } from "../ui/findings_list.js";
-import { amount, count, counted, fraction, growth, share, signed, titleOf, trend } from "../ui/format.js";
-import { placeLinks } from "../ui/places.js";
+import { findingsList, unavailableNote } from "../ui/findings_list.js";
+import { amount, count, counted, fraction, growth, quoted, share, signed, titleOf, trend } from "../ui/format.js";
+import { placeLinks, toldApart } from "../ui/places.js";
 import { sourceListing } from "../ui/source_listing.js";
 import { bar, disagreementBadge, matchBadges, table, totalsColumns } from "../ui/table.js";
 import { section } from "./report_parts.js";
@@ -53,7 +53,7 @@ function folded(items, first) {
  * @param {Row[]} rows
  */
 function linesTable(report, metric, columns, rows) {
-  const element = table(sceneOf(report, metric), columns, rows);
+  const element = table(sceneOf(report, metric), columns, toldApart(rows));
   const drawn = [...element.tBodies[0].rows];
   drawn.forEach((row, index) => {
     const code = excerpt(report, rows[index], metric);
@@ -67,14 +67,18 @@ function linesTable(report, metric, columns, rows) {
     const button = html("button", { class: "opener", "aria-expanded": "false", "aria-label": "Source" });
     row.cells[0].firstElementChild?.prepend(button);
     row.classList.add("opens");
-    row.addEventListener("click", () => getSelection()?.isCollapsed !== false && onclick());
+    row.addEventListener(
+      "click",
+      ({ target }) => (target === button || getSelection()?.isCollapsed !== false) && onclick(),
+    );
   });
   return [element, folded(drawn, FIRST_ROWS)];
 }
 
 /** @param {Report} report */
 export function findingsSection(report) {
-  const { findings, unavailable, suggested_hide } = report;
+  const { unavailable, suggested_hide } = report;
+  const findings = toldApart(report.findings);
   const list = findingsList(findings, {
     below(finding) {
       const code = excerpt(report, finding, finding.metric);
@@ -87,9 +91,12 @@ export function findingsSection(report) {
     [],
     findings.length > 0 ? list : note("No line stands out."),
     folded([...list.querySelectorAll("li")], FIRST_FINDINGS),
-    unavailable.length > 0 && note(`This profile lacks the fields for these kinds: ${unavailable.join(", ")}.`),
+    unavailableNote(unavailable),
     suggested_hide &&
-      note("Allocation wrappers hide their callers. Make the report with --hide ", html("code", {}, suggested_hide)),
+      note(
+        "Allocation wrappers hide their callers. Make the report with ",
+        html("code", {}, `--hide ${quoted(suggested_hide)}`),
+      ),
   );
 }
 

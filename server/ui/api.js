@@ -1,4 +1,5 @@
 // Requests to the daemon. A target is a path and query without the leading slash, so that a proxy's prefix is kept.
+import { quoted } from "./format.js";
 import { askForToken, currentToken } from "./token.js";
 
 /** @import {Place} from "./types.js" */
@@ -80,9 +81,6 @@ export async function request(target, { signal, onBusy } = {}) {
 export async function ask(...parameters) {
   return (await request(...parameters)).json();
 }
-
-/** @param {string} word */
-const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** The same request for a shell. The token itself is never part of it. @param {string} target */
 export function curlOf(target, outputFile = "") {

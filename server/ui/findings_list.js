@@ -1,5 +1,5 @@
 // The findings of a profile: where, what was seen, and what to do about it.
-import { html } from "./dom.js";
+import { html, note } from "./dom.js";
 import { functionLink, sourceLink } from "./places.js";
 
 /** @import {Child} from "./dom.js" */
@@ -32,4 +32,9 @@ export function findingsList(findings, { placeOf = linksOf, below } = {}) {
     );
   });
   return html("ol", { class: "findings-list" }, ...items);
+}
+
+/** @param {string[]} kinds Those that could not be looked for. */
+export function unavailableNote(kinds) {
+  return kinds.length > 0 && note(`This profile lacks the fields for these kinds: ${kinds.join(", ")}.`);
 }

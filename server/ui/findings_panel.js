@@ -1,6 +1,6 @@
 // The few lines that are worth changing. The first are always in view, and the rest one click away.
 import { fill, html, note, setAttributes } from "./dom.js";
-import { findingsList } from "./findings_list.js";
+import { findingsList, unavailableNote } from "./findings_list.js";
 import { link } from "./links.js";
 import { Panel } from "./panel.js";
 import { toldApart } from "./places.js";
@@ -52,6 +52,7 @@ export function findingsPanel() {
       return [
         answer.suggested_hide && wrapperNote(scene, answer.suggested_hide),
         findings.length > 0 ? list : note("No line stands out."),
+        unavailableNote(answer.unavailable),
       ];
     });
   }

@@ -112,7 +112,7 @@ export class FlamePanel {
   async update(scene) {
     const { state } = scene;
     const metric = chosenMetric(scene);
-    this.#direction.update(state.invert && "true", [
+    this.#direction.update(state.invert, [
       ["", "Top down", "From main to the allocations"],
       ["true", "Inverted", "From the allocations to their callers"],
     ]);

@@ -23,7 +23,7 @@ export function titleOf(metric) {
 }
 
 /** @param {Metric} metric */
-export function isInBytes(metric) {
+function isInBytes(metric) {
   return metrics.get(metric)?.unit === "bytes";
 }
 
@@ -85,6 +85,11 @@ export function share(part, total) {
   const percent = 100 * fraction(part, total);
   if (percent === 0 || percent === 100) return `${percent}%`;
   return percent < 0.5 ? "<1%" : `${Math.min(Math.round(percent), 99)}%`;
+}
+
+/** As one word for a shell. @param {string} word */
+export function quoted(word) {
+  return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /** @param {keyof Totals} key @param {Figure} value */

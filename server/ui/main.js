@@ -21,7 +21,7 @@ import { hideTooltip, tooltip } from "./tooltip.js";
 import { topBar } from "./top_bar.js";
 import { totalsPanel } from "./totals_panel.js";
 import { trendPanel } from "./trend_panel.js";
-import { banner, warningsAbout } from "./warnings.js";
+import { banner, loadWarning, warningsAbout } from "./warnings.js";
 
 /** @import {State} from "./state.js" */
 /** @import {Part, Scene, Summary} from "./types.js" */
@@ -118,7 +118,8 @@ function showScene(scene, view) {
     banners,
     watcher.error !== undefined &&
       banner("warning", "The daemon does not answer.", "The page will refresh when it is back."),
-    ...warningsAbout(summary, watcher.entryOf(state.profile)),
+    ...[state.profile, state.base].map((name) => loadWarning(watcher.entryOf(name))),
+    ...warningsAbout(summary),
     state.base &&
       !["", "trend"].includes(state.view) &&
       banner("hint", `This view shows ${state.profile} alone.`, `The overview compares it with ${state.base}.`),

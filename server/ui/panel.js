@@ -101,7 +101,7 @@ export class Panel {
    * @param {(answer: any, askMore: AskMore) => Child[] | Promise<Child[]>} render May depend on the chosen metric.
    */
   async load(scene, path, parameters, render) {
-    const stamp = scene.stampOf(String(parameters.profile ?? "*"), String(parameters.base ?? ""));
+    const stamp = scene.stampOf(String(parameters.profile || "*"), String(parameters.base ?? ""));
     const target = path + queryOf(parameters);
     const key = `${stamp} ${target} ${scene.state.metric}`;
     // Back finds a panel as it was left, but another question does not start from an unrelated answer.

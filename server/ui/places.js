@@ -83,7 +83,7 @@ export function distance(lineOffset) {
 }
 
 /** @param {Place} place */
-export function lineOf(place) {
+function lineOf(place) {
   if (place.file && place.line) return `${place.file}:${place.line}`;
   const line = place.line_offset !== undefined && `line ${distance(place.line_offset)}`;
   return [place.file, line].filter(Boolean).join(", ");

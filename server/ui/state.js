@@ -56,6 +56,7 @@ export function currentState() {
   const query = new URLSearchParams(location.search);
   // Older links have a metric of their own for the lists.
   if (!query.get("metric")) query.set("metric", query.get("sort") ?? "");
+  query.set("invert", ["", "true", "1"].includes(query.get("invert") ?? "false") ? "true" : "");
   return /** @type {State} */ (valuesOf(KEYS, (key) => query.get(key) ?? ""));
 }
 

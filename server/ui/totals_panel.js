@@ -6,6 +6,7 @@ import { link } from "./links.js";
 import { chosenMetric, metricsOf, shownMetrics } from "./metrics.js";
 import { Panel, warningsIn } from "./panel.js";
 import { lensOf, navigate } from "./state.js";
+import { doubtsAboutBase } from "./warnings.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Change, Metric, Part, Scene, Summary, Totals} from "./types.js" */
@@ -97,10 +98,12 @@ export function totalsPanel(filterToggle) {
     panel.load(scene, isCompared ? "diff" : "summary", parameters, async (answer, askMore) => {
       // What `previous` stands for can change, and a shared link should not.
       if (isCompared && answer.base !== state.base) navigate({ base: answer.base }, { replace: true });
+      const doubts = isCompared ? doubtsAboutBase(await askMore("summary", { profile: answer.base }), summary) : [];
       return [
         isCompared ? changeTiles(scene, answer.totals) : totalTiles(scene, answer),
         state.type === "cold" && mixedNote((await askMore("summary", { ...lens, type: "mixed" })).totals),
         ...warningsIn(answer),
+        ...warningsIn({ warnings: doubts }),
       ];
     });
   }

@@ -31,7 +31,7 @@
  * @typedef {{base_guid?: string | null, base_line_offset?: number | null, base_line?: number | null}} BasePlace
  * @typedef {BasePlace & {removed?: boolean, unsure?: boolean}} Match
  * @typedef {Page & {totals: Change, rows: (Place & Change & Match)[]}} Diff
- * @typedef {{findings: Finding[], suggested_hide: string | null}} Findings
+ * @typedef {{findings: Finding[], unavailable: string[], suggested_hide: string | null}} Findings
  * @typedef {{text: string | null, text_fit: string, text_unavailable: string | null}} SourceText
  * @typedef {{line_count: number, function_count: number, lines: PlaceRow[], functions: PlaceRow[]}} SourceLists
  * @typedef {SourceText & SourceLists & {file: string}} Source

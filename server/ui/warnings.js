@@ -59,17 +59,32 @@ function binaryWarnings({ symbols, raw, totals }) {
   ];
 }
 
-/** @param {Summary} summary @param {ProfileEntry | undefined} entry */
-export function warningsAbout(summary, entry) {
+/** @param {ProfileEntry | undefined} entry */
+export function loadWarning(entry) {
+  return (
+    entry?.error &&
+    banner(
+      "warning",
+      "A file could not be loaded:",
+      entry.error,
+      entry.state === "degraded" && ". The page shows what was loaded before.",
+    )
+  );
+}
+
+/** What makes a comparison with this base less sure. @param {Summary} base @param {Summary} shown */
+export function doubtsAboutBase({ symbols, raw }, shown) {
+  return [
+    !symbols && shown.symbols && "The base has no symbols, so lines may be matched wrongly after an edit.",
+    symbols && symbols.fit !== "ok" && "The symbols of the base do not fit it wholly, so lines may be matched wrongly.",
+    raw && "The base is a raw dump, which lacks the blocks over 128 KiB that were alive at exit.",
+  ].filter((doubt) => typeof doubt === "string");
+}
+
+/** @param {Summary} summary */
+export function warningsAbout(summary) {
   const { symbols, raw } = summary;
   return [
-    entry?.error &&
-      banner(
-        "warning",
-        "A file could not be loaded:",
-        entry.error,
-        entry.state === "degraded" && ". The page shows what was loaded before.",
-      ),
     symbols
       ? fitWarning(symbols)
       : banner(

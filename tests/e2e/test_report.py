@@ -126,6 +126,12 @@ def test_chromium_opens_it_from_disk(tmp_path):
                 program(tmp_path / "old", 1, suffix=HOSTILE + "x" * 2000))
     report(tmp_path / "hostile.html", new, "--base", old, "--source-root", tmp_path)
     report(tmp_path / "many.html", wide(tmp_path / "many.memprofdata", 7000))
+    users = [((Frame(1), Frame(guid)), counters(200 * 10**guid, 200, 9000)) for guid in (3, 4, 5)]
+    instances = [((Frame(guid),), counters(guid)) for guid in (6, 7)]
+    wrapped = Image(records_of(users + instances)).write(tmp_path / "wrapped.memprofdata")
+    names = {1: "try_malloc", 3: "Keys", 4: "Values", 5: "Table", 6: "Take<char>", 7: "Take<int>"}
+    write_symbols(tmp_path / "wrapped.symbols.json", {guid: Symbol(name) for guid, name in names.items()})
+    report(tmp_path / "wrapped.html", wrapped)
     for name in ["yaml-empty-v4", "yaml-schema-none-v4", "yaml-extremes-v4", "yaml-empty-stack-v4",
                  "yaml-schema-no-density-v3"]:
         report(tmp_path / f"{name}.html", harness.fixture(name), "--base", harness.fixture("yaml-schema-none-v4"))

@@ -125,6 +125,24 @@ suite("freshness", () => {
     await assertShown(page, "example-after");
   });
 
+  pageTest("the trend gains a profile that appears", async (page) => {
+    await serve("night-1", "example");
+    await visit(page, "profile=example&view=trend&profiles=night-*");
+    await serve("night-2", "example-after");
+    await tick(page);
+    await page.locator(".points", { hasText: "night-2" }).waitFor();
+  });
+
+  pageTest("a comparison says when its base could not be loaded again", async (page) => {
+    await serve("spoilt", "example");
+    await visit(page, "profile=example-after&base=spoilt");
+    writeFileSync(`${DIRECTORY}/next`, "This is no profile.");
+    renameSync(`${DIRECTORY}/next`, `${DIRECTORY}/spoilt.memprofdata`);
+    await until(async () => (await api("profiles")).profiles.some(({ name, error }) => name === "spoilt" && error));
+    await tick(page);
+    await page.locator(".banner", { hasText: /could not be loaded.*spoilt/ }).waitFor();
+  });
+
   pageTest("symbols are replaced by others that fit as well", async (page) => {
     const symbols = readFileSync(`${EXAMPLES}/example.symbols.json`, "utf8");
     writeFileSync(`${DIRECTORY}/named.symbols.json`, symbols);

@@ -34,6 +34,7 @@ suite("the report", () => {
     assert.match(await textOf(page, ".tile"), /4\.0 KiB\+1\.0 KiB \(\+33\.3%\)/);
     assert.deepEqual(await texts(page, ".changes tbody .name"), ["parse", "grow"]);
     assert.deepEqual(await texts(page, ".changes tbody span:is(.grew, .shrank)"), ["+2.0 KiB", "−1.0 KiB"]);
+    await page.locator(".largest .name").first().selectText();
     await page.locator(".largest").getByRole("button", { name: "Source" }).first().press("Enter");
     assert.equal(await textOf(page, ".largest .marked code"), "code 21");
     assert.equal(await page.locator(".largest .line").count(), 7);
@@ -55,6 +56,11 @@ suite("the report", () => {
     };
     reportTest(`keeps names as text at ${viewport.width} pixels`, "hostile", check, { viewport, colorScheme: "dark" });
   }
+
+  reportTest("tells namesakes apart, and quotes the flag that hides a wrapper", "wrapped", async (page) => {
+    assert.deepEqual(await texts(page, ".largest .name"), ["try_malloc", "Take<int>", "Take<char>"]);
+    assert.match(await textOf(page, ".findings code"), /^--hide '[^']*try_malloc[^']*'$/);
+  });
 
   reportTest("says what it left out", "many", async (page) => {
     assert.match(await textOf(page, ".largest"), /Left out: 6,950 smaller lines, with 99% of bytes/);

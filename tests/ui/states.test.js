@@ -81,6 +81,25 @@ suite("odd profiles and errors", () => {
     ]);
   });
 
+  pageTest("a comparison warns of the symbols of its base", async (page) => {
+    await open(page, "profile=example&base=partial");
+    assert.match(await textOf(page, ".totals"), /symbols of the base do not fit/);
+    await open(page, "profile=example&base=tiny-llvm22-v4");
+    assert.match(await textOf(page, ".totals"), /base has no symbols/);
+  });
+
+  pageTest("names the kinds of findings that it could not look for", async (page) => {
+    await open(page, "profile=yaml-schema-no-density-v3");
+    assert.match(await textOf(page, ".findings"), /lacks the fields for these kinds: .*cold/);
+  });
+
+  pageTest("reads `invert` as the API does", async (page) => {
+    for (const [query, pressed] of Object.entries({ "invert=false": "false", "invert=0": "false", invert: "true" })) {
+      await open(page, `profile=example&${query}`);
+      assert.equal(await page.getByRole("button", { name: "Inverted" }).getAttribute("aria-pressed"), pressed, query);
+    }
+  });
+
   pageTest("warns of missing symbols and lists the functions", async (page) => {
     await open(page, "profile=partial");
     await page.getByRole("link", { name: "See which functions" }).click();
