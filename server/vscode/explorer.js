@@ -7,6 +7,12 @@ const vscode = require("vscode");
 
 const START_PATIENCE_MILLISECONDS = 120_000;
 
+/** The thresholds among the flags, as parameters. A daemon that runs elsewhere has its own. @param {string[]} flags */
+function thresholdsIn(flags) {
+  const found = flags.join("\n").matchAll(/^--(cold-lifetime|cold-density|hot-density)[=\n](.*)/gm);
+  return Object.fromEntries([...found].map(([, flag, value]) => [flag.replace("-", "_"), value]));
+}
+
 class Explorer {
   /** @type {{stop: () => void, address: Promise<string>} | undefined} */
   #daemon;
@@ -14,7 +20,8 @@ class Explorer {
   /** @param {Launch} launch @param {Record<string, string>} parameters Empty ones are left out. */
   async open(launch, parameters) {
     const base = launch.server || (await (this.#daemon ??= this.#start(launch)).address);
-    const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
+    const all = { ...parameters, ...(launch.server && thresholdsIn(launch.inputs)) };
+    const query = new URLSearchParams(Object.entries(all).filter(([, value]) => value));
     let page = vscode.Uri.parse(`${base.includes("://") ? "" : "http://"}${base.replace(/\/+$/, "")}/`);
     // In a browser, the step from a loopback address to a forwarded one would drop the query.
     if (vscode.env.uiKind === vscode.UIKind.Web) page = await vscode.env.asExternalUri(page);

@@ -49,7 +49,7 @@ class FindingsView {
   /** @param {Finding} finding */
   getTreeItem(finding) {
     const [title, icon] = KINDS[finding.kind] ?? [finding.kind, "info"];
-    const percent = Math.round(100 * finding.share);
+    const percent = Math.min(Math.round(100 * finding.share), finding.share < 1 ? 99 : 100);
     const item = new vscode.TreeItem(`${title} ${finding.kind === "held" ? "~" : ""}${percent || "<1"}%`);
     const place = finding.line ? `${path.basename(finding.file)}:${finding.line} ` : "";
     item.description = place + finding.function;
