@@ -22,5 +22,12 @@ install_missing() {
   } 9<"${BASH_SOURCE[0]}"
 }
 
+# What every build needs.
+install_build_tools() {
+  install_missing g++ cmake ninja-build ccache pkg-config libboost1.81-dev libboost-url1.81-dev nlohmann-json3-dev \
+    libspdlog-dev libfmt-dev libcli11-dev libtomlplusplus-dev libmd-dev zlib1g-dev libdw-dev libelf-dev libre2-dev \
+    libprotozero-dev libxxhash-dev libiberty-dev libzstd-dev liblzma-dev
+}
+
 # Run as a program, it installs its arguments.
 if [[ ${BASH_SOURCE[0]} == "$0" ]]; then install_missing "$@"; fi
