@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -24,6 +25,14 @@ using namespace std::chrono_literals;
 
 // For a process that is stopped, say. Its dump is then an earlier one.
 constexpr auto kAnswerPatience = 10min;
+
+// A process that has died keeps its number until its parent reaps it.
+bool IsRunning(pid_t pid) {
+  if (pid <= 0 || kill(pid, 0) != 0) return false;
+  const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  pollfd death{.fd = process.get(), .events = POLLIN};
+  return poll(&death, 1, 0) <= 0;
+}
 
 }  // namespace
 
@@ -92,7 +101,7 @@ void RecordingFolder::TakeSnapshots() const {
   syscall(SYS_futex, &board_->requests, FUTEX_WAKE, INT_MAX);
   const auto deadline = std::chrono::steady_clock::now() + kAnswerPatience;
   for (const ProcessSlot& process : processes()) {
-    while (process.answered < request && !process.has_ended && process.pid > 0 && kill(process.pid, 0) == 0) {
+    while (process.answered < request && !process.has_ended && IsRunning(process.pid)) {
       if (std::chrono::steady_clock::now() > deadline) {
         Fail(ErrorCode::kUnavailable, "process {} has taken no snapshot in {} minutes; continue it if it is stopped",
              process.pid.load(), kAnswerPatience.count());

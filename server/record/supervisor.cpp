@@ -145,6 +145,7 @@ int Supervisor::Run(const Program& program, const RecordingFolder& folder, const
   witness_.emplace();
   Clock::time_point phase_start = Clock::now();
   Clock::time_point last_snapshot = phase_start;
+  Clock::time_point last_use = phase_start;
   bool wants_snapshot = false;
   bool has_told = false;
   while (true) {
@@ -160,14 +161,16 @@ int Supervisor::Run(const Program& program, const RecordingFolder& folder, const
     const Clock::time_point now = Clock::now();
     if (program_status_) {
       if (was_running) phase_start = now, has_told = false;
-      const bool may_start = folder.processes().empty() && now < phase_start + kStartGrace && !Programs().empty();
-      if (!may_start && folder.processes().empty() && !Programs().empty()) {
+      const bool is_in_use = folder.IsInUse();
+      if (was_running || is_in_use) last_use = now;
+      if (!is_in_use && Programs().empty()) break;
+      if (now > last_use + kStartGrace) {
         spdlog::warn(
             "{} left a process behind, which is not waited for; if that starts the instrumented program, end the "
             "script with 'wait'",
             program.name());
+        break;
       }
-      if (!may_start && !folder.IsInUse()) break;
       PassDeathOn();
     }
 

@@ -47,6 +47,28 @@ def test_a_snapshot_and_then_sigterm(recorder):
     assert recorder.sizes() == ALWAYS
 
 
+def test_a_child_that_is_not_reaped_holds_no_snapshot_up(recorder):
+    with recorder.start(program(19), "zombie") as process:
+        process.send_signal(signal.SIGRTMIN)
+        harness.eventually(recorder.profile.exists)
+        process.terminate()
+        assert finish(process)[0] == -signal.SIGTERM
+
+
+def test_accesses_between_a_snapshot_and_exec_count(recorder):
+    with recorder.start(program(19), "late-exec") as process:
+        process.send_signal(signal.SIGRTMIN)
+        assert "wrote a snapshot" in process.stderr.readline()
+        print(file=process.stdin, flush=True)
+        assert finish(process)[0] == 0
+    assert recorder.totals()["Large"]["access_count"] == 500
+
+
+def test_a_late_start_in_the_background_is_recorded_or_told_of(recorder):
+    done = recorder.run("sh", "-c", '"$0" return; (sleep 0.2; "$0" return) &', program(19))
+    assert recorder.sizes()["Small"] == 2 * ALWAYS["Small"] or "left a process behind" in done.stderr
+
+
 @pytest.mark.parametrize("dashes", [["--"], []])
 def test_the_arguments_are_the_programs_own(recorder, dashes):
     words = ["--version", "-o", "", "[a,b]", "--", "--help", "a b", "++"]

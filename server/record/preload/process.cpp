@@ -27,7 +27,7 @@ std::atomic<ProcessSlot*> own_slot = nullptr;
 std::uint32_t parent_slot = kNoParent;
 constinit ProcessSlot slot_past_limit{};
 
-std::atomic<bool> has_allocated_since_snapshot = false;
+std::atomic<bool> is_dump_outdated = false;
 std::atomic<std::uint32_t> snapshot_lock = 0;
 bool is_recording_over = false;  // Guarded by the lock.
 [[gnu::tls_model("initial-exec")]] thread_local bool has_closed_gate = false;
@@ -60,13 +60,14 @@ ProcessSlot& ClaimSlot() {
 int UpdateDump(int first_attempt = 0, int end_attempt = kSnapshotAttempts) {
   ProcessSlot& slot = own_slot != nullptr ? *own_slot : ClaimSlot();
   if (is_recording_over || &slot == &slot_past_limit) return kNoFailure;
-  has_allocated_since_snapshot = false;
+  is_dump_outdated = false;
   return slot.failure = TakeSnapshot({SlotNumber(&slot), kLatestDump}, first_attempt, end_attempt);
 }
 
 void AnswerRequest() {
   LockSnapshots();
   UpdateDump();
+  is_dump_outdated = true;  // Accesses and lifetimes go on without any allocation.
   UnlockSnapshots();
 }
 
@@ -91,9 +92,9 @@ void NoteInheritance(const void* first_block, std::size_t size) {
 }
 
 void AfterAllocation(const void* block, std::size_t size) {
-  if (!has_allocated_since_snapshot.load(std::memory_order_relaxed)) {
+  if (!is_dump_outdated.load(std::memory_order_relaxed)) {
     if (own_slot == nullptr) NoteInheritance(block, size);
-    has_allocated_since_snapshot = true;
+    is_dump_outdated = true;
   }
   if (size > kLargestSmallBlock) {
     // The runtime keeps 32 bits of a size, and divides by them.
@@ -122,7 +123,7 @@ void AfterForkInChild() {
   OpenGateInChild();
   if (own_slot != nullptr) parent_slot = SlotNumber(own_slot);
   own_slot = nullptr;
-  has_allocated_since_snapshot = false;
+  is_dump_outdated = false;
   snapshot_lock = 0;
   recorded_process = ProcessId();
 }
@@ -194,7 +195,7 @@ Departure::Departure() {
   const AllSignalsBlocked blocked;
   LockSnapshots();
   // A search of PATH tries one exec after another.
-  if (has_allocated_since_snapshot) UpdateDump();
+  if (is_dump_outdated) UpdateDump();
   own_slot.load()->has_ended = true;
   UnlockSnapshots();
 }
