@@ -80,6 +80,7 @@ std::vector<Location> ParseLocations(const Settings& settings) {
       continue;
     }
     if (name.empty()) name = WithStrayBytesEscaped(ProfileName(path));
+    if (name.empty()) name = WithStrayBytesEscaped(path);  // As for a missing folder/. No name means the default.
     if (!names.insert(name).second) {
       Fail(ErrorCode::kBadRequest, "two profiles are named '{}'; tell them apart with NAME=PATH, as in other={}", name,
            path);

@@ -6,6 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import pytest
+
 import harness
 from harness import eventually
 from profiles import Frame, Image, counters, records_of
@@ -128,3 +130,9 @@ def test_a_link_to_a_selected_profile_does_not_count_twice(tmp_path):
         assert [point["profile"] for point in harness.get(f"/trend?{query}", tmp_path)["points"]] == selected
         rows = harness.run("get", f"/export/contexts?{query}", tmp_path).stdout
         assert re.findall(r'"profile":"(\w+)"', rows) == selected
+
+
+@pytest.mark.parametrize("others", [(), (harness.EXAMPLE,)])
+def test_a_missing_folder_is_named(tmp_path, others):
+    done = harness.run("get", "/summary", *others, "nosuch/", cwd=tmp_path)
+    assert done.returncode == 1 and "nosuch/" in done.stderr and "No such file" in done.stderr
