@@ -74,8 +74,8 @@ void WriteCatalogMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>
 
 struct LabelledTotals {
   PrometheusWriter::Label label;
-  const Schema& schema;
-  const Totals& totals;
+  Schema schema;
+  Totals totals;
 };
 
 // `infix` goes after "memprofd_" in each name.
@@ -101,9 +101,9 @@ void WriteTotalsMetrics(PrometheusWriter& out, std::string_view infix, const std
 void WriteOpenTotals(PrometheusWriter& out, const std::vector<ProfileStatus>& profiles) {
   std::vector<LabelledTotals> known;
   for (const ProfileStatus& status : profiles) {
-    const Totals* totals = status.generation ? status.generation->profile().standing_totals() : nullptr;
-    if (totals == nullptr || !status.generation->IsIntact()) continue;
-    known.push_back({{"profile", status.name}, status.generation->profile().schema(), *totals});
+    if (const auto own = status.generation ? status.generation->known_totals() : nullptr) {
+      known.push_back({{"profile", status.name}, own->schema, own->totals});
+    }
   }
   WriteTotalsMetrics(out, "", known);
 }

@@ -112,7 +112,8 @@ Answer AnswerSymbols(Call& call) {
   const Generation& generation = call.Open();
   const Metric order = OrderOf(generation, sort);
   const Fit& fit = call.RequireNames(generation, "/symbols").fit();
-  return {SymbolGapsJson(call.EnvelopeOf(generation, range), fit, MeasureGaps(call.Ask(generation), range, order))};
+  const Question question = call.Ask(generation);
+  return {SymbolGapsJson(call.EnvelopeOf(generation, range), fit, MeasureGaps(question, range, order))};
 }
 
 Answer AnswerTop(Call& call) {

@@ -167,6 +167,9 @@ def test_the_profile_for_the_compiler_names_the_callees_and_says_what_it_is(app)
     assert sizes_of(answer) == {"clone": 300, "indirect": 300, "not_new": 5000}
     assert "is for the compiler" in harness.get("/summary", output)["warnings"][0]
     assert "is for the compiler" in harness.run("top", output).stderr
+    with harness.Daemon(output) as daemon:
+        daemon.get("/hints")
+        assert b"memprofd_profile_allocated_bytes{" not in daemon.fetch("/metrics").body
     assert "is for the compiler" in harness.run("merge", app, output, "-o", app.with_name("both")).stderr
     assert "warnings" not in harness.get("/summary", app)
     assert "no context is cold" in harness.run("merge", app, "--for-compiler", "--cold-density=0", "-o", output).stderr
