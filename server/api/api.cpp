@@ -54,7 +54,7 @@ http::Response Api::Handle(const http::Request& request, const std::stop_token& 
   const Route* route = MatchRoute(request.target);
   if (route == nullptr) return http::ProblemResponse(NoSuchRoute(request.target));
   try {
-    if (const auto named = route->Takes("base") ? WithPreviousNamed(request.target) : std::nullopt) {
+    if (const auto named = route->Takes("base") ? WithPreviousNamed(*route, request.target) : std::nullopt) {
       http::Request again = request;
       again.target = *named;
       std::optional<http::Response> response = HandleAtOnce(again);
@@ -77,9 +77,10 @@ http::Response Api::Ask(std::string_view target, const std::stop_token& stop) {
 }
 
 // What `base=previous` means changes with files that the answer does not come from, so it is never a cache's key.
-std::optional<std::string> Api::WithPreviousNamed(std::string_view target) const {
+std::optional<std::string> Api::WithPreviousNamed(const Route& route, std::string_view target) {
   const Target asked(target);
   if (asked.Text("base") != "previous" || services_.catalog.Has("previous")) return std::nullopt;
+  const auto place = TakePlace(route.kind);
   const std::shared_ptr<const Slot> slot = services_.catalog.Require(asked.Text("profile").value_or(""));
   return asked.With({{"profile", slot->source().name}, {"base", PreviousProfile(services_.catalog, slot->source())}});
 }

@@ -48,7 +48,7 @@ class Api : public http::Service {
     bool is_reusable = true;
   };
 
-  std::optional<std::string> WithPreviousNamed(std::string_view target) const;
+  std::optional<std::string> WithPreviousNamed(const Route& route, std::string_view target);
   bool AreCurrent(const Origins& origins) const;
   std::shared_ptr<const void> TakePlace(Route::Kind kind);
   http::Response AnswerAlone(const Route& route, const http::Request& request, const std::stop_token& stop);
