@@ -14,9 +14,9 @@ namespace {
 const std::chrono::system_clock::time_point kDaemonStart = std::chrono::system_clock::now();
 
 // Of every file that the profile's answers come from. Opening and closing it make no difference.
-std::string HashOfStamps(const Source::Stamps& stamps) {
-  std::uint64_t hash = 0;
-  for (const std::optional<FileStamp>& stamp : stamps) {
+std::string HashOfStamps(const ProfileStatus& status) {
+  std::uint64_t hash = Mix(0, status.names_epoch);
+  for (const std::optional<FileStamp>& stamp : status.stamps) {
     const FileStamp file = stamp.value_or(FileStamp());
     hash = Mix(Mix(Mix(Mix(hash, file.inode), file.size), file.modified_ns), file.changed_ns);
   }
@@ -25,7 +25,7 @@ std::string HashOfStamps(const Source::Stamps& stamps) {
 
 void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
   json.BeginObject().Member("name", status.name).Member("path", status.path).Member("default", status.is_default);
-  json.Member("state", status.state()).Text("error", status.problem()).Member("stamp", HashOfStamps(status.stamps));
+  json.Member("state", status.state()).Text("error", status.problem()).Member("stamp", HashOfStamps(status));
   const Generation* open = status.generation.get();
   if (const std::optional<FileStamp>& file = status.stamps.front()) {
     json.Member("file_size", file->size).Member("modified", IsoTime(file->modified_ns));

@@ -131,7 +131,7 @@ std::shared_ptr<Slot> Catalog::Require(std::string_view name) const {
 
 std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name, const std::stop_token& stop) {
   const std::shared_ptr<Slot> slot = Require(name);
-  if (slot->Peek() != nullptr) return slot->Acquire(stop);
+  if (auto open = slot->Peek(); open != nullptr && open->IsIntact()) return open;
   try {
     std::shared_ptr<const Generation> generation = slot->Acquire(stop);
     keeper_.NoteOpened(slot);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
+#include <new>
 
 #include "core/file/read_intact.h"
 #include "core/format/file_kind.h"
@@ -24,6 +26,7 @@ Generation::Generation(Source source, const Settings& settings, std::shared_ptr<
       settings_(settings),
       loader_(std::move(loader)),
       progress_(std::move(progress)),
+      names_epoch_(loader_->epoch()),
       stamps_(source_.TakeStamps()),
       name_inputs_{.binaries = source_.binaries} {
   try {
@@ -81,6 +84,9 @@ Generation::LoadedNames Generation::LoadNames() const {
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCancelled) throw;
     return {nullptr, error};
+  } catch (const std::bad_alloc&) {
+    // The inputs are spent, so only a new generation can try again.
+    return {nullptr, Error::System("load", "the names", ENOMEM)};
   }
 }
 

@@ -41,6 +41,7 @@ class Generation {
   const Source& source() const { return source_; }
   const std::string& name() const { return source_.name; }
   const Source::Stamps& stamps() const { return stamps_; }
+  std::uint64_t names_epoch() const { return names_epoch_; }
   const FileStamp& stamp() const { return *stamps_.front(); }
   // The file's size and time, which replicas share.
   std::string revision() const;
@@ -91,6 +92,7 @@ class Generation {
   const Settings& settings_;
   const std::shared_ptr<NameLoader> loader_;
   const Progress progress_;
+  const std::uint64_t names_epoch_;
   Source::Stamps stamps_;
   std::vector<FileVersion> versions_;       // One for each stamp.
   std::unique_ptr<const MappedFile> file_;  // Null for a raw dump, which is served from `converted_`.

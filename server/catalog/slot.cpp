@@ -223,6 +223,7 @@ ProfileStatus Slot::status() const {
     status.is_reopened = is_reopened_;
   }
   status.stamps = status.generation != nullptr ? status.generation->stamps() : source_.TakeStamps();
+  status.names_epoch = status.generation != nullptr ? status.generation->names_epoch() : context_.names->epoch();
   if (const std::optional<FileStamp>& file = status.stamps.front()) status.totals = TotalsOf(*file);
   return status;
 }

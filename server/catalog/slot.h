@@ -22,6 +22,7 @@ struct ProfileStatus {
   bool is_named = false;                         // As an argument, and not only found in a directory.
   std::shared_ptr<const Generation> generation;  // Null while it is closed.
   Source::Stamps stamps;                         // Of the files that are served, or would be.
+  std::uint64_t names_epoch = 0;                 // Stands for the debug files, which have no stamps.
   std::shared_ptr<const KnownTotals> totals;     // Of the profile, if it has been read.
   std::optional<Error> error;                    // Why the present files were not loaded.
   bool is_reopened = false;                      // After it was closed to make room.

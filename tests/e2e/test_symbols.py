@@ -104,6 +104,9 @@ def test_a_stamp_changes_with_the_symbols_but_not_with_opening(tmp_path):
         assert stamp() == first
         (tmp_path / "a.symbols.json").write_bytes(harness.EXAMPLE.with_suffix(".symbols.json").read_bytes())
         harness.eventually(lambda: stamp() != first)
+        second = stamp()
+        daemon.process.send_signal(signal.SIGHUP)  # It may find debug files that were not there.
+        harness.eventually(lambda: stamp() != second)
 
 
 def test_the_source_map_moves_paths():
