@@ -74,7 +74,7 @@ def llvm_records(profile, release=22):
 
 def build(sources, clang=22, flags=(), debug=DEBUG_FLAGS):
     """An instrumented program, kept between runs. It is compiled from copies of the sources that lie beside it."""
-    install(clang, flags)
+    install(clang, tuple(flags))
     # llvm-profdata 16 refuses position-independent executables.
     flags = [*MEMPROF_FLAGS, "-Wl,--build-id", *(["-no-pie"] if clang <= 16 else []), *debug, *flags]
     with locked(kept_directory("program", [clang, *flags], sources)) as directory:
