@@ -53,7 +53,7 @@ void DwarfImage::Mend(std::vector<DwarfSlice>& slices) {
     bytes_of(".debug_info") = owned_.emplace_back(std::move(mended->info));
     bytes_of(".debug_abbrev") = owned_.emplace_back(std::move(mended->abbreviations));
   }
-  if (auto mended = MendDiscriminators(bytes_of(".debug_line"))) {
+  if (auto mended = MendLines(bytes_of(".debug_line"))) {
     bytes_of(".debug_line") = owned_.emplace_back(std::move(*mended));
   }
 }

@@ -61,6 +61,18 @@ std::string MendAbbreviationTable(ByteCursor in) {
   return table;
 }
 
+void MendExtendedOpcode(ByteCursor in, std::string_view lines, std::optional<std::string>& mended) {
+  const auto byte_at = [&](std::uint64_t at) -> char& { return (mended ? *mended : mended.emplace(lines))[at]; };
+  const auto opcode = in.Read<std::uint8_t>();
+  const std::uint64_t start = in.offset();
+  if (opcode == DW_LNE_set_discriminator && in.ReadLeb() > kMaxDiscriminator) {
+    for (std::uint64_t at = start; at < in.offset(); ++at) byte_at(at) &= '\x80';
+  }
+  if (opcode == DW_LNE_set_address && in.left() == sizeof(std::uint64_t) && in.ReadU64() == 0) {
+    byte_at(in.offset() - 1) = '\x80';
+  }
+}
+
 }  // namespace
 
 // A mended table is longer, so it goes to the end of the section, and its units are pointed there.
@@ -93,7 +105,7 @@ std::optional<MendedUnits> MendForms(std::string_view info, std::string_view abb
   return mended;
 }
 
-std::optional<std::string> MendDiscriminators(std::string_view lines) {
+std::optional<std::string> MendLines(std::string_view lines) {
   std::optional<std::string> mended;
   ForEachDwarfUnit(lines, [&](ByteCursor program, unsigned version, unsigned offset_bytes) {
     if (version >= 5) program.Skip(2);  // The sizes of an address and a segment selector.
@@ -108,12 +120,8 @@ std::optional<std::string> MendDiscriminators(std::string_view lines) {
         program.Skip(2);
       } else if (opcode != 0) {
         for (auto left = static_cast<std::uint8_t>(operand_counts[opcode - 1]); left > 0; --left) program.SkipLeb();
-      } else if (ByteCursor extended = program.Take(program.ReadLeb(), "DWARF");
-                 extended.Read<std::uint8_t>() == DW_LNE_set_discriminator) {
-        const std::uint64_t start = extended.offset();
-        if (extended.ReadLeb() <= kMaxDiscriminator) continue;
-        if (!mended) mended = lines;
-        for (std::uint64_t at = start; at < extended.offset(); ++at) (*mended)[at] &= '\x80';
+      } else {
+        MendExtendedOpcode(program.Take(program.ReadLeb(), "DWARF"), lines, mended);
       }
     }
   });

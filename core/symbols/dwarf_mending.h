@@ -21,7 +21,8 @@ struct MendedUnits {
 // one of an unknown type, which it passes over. Nothing if no unit needs any of this.
 std::optional<MendedUnits> MendForms(std::string_view info, std::string_view abbreviations);
 
-// Zeroes the discriminators of .debug_line that need more than libdw's 24 bits. Nothing if there are none.
-std::optional<std::string> MendDiscriminators(std::string_view lines);
+// Zeroes the discriminators of .debug_line that need more than libdw's 24 bits. Moves the rows of discarded code from
+// address 0 past all code, since libdw would sort them in among the live ones. Nothing if there is neither.
+std::optional<std::string> MendLines(std::string_view lines);
 
 }  // namespace memprofd

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "core/base/text.h"
 #include "core/symbols/demangle.h"
@@ -10,10 +11,17 @@
 namespace memprofd {
 namespace {
 
-// Whether the symbol is a C++ name that means one function in the whole program.
+// Whether the symbol is a C++ name that means one function in the whole program. A static one has an L before its own
+// name, which follows those of its namespaces, each after its length.
 bool IsSharedCxxName(std::string_view symbol) {
-  const std::string_view unscoped = symbol.substr(0, symbol.find_first_of("0123456789"));
-  return symbol.starts_with("_Z") && !unscoped.ends_with('L') && symbol.find("12_GLOBAL__N_") == std::string::npos;
+  if (!symbol.starts_with("_Z") || symbol.find("12_GLOBAL__N_") != std::string::npos) return false;
+  std::string_view rest = symbol.substr(std::min(symbol.find_first_of("L0123456789"), symbol.size()));
+  for (std::size_t length = 0;;) {
+    const auto [name, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);
+    if (error != std::errc()) return !rest.starts_with('L') || rest.find_first_of("0123456789") != 1;
+    rest.remove_prefix(name - rest.data());
+    rest.remove_prefix(std::min(length, rest.size()));
+  }
 }
 
 // Units may reach one header by different paths, through links or copies. That makes no second function.

@@ -138,6 +138,29 @@ def test_an_inserted_or_swapped_call_is_stale(build, old, new):
         assert report["at_stake"]["total_size"] == TOTAL
 
 
+def test_discarded_code_lends_no_lines(build, tmp_path):
+    """Each byte of the dead function has a line, so its rows lie among all those of the live code."""
+    dead = '__attribute__((visibility("hidden"))) void dead(void) {\n' + '  __asm__("nop");\n' * 20000 + "}\n"
+    library = build("libwork.so", LIBRARY + dead, "-O0", "-fPIC", "-shared", "-ffunction-sections", "-fuse-ld=lld-22",
+                    "-Wl,--gc-sections")
+    program = build("app", CALLER, library)
+    raw = toolchain.run_instrumented(program, tmp_path / "raw")
+    stack, = stacks(raw, "--binary", program, "--binary", library)
+    assert [frame[:2] for frame in stack] == [("third", 3), ("second", 4), ("work", 5), ("main", 2)]
+
+
+def test_static_functions_of_one_namespace_are_not_taken_for_one(build, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "util.cpp").write_text(
+            f"namespace ns {{ static char* make() {{ return new char[9]; }} }}\n"
+            f"char* {name}() {{ return ns::make(); }}")
+    program = build("app", "char *a(), *b();\nint main() { return a() == b(); }\n", "-O0", "a/util.cpp", "b/util.cpp",
+                    suffix=".cpp")
+    found = get("/record/_ZN2nsL4makeEv", record(program)[1], "--binary", program)
+    assert found["file"] is None and len(found["definitions"]) == 2
+
+
 def test_a_tail_call_is_not_stale(build):
     text = PROGRAM.replace("flag = 1;", "large();").replace("  large();\n", "  if (flag) large();\n")
     binary = build("app", text, "-O2", "-foptimize-sibling-calls")
