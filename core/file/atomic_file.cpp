@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <filesystem>
 #include <optional>
@@ -102,6 +103,16 @@ std::filesystem::path FollowLinks(const std::string& path) {
   throw Error::System("write", path, ELOOP);
 }
 
+// Replacing the file behind such a name would lose what else is written to it, as with `>> log`.
+std::optional<int> DescriptorNamed(std::string_view path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (!path.starts_with("/dev/fd/") && !path.starts_with("/proc/self/fd/")) return std::nullopt;
+  int number = -1;
+  std::from_chars(path.data() + path.rfind('/') + 1, path.data() + path.size(), number);
+  return number;
+}
+
 }  // namespace
 
 void WriteFilesAtomically(std::initializer_list<FileContent> files) {
@@ -114,6 +125,10 @@ void WriteFilesAtomically(std::initializer_list<FileContent> files) {
   std::optional<HeldSignals> held;
   try {
     for (const auto& [path, bytes] : files) {
+      if (const std::optional<int> open_already = DescriptorNamed(path)) {
+        if (!WriteAll(*open_already, bytes)) throw Error::System("write", path, errno);
+        continue;
+      }
       struct stat old{};
       const bool exists = stat(path.c_str(), &old) == 0;
       if (exists && !S_ISREG(old.st_mode)) {

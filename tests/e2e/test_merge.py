@@ -55,6 +55,14 @@ def test_the_output_may_be_a_pipe(tmp_path):
     assert piped.stdout == (tmp_path / "out").read_bytes()
 
 
+def test_standard_output_keeps_what_its_file_has(tmp_path):
+    (tmp_path / "log").write_text("earlier")
+    with open(tmp_path / "log", "ab") as log:
+        subprocess.run([harness.MEMPROFD, "merge", TINY, "-o", "/dev/stdout"], stdout=log, check=True)
+    harness.run("merge", TINY, "-o", tmp_path / "out", check=True)
+    assert (tmp_path / "log").read_bytes() == b"earlier" + (tmp_path / "out").read_bytes()
+
+
 def test_losses_are_named_on_standard_error(tmp_path):
     inputs = map(harness.fixture, ["tiny-llvm16-v0-pgo", "yaml-data-access-v4"])
     done = harness.run("merge", *inputs, "-o", tmp_path / "out", "--memprof-version=3")
