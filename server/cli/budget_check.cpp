@@ -26,12 +26,9 @@ struct Covered {
 };
 
 // The routes take the nearest file of the same name, which would put a budget for test/util.cpp on src/util.cpp.
-bool IsOneTheEndOfTheOther(std::string_view one, std::string_view other) {
-  const auto ends = [](std::string_view path, std::string_view end) {
-    const std::string tail = NormalPath(end).string();
-    return ("/" + NormalPath(path).string()).ends_with(tail.starts_with('/') ? tail : "/" + tail);
-  };
-  return ends(one, other) || ends(other, one);
+bool PathEndsWith(std::string_view path, std::string_view end) {
+  const std::string tail = NormalPath(end).string();
+  return ("/" + NormalPath(path).string()).ends_with(tail.starts_with('/') ? tail : "/" + tail);
 }
 
 std::string WithCandidates(const Error& error) {
@@ -53,7 +50,7 @@ class BudgetCheck {
   BudgetCheck(const Budget& budget, LocalApi& api, const Sides& sides, const BaseOptions& options)
       : budget_(budget), api_(api), sides_(sides), options_(options), metric_(NameOf(budget.metric)) {}
 
-  Json Run() {
+  Json Run(Json& warnings) {
     if (budget_.max_growth && sides_.base.empty()) {
       Fail(ErrorCode::kBadRequest, "max_growth needs a profile to compare with; give it with --base");
     }
@@ -73,6 +70,11 @@ class BudgetCheck {
     if (budget_.max) result["max"] = *budget_.max;
     if (budget_.max && now_.value > *budget_.max) result["exceeded"].push_back("max");
     if (!sides_.base.empty()) Compare(result);
+    if (budget_.max_growth && options_.normalize && now_.value > 0 &&
+        now_.value == Whole(sides_.profile)[budget_.metric] && before_.value == Whole(sides_.base)[budget_.metric]) {
+      warnings.push_back(fmt::format("{} covers all of {} on both sides, so it cannot grow under --normalize.",
+                                     budget_.origin, metric_));
+    }
     if (!result["exceeded"].empty() && !sides_.base.empty()) result["lines"] = LinesThatGrew();
     if (!result["exceeded"].empty() && result["lines"].empty()) result["lines"] = LargestLines();
     return result;
@@ -118,7 +120,8 @@ class BudgetCheck {
     if (budget_.selector == "file") {
       question["file"] = subject;
       covered.match = api_.Ask("/source", question)["file"];
-      if (!IsOneTheEndOfTheOther(covered.match, subject)) {
+      // The base may have been built with shorter paths.
+      if (!PathEndsWith(covered.match, subject) && !(profile == sides_.base && PathEndsWith(subject, covered.match))) {
         throw Error(ErrorCode::kNotFound, "no such file", {{.file = covered.match}});
       }
     }
@@ -163,11 +166,23 @@ class BudgetCheck {
          budget_.selector, budget_.subject, sides_.profile, nearest);
   }
 
+  // If so, what the base has under the budget's name is a namesake, and no earlier state of the same code.
+  bool IsInNewProfile(const std::string& match) {
+    try {
+      const Covered covered = Measure(sides_.profile, match);
+      return covered.has_contexts && covered.match == match;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kAmbiguous) throw;
+      return false;
+    }
+  }
+
   // The name comes first, as it outlasts a change of signature. What the base lacks is new, and grew from 0.
   Covered MeasureBase() {
     for (const std::string& subject : {budget_.subject, now_.match}) {
       try {
-        return Measure(sides_.base, subject);
+        Covered covered = Measure(sides_.base, subject);
+        if (covered.match == now_.match || !IsInNewProfile(covered.match)) return covered;
       } catch (const Error& error) {
         const bool is_settled_by_match = error.code() == ErrorCode::kAmbiguous && subject != now_.match;
         if (error.code() != ErrorCode::kNotFound && !is_settled_by_match) throw;
@@ -229,7 +244,8 @@ Json CheckBudgets(std::span<const Budget> budgets, LocalApi& api, const Sides& s
                    {"warnings", DoubtsAbout(api, sides)}};
   for (const Budget& budget : budgets) {
     try {
-      document["budgets"].push_back(BudgetCheck(budget, api, sides, options).Run());
+      Json result = BudgetCheck(budget, api, sides, options).Run(document["warnings"]);
+      document["budgets"].push_back(std::move(result));
     } catch (const Error& error) {
       throw Error(error.code(), WithCandidates(error)).About(budget.origin);
     }

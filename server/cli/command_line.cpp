@@ -198,8 +198,9 @@ void AddTable(CommandLine& line, const TableCommand& table) {
 }
 
 void AddComparison(CLI::App& command, BaseOptions& comparison) {
-  // An unset variable in a script must not turn the comparison off.
+  // An unset variable in a script must not turn the comparison or the settings off.
   const auto require_text = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  command.get_option("--config")->check(require_text);
   CLI::Option* const base = command.add_option("--base", comparison.base, "The profile to compare with")
                                 ->check(require_text)
                                 ->option_text("PROFILE");

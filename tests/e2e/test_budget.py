@@ -122,7 +122,26 @@ def test_what_the_base_lacks_grew_from_nothing(budget, tmp_path):
         assert [line["growth"] for line in found["lines"]] == [500]
 
 
+@pytest.mark.parametrize("subject, namesake, new", [
+    ("file = 'src/util.cpp'", Symbol("a", "third_party/src/util.cpp", 1), Symbol("b", "src/util.cpp", 1)),
+    ("file = 'net/util.cpp'", Symbol("a", "util.cpp", 1), Symbol("b", "net/util.cpp", 1)),
+    ("function = 'parse'", Symbol("(anonymous namespace)::parse", "a.cpp", 1), Symbol("parse", "b.cpp", 1))])
+def test_new_code_is_not_compared_with_a_namesake(budget, tmp_path, subject, namesake, new):
+    kept, added = ((Frame(1),), counters(1000)), ((Frame(2),), counters(900))
+    old = write(tmp_path / "old", records_of([kept]), {1: namesake})
+    found, = results(budget, f"{subject}\nmax_growth = '5%'",
+                     write(tmp_path / "new", records_of([kept, added]), {1: namesake, 2: new}), "--base", old)
+    assert (found["value"], found["base"], found["exceeded"]) == (900, 0, ["max_growth"])
+
+
+def test_a_budget_on_everything_is_said_not_to_grow_under_normalize(budget, tmp_path):
+    files = program(tmp_path / "new", 2000), "--base", program(tmp_path / "old"), "--normalize"
+    assert "cannot grow" in budget("function = 'main'\nmax_growth = 0", *files).stdout
+    assert "cannot grow" not in budget("function = 'parse'\nmax_growth = 0", *files).stdout
+
+
 @pytest.mark.parametrize("text, words", [
+    ("file = 'other/src/lib/util.cpp'\nmax = 1", "the nearest is '/src/lib/util.cpp'"),
     ("function = 'prase'\nmax = 1", "b.toml:1: "), ("focus = 'absent'\nmax = 1", "matches no allocation"),
     ("file = 'test/util.cpp'\nmax = 1", "the nearest is '/src/lib/util.cpp'"), ("focus = '('\nmax = 1", "focus"),
     ("metric = 'access_count'\nmax = 1", "access_count"), ("max_growth = '5%'", "--base"),
@@ -182,7 +201,7 @@ def test_code_that_no_longer_allocates_is_an_error_with_the_way_out(budget, tmp_
 @pytest.mark.parametrize("flags, words", [
     (["--base", ""], "it is empty"), (["--base-scale", "2"], "--base"), (["--format", "html"], "--format"),
     (["--base", harness.EXAMPLE, "--base-scale", "0"], "above 0"), ([harness.EXAMPLE], "name one profile"),
-    (["--base", harness.EXAMPLE, "--normalize"], "cannot grow under --normalize"),
+    (["--base", harness.EXAMPLE, "--normalize"], "cannot grow under --normalize"), (["--config", ""], "it is empty"),
     (["--base", harness.EXAMPLE, "--base-scale", "2", "--normalize"], "excludes")])
 def test_wrong_usage(budget, flags, words):
     done = budget("max_growth = 0", harness.EXAMPLE, *flags)
