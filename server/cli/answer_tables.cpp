@@ -121,8 +121,8 @@ std::string FindingsTable(const nlohmann::json& answer) {
     const std::string advice = finding["advice"];
     if (hide.empty() || !advice.ends_with(hide)) rows.push_back({"", advice});
   }
-  std::string text = rows.empty() ? "No line stands out.\n" : Aligned(rows);
-  if (const auto left = answer["count"].get<std::size_t>() - answer["findings"].size(); !answer["next"].is_null()) {
+  std::string text = answer["count"] == 0 ? "No line stands out.\n" : Aligned(rows);
+  if (const auto left = answer["count"].get<std::size_t>() - answer["findings"].size(); left > 0) {
     text += fmt::format("({} not shown)\n", Counted(left, "finding"));
   }
   if (!hide.empty()) {

@@ -50,6 +50,7 @@ std::string MatchNote(const nlohmann::json& row) {
 }
 
 std::string Aligned(const std::vector<TableRow>& rows) {
+  if (rows.empty()) return {};
   const auto starts_character = [](unsigned char byte) { return (byte & 0xC0) != 0x80; };
   std::vector<std::ptrdiff_t> widths(rows.front().size() - 1);
   for (const TableRow& row : rows) {

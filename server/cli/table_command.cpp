@@ -68,7 +68,15 @@ void RunTable(std::string_view command, RouteParameters parameters, Settings set
   if (command == "hints" && parameters["by"].empty()) parameters["by"] = "line";
   if (command == "trend" && parameters["by"].empty()) parameters["by"] = "function";
   LocalApi api(std::move(settings));
-  const nlohmann::json answer = api.Ask(fmt::format("/{}", command), parameters);
+  nlohmann::json answer = api.Ask(fmt::format("/{}", command), parameters);
+  // A table that is empty has to know whether it is about everything.
+  const auto is_filter = [](const auto& parameter) {
+    const auto& [name, value] = parameter;
+    return !value.empty() && (name == "focus" || name == "ignore" || name == "type" || name.starts_with("min_") ||
+                              name.starts_with("max_"));
+  };
+  answer["is_filtered"] = std::ranges::any_of(parameters, is_filter);
+  answer["is_first_page"] = parameters["offset"].find_first_not_of('0') == std::string::npos;
   if (command != "summary") api.WarnOfMissingNames();
   if (command != "trend" && api.catalog().size() > 1 && parameters["profile"].empty()) {
     spdlog::warn("this shows only '{}' of {} profiles; pick one with --profile, or add them up with 'memprofd merge'",

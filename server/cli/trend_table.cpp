@@ -51,6 +51,7 @@ std::string PointsTable(const Json& points, const MetricTraits& chosen) {
 }
 
 std::string WhyNoChange(const Json& answer) {
+  if (!answer.value("is_first_page", true)) return "No row from this offset on has changed.\n";
   const Json& rows = answer["rows"];
   const auto compared =
       rows.empty() ? std::ranges::count_if(answer["points"], [](const Json& one) { return !one["totals"].is_null(); })

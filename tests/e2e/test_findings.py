@@ -206,3 +206,8 @@ def test_tables_in_a_pipe(tmp_path):
     assert "only 'app' of 2 profiles" in harness.run("summary", new, f"other={old}").stderr
     (tmp_path / "app.symbols.json").unlink()
     assert "--binary" in harness.run("top", new).stderr
+
+
+def test_a_page_past_the_end_does_not_deny_the_findings():
+    count = harness.get("/findings", harness.EXAMPLE)["count"]
+    assert harness.run("findings", harness.EXAMPLE, "--offset", 200).stdout == f"({count} findings not shown)\n"

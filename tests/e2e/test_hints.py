@@ -155,6 +155,7 @@ def test_the_table_has_the_funnel_the_remedies_and_the_sites(app):
     assert "100 B 2% Can be hinted, at most" in lines and "600 B 100 B indirect 3 make /usr/include/make.h:31" in lines
     assert "malloc" in text and "largest from wrap" in text and "clones wrap, make" in text
     assert harness.run("hints", app, "--cold-lifetime=1000").stdout.startswith("Nothing is cold at")
+    assert harness.run("hints", app, "--focus=absent").stdout.startswith("Nothing that passes the filters is cold")
 
 
 def test_the_profile_for_the_compiler_names_the_callees_and_says_what_it_is(app):

@@ -26,6 +26,8 @@ def test_totals_gaps_and_the_places_that_changed(tmp_path):
     assert lines[8:] == [["100 B", "400 B", "+300 B", "▂·█▅", hexed(1)]]
     assert table(tmp_path, [], "--last", 2, "--by", "line")[-1] == ["700 B", "400 B", "-300 B", "█▅", f"{hexed(1)} +0"]
     assert table(tmp_path, [], "--metric", "alloc_count")[-1] == ["No function has changed in alloc_count."]
+    for offset in (1, 9):
+        assert table(tmp_path, [], "--offset", offset)[-1] == ["No row from this offset on has changed."]
 
 
 def test_a_list_that_is_cut_says_so(tmp_path):
