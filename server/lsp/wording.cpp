@@ -130,10 +130,13 @@ class HoverWriter {
         std::ranges::find_if(context.stack, [&](const CallFrame& f) { return f.line == line && f.file == file; });
     if (frame == end) return text;
     if (frame != context.stack.begin()) text.append("\n  - allocated in ").append(Place(context.stack.front()));
+    const auto is_own = [&](const CallFrame& f) {
+      return !f.is_hidden && !IsSystemFile(f.file, style_.system_prefixes);
+    };
     std::size_t shown = 0;
     while (++frame != end) {
-      if (frame->is_hidden || IsSystemFile(frame->file, style_.system_prefixes)) continue;
-      if (++shown > kCallersPerContext) return text + fmt::format(", and {} more", end - frame);
+      if (!is_own(*frame)) continue;
+      if (++shown > kCallersPerContext) return text + fmt::format(", and {} more", std::count_if(frame, end, is_own));
       text.append("\n  - from ").append(Place(*frame));
     }
     return text;

@@ -96,6 +96,16 @@ def test_an_editor_without_markdown_or_refresh(expected):
     assert not editor.sent(HINT_REFRESH)
 
 
+def test_a_hover_counts_only_the_callers_that_it_would_show():
+    def more(*flags):
+        with Editor(EXAMPLE, *flags) as editor:
+            editor.open(SOURCE)
+            editor.first_labels()
+            return [int(count) for count in re.findall(r"and (\d+) more$", editor.hover(62)["value"], re.M)]
+
+    assert more("--hide", "^main$|RunClient") == [count - 2 for count in more() if count > 2] != []
+
+
 def test_hints_follow_edits(expected):
     with Editor(EXAMPLE) as editor:
         editor.open(SOURCE, "// Not saved yet.\n" + TEXT)
