@@ -114,8 +114,13 @@ class FlameGrower {
     for (const Guid guid : options_.zoom) {
       ThrowIfStopped(stop_);
       Branch inner{guid};
+      Key chosen = kNone;  // Of two children with this GUID, the one that the current profile has.
       Step(root, [&](const Side& side, std::size_t number, FrameIndex frame, const Strand& strand) {
-        if (frame != kNoFrame && guids_[side.KeyOf(frame)] == guid) inner.strands[number].push_back(strand);
+        if (frame == kNoFrame) return;
+        const Key key = side.KeyOf(frame);
+        if (guids_[key] != guid || key > chosen) return;
+        if (std::exchange(chosen, key) != key) inner.strands = {};
+        inner.strands[number].push_back(strand);
       });
       root = std::move(inner);
     }

@@ -174,3 +174,18 @@ def test_an_edited_signature_is_matched_unless_it_may_be_an_overload(tmp_path, o
     files = build("new", new_types, "long", 705, 11), build("old", ["int"], old_calls, 700, 10)
     for by in ("function", "line"):
         assert sorted(changes(harness.get(f"/diff?base=old&by={by}", *files), "unsure")) == deltas
+
+
+def test_a_zoom_does_not_add_up_two_lambdas_that_had_one_number(tmp_path):
+    def side(name, lambdas):
+        symbols = {20 + number: Symbol(f"main::$_{number}::operator()", "m.cpp", line, [(1, at) for at in columns])
+                   for number, (line, columns, _) in enumerate(lambdas)}
+        symbols[1] = Symbol("main", "m.cpp", len(lambdas), [(1, 1)])
+        write_symbols(tmp_path / f"{name}.symbols.json", symbols)
+        contexts = [((Frame(20 + number, 1, columns[0]), Frame(1, 1, 1)), counters(size))
+                    for number, (_, columns, size) in enumerate(lambdas)]
+        return Image(records_of(contexts)).write(tmp_path / f"{name}.memprofdata")
+
+    files = side("new", [(6, [7, 9], 50)]), side("old", [(5, [3], 1000), (9, [7, 9], 50)])
+    root = harness.get("/flame?base=old&zoom=1,20", *files)["root"]
+    assert (root["value"], root["base"]["value"]) == (50, 50)
