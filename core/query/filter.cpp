@@ -47,7 +47,9 @@ bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
     return is_in(name) || (name.find("(anon") != std::string::npos && is_in(WithoutAnonymousScopes(name)));
   };
   if (is_about_labels_ && symbol != nullptr && !symbol->short_name.empty()) return is_in_name(symbol->short_name);
-  if (is_in(Hex(guid))) return true;
+  // Or "db" would match `main`, which is 0xdb956436e78dd5fa.
+  const bool has_digit = compiled_->pattern().find_first_of("0123456789") != std::string::npos;
+  if ((has_digit || symbol == nullptr || symbol->name.empty()) && is_in(Hex(guid))) return true;
   if (is_about_labels_) return false;
   return symbol != nullptr && (is_in_name(symbol->name) || is_in_name(symbol->short_name) ||
                                std::ranges::any_of(symbol->definitions, is_in, &Definition::file));

@@ -55,7 +55,7 @@ std::string AdviceFor(const Finding& finding) {
   return {};
 }
 
-// An expression for `hide` that matches these functions and no others.
+// An expression for `hide` that matches these functions by their short names, and so their overloads too.
 std::string PatternOf(std::span<const Guid> functions, const AnswerWriter& json) {
   std::vector<std::string> choices;
   for (const Guid guid : functions) {

@@ -82,6 +82,11 @@ def test_overloads_are_ambiguous_and_a_near_miss_gets_suggestions(example):
     assert status == 404 and problem["suggestions"][0]["name"].startswith("search::Index::Search(")
 
 
+def test_a_word_does_not_match_the_digits_of_a_named_function(example):
+    assert example.get("/record/main")["guid"].startswith("0xdb95")
+    assert example.get("/top?focus=^.xdb")["count"] == 0 < example.get("/top?focus=db95")["count"]
+
+
 def test_records_are_searched_by_name(example):
     found = {record["short_name"] for record in example.rows("/records?q=INDEX::add&limit=1", "records")}
     assert found == {"search::Index::Add", "search::Index::AddField"}

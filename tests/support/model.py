@@ -131,7 +131,8 @@ class Model:
     def _matching(self, pattern):
         def texts(guid):
             symbol = (self.symbols or {}).get(guid)
-            return [hexed(guid), *([symbol.name, f"{symbol.name}()", symbol.file] if symbol else [])]
+            names = [symbol.name, f"{symbol.name}()", symbol.file] if symbol else []
+            return names + [hexed(guid)] * (not names or bool(re.search(r"\d", pattern)))
         return {guid for guid in self.guids if pattern and any(re.search(pattern, text) for text in texts(guid))}
 
     def hidden(self, lens, named=()):
