@@ -107,10 +107,11 @@ std::filesystem::path FollowLinks(const std::string& path) {
 std::optional<int> DescriptorNamed(std::string_view path) {
   if (path == "/dev/stdout") return STDOUT_FILENO;
   if (path == "/dev/stderr") return STDERR_FILENO;
-  if (!path.starts_with("/dev/fd/") && !path.starts_with("/proc/self/fd/")) return std::nullopt;
+  const std::string_view folder = path.substr(0, path.rfind('/') + 1);
+  if (folder != "/dev/fd/" && folder != "/proc/self/fd/") return std::nullopt;
   int number = -1;
-  std::from_chars(path.data() + path.rfind('/') + 1, path.data() + path.size(), number);
-  return number;
+  const char* const end = path.data() + path.size();
+  return std::from_chars(path.data() + folder.size(), end, number).ptr == end ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace

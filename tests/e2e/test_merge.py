@@ -63,6 +63,12 @@ def test_standard_output_keeps_what_its_file_has(tmp_path):
     assert (tmp_path / "log").read_bytes() == b"earlier" + (tmp_path / "out").read_bytes()
 
 
+def test_a_path_may_lead_through_a_descriptor_of_a_folder(tmp_path):
+    script = '"$0" merge "$1" -o /dev/fd/3/1.memprofdata 3<"$2"'
+    assert subprocess.check_output(["sh", "-c", script, harness.MEMPROFD, TINY, tmp_path]) == b""
+    assert (tmp_path / "1.memprofdata").exists()
+
+
 def test_losses_are_named_on_standard_error(tmp_path):
     inputs = map(harness.fixture, ["tiny-llvm16-v0-pgo", "yaml-data-access-v4"])
     done = harness.run("merge", *inputs, "-o", tmp_path / "out", "--memprof-version=3")
