@@ -26,7 +26,12 @@ std::vector<Guid> ZoomPath(const Call& call) {
     const bool is_known = std::ranges::any_of(call.used(), [&](const UsedProfile& used) {
       return used.generation->profile().Functions(call.stop()).Find(function.guid).has_value();
     });
-    path.push_back(call.Resolve(*call.used().front().generation, function, is_known));
+    try {
+      path.push_back(call.Resolve(*call.used().front().generation, function, is_known));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound || call.used().size() == 1) throw;
+      path.push_back(call.Resolve(*call.used().back().generation, function, is_known));
+    }
   }
   return path;
 }

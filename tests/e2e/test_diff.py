@@ -189,3 +189,4 @@ def test_a_zoom_does_not_add_up_two_lambdas_that_had_one_number(tmp_path):
     files = side("new", [(6, [7, 9], 50)]), side("old", [(5, [3], 1000), (9, [7, 9], 50)])
     root = harness.get("/flame?base=old&zoom=1,20", *files)["root"]
     assert (root["value"], root["base"]["value"]) == (50, 50)
+    assert harness.get("/flame?base=old&zoom=1,main::$_1::operator()", *files)["zoom"][1]["guid"] == hexed(21)
