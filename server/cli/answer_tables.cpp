@@ -109,6 +109,10 @@ std::string SummaryTable(const nlohmann::json& answer) {
   return Aligned(rows);
 }
 
+std::string_view FilterClause(const nlohmann::json& answer) {
+  return answer.value("is_filtered", false) ? "that passes the filters " : "";
+}
+
 std::string RankingTable(const nlohmann::json& answer) { return RankingWriter(answer).Write(); }
 
 std::string FindingsTable(const nlohmann::json& answer) {
@@ -121,7 +125,8 @@ std::string FindingsTable(const nlohmann::json& answer) {
     const std::string advice = finding["advice"];
     if (hide.empty() || !advice.ends_with(hide)) rows.push_back({"", advice});
   }
-  std::string text = answer["count"] == 0 ? "No line stands out.\n" : Aligned(rows);
+  std::string text =
+      answer["count"] == 0 ? fmt::format("No line {}stands out.\n", FilterClause(answer)) : Aligned(rows);
   if (const auto left = answer["count"].get<std::size_t>() - answer["findings"].size(); left > 0) {
     text += fmt::format("({} not shown)\n", Counted(left, "finding"));
   }

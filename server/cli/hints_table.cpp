@@ -92,8 +92,7 @@ std::string SiteTable(const nlohmann::json& answer) {
 std::string HintsTable(const nlohmann::json& answer) {
   if (answer["count"] == 0 && answer["totals"]["cold_size"] == 0) {
     const nlohmann::json& thresholds = answer["thresholds"];
-    return fmt::format("Nothing {}is cold at --cold-lifetime {:g} and --cold-density {:g}.\n",
-                       answer.value("is_filtered", false) ? "that passes the filters " : "",
+    return fmt::format("Nothing {}is cold at --cold-lifetime {:g} and --cold-density {:g}.\n", FilterClause(answer),
                        thresholds["cold_lifetime"].get<double>(), thresholds["cold_density"].get<double>());
   }
   const bool has_losses = answer.contains("losses");

@@ -57,7 +57,7 @@ std::string WhyNoChange(const Json& answer) {
       rows.empty() ? std::ranges::count_if(answer["points"], [](const Json& one) { return !one["totals"].is_null(); })
                    : std::ranges::count_if(rows[0]["values"], [](const Json& value) { return !value.is_null(); });
   if (compared < 2) return "Nothing was compared: that takes two profiles with figures.\n";
-  return fmt::format("No {} has changed in {}.\n", answer["by"].get<std::string>(),
+  return fmt::format("No {} {}has changed in {}.\n", answer["by"].get<std::string>(), FilterClause(answer),
                      answer["metric"].get<std::string>());
 }
 

@@ -208,6 +208,7 @@ def test_tables_in_a_pipe(tmp_path):
     assert "--binary" in harness.run("top", new).stderr
 
 
-def test_a_page_past_the_end_does_not_deny_the_findings():
+def test_an_empty_page_or_filter_does_not_deny_the_findings():
     count = harness.get("/findings", harness.EXAMPLE)["count"]
     assert harness.run("findings", harness.EXAMPLE, "--offset", 200).stdout == f"({count} findings not shown)\n"
+    assert "No line that passes the filters" in harness.run("findings", harness.EXAMPLE, "--focus=absent").stdout

@@ -26,6 +26,7 @@ def test_totals_gaps_and_the_places_that_changed(tmp_path):
     assert lines[8:] == [["100 B", "400 B", "+300 B", "▂·█▅", hexed(1)]]
     assert table(tmp_path, [], "--last", 2, "--by", "line")[-1] == ["700 B", "400 B", "-300 B", "█▅", f"{hexed(1)} +0"]
     assert table(tmp_path, [], "--metric", "alloc_count")[-1] == ["No function has changed in alloc_count."]
+    assert "that passes the filters" in table(tmp_path, [], "--focus", hexed(2))[-1][0]
     for offset in (1, 9):
         assert table(tmp_path, [], "--offset", offset)[-1] == ["No row from this offset on has changed."]
 
