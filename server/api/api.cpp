@@ -33,6 +33,17 @@ http::Response ResponseOf(const Route& route, Answer answer, bool may_gzip) {
           .headers = std::move(answer.headers)};
 }
 
+// The format of an export has no place for them.
+http::Headers WarningHeaders(const Call& call) {
+  http::Headers headers;
+  if (call.used().empty()) return headers;
+  for (std::string& warning : call.Warnings()) {
+    std::ranges::replace_if(warning, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+    headers.emplace_back("Memprofd-Warning", std::move(warning));
+  }
+  return headers;
+}
+
 }  // namespace
 
 std::optional<http::Response> Api::HandleAtOnce(const http::Request& request) {
@@ -110,6 +121,7 @@ http::Response Api::AnswerAlone(const Route& route, const http::Request& request
   if (!answer.stream) return ResponseOf(route, std::move(answer), request.accepts_gzip);
   return {.route = route.pattern,
           .content = std::make_shared<const http::Content>(http::Content{.type = answer.type}),
+          .headers = WarningHeaders(*call),
           .stream = [call, place, write = std::move(answer.stream)](const Sink& sink) {
             ReadIntact(*call, [&] {
               write([&](std::string_view bytes) {

@@ -132,12 +132,14 @@ std::vector<std::string> Call::Warnings() const {
         "with --binary, or --symbols",
         parameter, used_.front().generation->name()));
   }
+  const bool has_llvm_thresholds = thresholds_.cold_density == Thresholds().cold_density &&
+                                   thresholds_.cold_lifetime_s == Thresholds().cold_lifetime_s;
+  if (!has_asked_ || (route_.suits_made_up_counters && has_llvm_thresholds)) return warnings;
   for (const UsedProfile& used : used_) {
-    if (!has_asked_ || route_.suits_made_up_counters || !IsForCompiler(used.generation->profile().Contexts(stop_)))
-      continue;
+    if (!IsForCompiler(used.generation->profile().Contexts(stop_))) continue;
     warnings.push_back(
-        fmt::format("profile '{}' is for the compiler: its classes and hints hold, but its counters are made up, so "
-                    "ask other questions of the recording",
+        fmt::format("profile '{}' is for the compiler: its classes and hints hold under LLVM's thresholds, but its "
+                    "counters are made up, so ask other questions of the recording",
                     used.generation->name()));
   }
   return warnings;

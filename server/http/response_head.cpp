@@ -43,7 +43,7 @@ ResponseMessage MessageFor(const RequestHead& request, const Response& response,
   message.insert(field::vary, access.origins.empty() ? "Accept-Encoding" : "Accept-Encoding, Origin");
   if (IsAllowedOrigin(request, access)) {
     message.insert(field::access_control_allow_origin, request.fields[field::origin]);
-    message.insert(field::access_control_expose_headers, "ETag, Retry-After, Content-Disposition");
+    message.insert(field::access_control_expose_headers, "ETag, Retry-After, Content-Disposition, Memprofd-Warning");
   }
   if (response.status == 503) message.insert(field::retry_after, "1");
   if (!request.keep_alive || request.is_http_10()) {

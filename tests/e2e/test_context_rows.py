@@ -57,6 +57,15 @@ def test_a_bad_profile_has_one_row_and_the_rest_follow(tmp_path):
     assert "a.memprofdata" in done.stderr
 
 
+@pytest.mark.parametrize("export", ["contexts", "folded", "pprof"])
+def test_an_export_has_its_warnings_in_a_header(tmp_path, export):
+    Image(records_of([((Frame(1),), counters(5))])).write(tmp_path / "a\r\nb.memprofdata")
+    with harness.Daemon(tmp_path) as daemon:
+        assert daemon.fetch(f"/export/{export}").getheader("Memprofd-Warning") is None
+        warning = daemon.fetch(f"/export/{export}?focus=Grow").getheader("Memprofd-Warning")
+    assert "focus cannot match a name or a file, because profile 'a??b'" in warning
+
+
 def test_a_name_that_cannot_be_hidden_in_one_of_many_gets_a_warning(tmp_path):
     Image(records_of([((Frame(1),), counters(5))])).write(tmp_path / "bare.memprofdata")
     done = harness.run("get", "/export/contexts?profiles=*&hide=Grow", tmp_path)

@@ -169,7 +169,9 @@ def test_the_profile_for_the_compiler_names_the_callees_and_says_what_it_is(app)
     assert "is for the compiler" in harness.get("/summary", output)["warnings"][0]
     assert "is for the compiler" in harness.run("top", output).stderr
     with harness.Daemon(output) as daemon:
-        daemon.get("/hints")
+        assert "is for the compiler" not in str(daemon.get("/hints")["warnings"])
+        assert "is for the compiler" in str(daemon.get("/hints?cold_lifetime=1000")["warnings"])
+        assert "is for the compiler" in daemon.fetch("/export/pprof").getheader("Memprofd-Warning")
         assert b"memprofd_profile_allocated_bytes{" not in daemon.fetch("/metrics").body
     assert "is for the compiler" in harness.run("merge", app, output, "-o", app.with_name("both")).stderr
     assert "warnings" not in harness.get("/summary", app)
