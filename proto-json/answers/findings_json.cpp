@@ -83,9 +83,8 @@ std::string FindingsJson(const Envelope& envelope, const Thresholds& thresholds,
     json.Member("kind", NameOf(finding.kind));
     json.PlaceMembers(finding.place, GroupBy::kLine);
     json.Member("summary", SummaryOf(finding, findings.totals, thresholds));
-    json.Member("advice", is_in_wrapper
-                              ? fmt::format("This allocates for its callers; to see them, set hide to {}", hide)
-                              : AdviceFor(finding));
+    json.Member("advice", is_in_wrapper ? fmt::format("This allocates for its callers; to see them, also hide {}", hide)
+                                        : AdviceFor(finding));
     json.Member("metric", NameOf(finding.metric)).Member("value", finding.evidence[finding.metric]);
     json.Member("share", static_cast<float>(finding.share));
     if (finding.kind == FindingKind::kGrowth) json.Member("reserve_size", finding.largest_size);
