@@ -28,17 +28,18 @@ class Trial(NamedTuple):
     recorded: object
     profile: object  # The one that the compiler got.
     optimized: object
+    thresholds: tuple = ()  # A profile for the compiler has them baked in.
 
     @property
     def log(self):
         return self.optimized.with_name("build.log")
 
     def ask(self, target, optimized=None):
-        return harness.get(target, self.profile, *self.subject.thresholds, "--binary", self.recorded, "--optimized",
+        return harness.get(target, self.profile, *self.thresholds, "--binary", self.recorded, "--optimized",
                            optimized or self.optimized, "--compiler-report", self.log)
 
     def contexts(self, optimized=None):
-        with harness.Daemon(self.profile, *self.subject.thresholds, "--binary", self.recorded, "--optimized",
+        with harness.Daemon(self.profile, *self.thresholds, "--binary", self.recorded, "--optimized",
                             optimized or self.optimized) as daemon:
             return daemon.rows("/contexts?hints=true&limit=10000", "contexts")
 
@@ -52,7 +53,7 @@ def trial(name, workflow):
         thresholds = ["-mllvm", f"-memprof-ave-lifetime-cold-threshold={subject.cold_lifetime}",
                       "-mllvm", f"-memprof-lifetime-access-density-cold-threshold={subject.cold_density}"]
         optimized = builds.optimize(subject, profile, LLVM_COMPILE + thresholds, LLVM_LINK)
-        return Trial(subject, recorded, profile, optimized)
+        return Trial(subject, recorded, profile, optimized, subject.thresholds)
     if workflow == "advice":
         subject = subject._replace(flags=(*subject.flags, "-fnew-infallible"))
     recorded, raw = builds.record(subject, flags("record"))
