@@ -4,6 +4,7 @@ project(memprofd VERSION 0.2.0 DESCRIPTION "Query server for LLVM MemProf heap p
 option(MEMPROFD_TESTS "Build the unit tests and the benchmark programs" OFF)
 option(MEMPROFD_FUZZ "Build the fuzzers; without MEMPROFD_TESTS, in place of the program" OFF)
 option(MEMPROFD_LINT "Make each layer one unit, as scripts/lint does" OFF)
+option(MEMPROFD_PRECOMPILE "Precompile the libraries' headers, which makes a rebuild after an edit quick" OFF)
 option(MEMPROFD_WERROR "Treat compiler warnings as errors" OFF)
 set(MEMPROFD_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
@@ -62,18 +63,18 @@ function(memprofd_sources target)
 endfunction()
 
 # Lets a target include "embedded/NAME.inc", which defines `kEmbeddedFiles`, an array of EmbeddedFile with the
-# given text files. It is written when CMake configures, so that the linter finds it without a build.
-function(memprofd_embed target name)
+# given text files, named by their paths below `folder`. It is written when CMake configures, so that the linter
+# finds it without a build.
+function(memprofd_embed target name folder)
   set(code "static constexpr EmbeddedFile kEmbeddedFiles[] = {\n")
   foreach(path IN LISTS ARGN)
-    file(READ ${path} text)
+    file(READ ${folder}/${path} text)
     string(LENGTH "${text}" size)
-    cmake_path(GET path FILENAME file_name)
-    string(APPEND code "{\"${file_name}\", {R\"embedded(${text})embedded\", ${size}}},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${path})
+    string(APPEND code "{\"${path}\", {R\"embedded(${text})embedded\", ${size}}},\n")
   endforeach()
   file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/${name}.new "${code}};\n")
   configure_file(${CMAKE_CURRENT_BINARY_DIR}/${name}.new generated/embedded/${name}.inc COPYONLY)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()
 
@@ -81,17 +82,10 @@ add_subdirectory(core)
 add_subdirectory(proto-json)
 add_subdirectory(config)
 add_subdirectory(server)
-# Without unity, parsing the same library headers for each file would take most of the time.
-if(NOT CMAKE_UNITY_BUILD)
-  set(common_headers <algorithm> <functional> <memory> <stop_token> <fmt/format.h> <boost/unordered/unordered_flat_map.hpp>)
-  target_precompile_headers(memprofd_core PRIVATE ${common_headers})
-  target_precompile_headers(memprofd_proto_json PRIVATE ${common_headers})
-  target_precompile_headers(memprofd_server PRIVATE ${common_headers} <nlohmann/json.hpp> <spdlog/spdlog.h>)
-endif()
 include(config/packaging.cmake)
 
 # With sanitizers, optimising the libraries' templates in these takes longer than the tests run.
-foreach(target memprofd_config memprofd_server)
+foreach(target memprofd_config memprofd_daemon memprofd_commands)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Sanitize>:-O0>)
 endforeach()
 
@@ -101,4 +95,17 @@ if(MEMPROFD_TESTS)
 endif()
 if(MEMPROFD_FUZZ)
   add_subdirectory(tests/fuzz)
+endif()
+
+if(MEMPROFD_PRECOMPILE)
+  set(headers <algorithm> <chrono> <condition_variable> <filesystem> <functional> <map> <memory> <set> <stop_token>
+      <thread> <boost/unordered/unordered_flat_map.hpp> <boost/unordered/unordered_flat_set.hpp> <fmt/format.h>)
+  target_precompile_headers(memprofd_core PRIVATE ${headers})
+  target_precompile_headers(memprofd_proto_json PRIVATE ${headers} <nlohmann/json.hpp>)
+  foreach(target memprofd_daemon memprofd_commands)
+    target_precompile_headers(${target} PRIVATE ${headers} <nlohmann/json.hpp> <spdlog/spdlog.h>)
+  endforeach()
+  if(MEMPROFD_TESTS)
+    target_precompile_headers(core_tests PRIVATE ${headers} <gmock/gmock.h>)
+  endif()
 endif()

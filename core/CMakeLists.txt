@@ -1,5 +1,6 @@
 add_library(memprofd_core STATIC)
-memprofd_sources(memprofd_core base file model format symbols index query write)
+memprofd_sources(memprofd_core base file model format symbols source binary index write query hints import findings
+  compare)
 target_include_directories(memprofd_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(memprofd_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(memprofd_core

@@ -14,11 +14,12 @@ function(memprofd_test name library)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-memprofd_test(core_tests memprofd_core core/base core/file core/model core/format core/symbols core/index core/query
-  core/write)
+memprofd_test(core_tests memprofd_core core/base core/file core/model core/format core/symbols core/source core/binary
+  core/index core/write core/query core/hints core/import core/findings core/compare)
 memprofd_test(proto_json_tests memprofd_proto_json proto-json/request proto-json/answers proto-json/exports)
 memprofd_test(config_tests memprofd_config config)
-memprofd_test(server_tests memprofd_server server/http server/api server/catalog server/cli server/lsp)
+memprofd_test(daemon_tests memprofd_daemon server/http server/api server/catalog)
+memprofd_test(command_tests memprofd_commands server/cli server/lsp)
 
 add_executable(decode_bench bench/decode_bench.cpp)
 target_link_libraries(decode_bench PRIVATE memprofd_core)

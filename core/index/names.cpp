@@ -6,7 +6,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/vectors.h"
-#include "core/symbols/source_map.h"
+#include "core/source/source_map.h"
 
 namespace memprofd {
 namespace {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/base/hash.h"
+#include "core/base/md5.h"
 #include "core/model/frame.h"
-#include "core/symbols/file_checksums.h"
 
 namespace memprofd {
 

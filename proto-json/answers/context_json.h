@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "core/import/raw_conversion.h"
 #include "core/query/context_search.h"
-#include "core/write/raw_conversion.h"
 #include "proto-json/answers/answer_writer.h"
 #include "proto-json/answers/hints_json.h"
 

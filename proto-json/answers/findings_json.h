@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "core/query/findings.h"
+#include "core/findings/findings.h"
 #include "proto-json/answers/answer_writer.h"
 
 namespace memprofd {

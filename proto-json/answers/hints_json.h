@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/query/hints.h"
+#include "core/hints/hints.h"
 #include "proto-json/answers/answer_writer.h"
 
 namespace memprofd {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/query/diff.h"
+#include "core/compare/diff.h"
 #include "core/query/function_report.h"
 #include "proto-json/answers/answer_writer.h"
 

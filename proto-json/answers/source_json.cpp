@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/source/file_checksums.h"
+
 namespace memprofd {
 
 std::string SourceJson(const Envelope& envelope, std::string_view file, const SourceReport& report,

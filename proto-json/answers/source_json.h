@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "core/query/source_report.h"
-#include "core/symbols/source_text.h"
+#include "core/source/source_text.h"
 #include "proto-json/answers/answer_writer.h"
 
 namespace memprofd {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
+#include "core/import/raw_conversion.h"
 #include "core/query/summary.h"
 #include "core/query/symbol_gaps.h"
-#include "core/write/raw_conversion.h"
 #include "proto-json/answers/answer_writer.h"
 
 namespace memprofd {

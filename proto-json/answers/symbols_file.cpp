@@ -9,6 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/format/file_kind.h"
+#include "core/source/file_checksums.h"
 #include "core/symbols/demangle.h"
 #include "proto-json/answers/json_writer.h"
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "core/query/trend.h"
+#include "core/compare/trend.h"
 #include "proto-json/answers/answer_writer.h"
 
 namespace memprofd {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "core/hints/for_compiler.h"
 #include "core/symbols/name_lookup.h"
-#include "core/write/for_compiler.h"
 #include "server/api/route.h"
 
 namespace memprofd {

@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "core/query/diff_functions.h"
+#include "core/compare/diff_functions.h"
 #include "core/query/selection.h"
 #include "proto-json/answers/flame_json.h"
 #include "proto-json/answers/ranking_json.h"

@@ -1,5 +1,5 @@
 #include "core/query/source_report.h"
-#include "core/symbols/source_text.h"
+#include "core/source/source_text.h"
 #include "proto-json/answers/source_json.h"
 #include "server/api/route.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/compare/diff_functions.h"
 #include "core/file/read_intact.h"
-#include "core/query/diff_functions.h"
 #include "core/query/selection.h"
 #include "server/api/series_request.h"
 

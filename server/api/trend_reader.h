@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/query/trend.h"
+#include "core/compare/trend.h"
 #include "server/api/call.h"
 #include "server/catalog/series.h"
 

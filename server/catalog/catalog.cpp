@@ -10,7 +10,7 @@
 
 #include "config/values.h"
 #include "core/base/text.h"
-#include "core/symbols/source_map.h"
+#include "core/source/source_map.h"
 
 namespace memprofd {
 namespace {

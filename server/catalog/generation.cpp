@@ -9,8 +9,8 @@
 
 #include "core/file/read_intact.h"
 #include "core/format/file_kind.h"
+#include "core/hints/for_compiler.h"
 #include "core/query/scratch.h"
-#include "core/write/for_compiler.h"
 
 namespace memprofd {
 namespace {

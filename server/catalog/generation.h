@@ -10,10 +10,10 @@
 #include "core/base/lazy.h"
 #include "core/base/progress.h"
 #include "core/file/mapped_file.h"
-#include "core/index/build_outcome.h"
+#include "core/hints/build_outcome.h"
+#include "core/import/raw_conversion.h"
 #include "core/index/names.h"
 #include "core/index/profile.h"
-#include "core/write/raw_conversion.h"
 #include "server/catalog/name_loader.h"
 #include "server/catalog/source.h"
 

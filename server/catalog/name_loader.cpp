@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "config/values.h"
+#include "core/binary/binary_choice.h"
 #include "core/file/mapped_file.h"
 #include "core/file/read_intact.h"
-#include "core/symbols/binary_choice.h"
-#include "core/symbols/source_map.h"
+#include "core/source/source_map.h"
 #include "proto-json/answers/symbols_file.h"
 
 namespace memprofd {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/base/lazy.h"
+#include "core/binary/binary.h"
 #include "core/index/names.h"
-#include "core/symbols/binary.h"
 #include "server/catalog/source.h"
 
 namespace memprofd {

@@ -7,7 +7,7 @@
 
 #include "core/query/filter.h"
 #include "core/query/scale.h"
-#include "core/symbols/source_map.h"
+#include "core/source/source_map.h"
 
 namespace memprofd {
 namespace {

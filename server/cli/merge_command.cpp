@@ -9,7 +9,7 @@
 #include "core/file/mapped_file.h"
 #include "core/file/read_intact.h"
 #include "core/format/file_kind.h"
-#include "core/write/merger.h"
+#include "core/import/merger.h"
 #include "server/cli/terminal_progress.h"
 
 namespace memprofd {

@@ -8,7 +8,7 @@
 namespace memprofd {
 
 // Offers what the report's page draws, with less detail each time, until `take` accepts it. False if it never does.
-// server/report/report_types.js describes the data.
+// server/ui/report/report_types.js describes the data.
 bool OfferReportData(LocalApi& api, const Sides& sides, const BaseOptions& options, bool has_source,
                      const std::function<bool(const nlohmann::json&)>& take);
 

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
-
-#include "proto-json/embedded_file.h"
 
 namespace memprofd {
 namespace {
@@ -31,25 +29,23 @@ constexpr std::string_view kReportTemplate = R"html(<!doctype html>
 )html";
 
 std::string PageFile(LocalApi& api, const std::string& name) {
-#include "embedded/report.inc"
-  const EmbeddedFile* const own = std::ranges::find(kEmbeddedFiles, name, &EmbeddedFile::name);
-  if (own != std::end(kEmbeddedFiles)) return std::string(own->bytes);
   const http::Response response = api.Respond("/ui/" + name);
   if (response.error) throw Error(*response.error);
   return response.content->bytes;
 }
 
-// Adds a module and all that it imports to an import map. A data: URL has no folder, so imports become bare names.
-void AddModule(LocalApi& api, const std::string& name, nlohmann::json& imports) {
-  static const RE2 import_line(R"re((?m)( from ")(?:\./|\.\./ui/)([\w.]+)";$)re");
+// Adds a module and all that it imports to an import map. A data: URL has no folder, so imports become bare file names.
+void AddModule(LocalApi& api, const std::filesystem::path& path, nlohmann::json& imports) {
+  static const RE2 import_line(R"re((?m) from "([\w./]*/([\w.]+))";$)re");
+  const std::string name = path.filename();
   if (imports.contains(name)) return;
-  const std::string code = PageFile(api, name);
+  const std::string code = PageFile(api, path);
   std::string bare = code;
-  RE2::GlobalReplace(&bare, import_line, R"(\1\2";)");
+  RE2::GlobalReplace(&bare, import_line, R"( from "\2";)");
   imports[name] = "data:text/javascript," + PercentEncode(bare);
   re2::StringPiece rest(code);
-  for (std::string imported; RE2::FindAndConsume(&rest, import_line, nullptr, &imported);) {
-    AddModule(api, imported, imports);
+  for (std::string imported; RE2::FindAndConsume(&rest, import_line, &imported);) {
+    AddModule(api, (path.parent_path() / imported).lexically_normal(), imports);
   }
 }
 
@@ -64,11 +60,11 @@ std::string ScriptJson(const nlohmann::json& value) {
 
 std::string ReportPage(LocalApi& api, const nlohmann::json& data) {
   std::string style;
-  for (const char* name : {"base.css", "page.css", "lists.css", "charts.css", "report.css"}) {
+  for (const char* name : {"base.css", "page.css", "lists.css", "charts.css", "report/report.css"}) {
     style += PageFile(api, name);
   }
   nlohmann::json modules;
-  AddModule(api, "report.js", modules["imports"]);
+  AddModule(api, "report/report.js", modules["imports"]);
   return fmt::format(kReportTemplate, fmt::arg("icon", PercentEncode(PageFile(api, "icon.svg"))),
                      fmt::arg("style", style), fmt::arg("modules", ScriptJson(modules)),
                      fmt::arg("data", ScriptJson(data)));

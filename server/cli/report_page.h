@@ -7,7 +7,7 @@
 
 namespace memprofd {
 
-// One HTML file with the data, the page of server/report, and the explorer's files that this page uses.
+// One HTML file with the data, the page of server/ui/report, and the explorer's files that this page uses.
 std::string ReportPage(LocalApi& api, const nlohmann::json& data);
 
 }  // namespace memprofd

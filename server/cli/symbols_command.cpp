@@ -1,7 +1,7 @@
 #include "server/cli/commands.h"
 
 #include "core/file/atomic_file.h"
-#include "core/symbols/source_text.h"
+#include "core/source/source_text.h"
 #include "proto-json/answers/symbols_file.h"
 #include "server/catalog/generation.h"
 #include "server/cli/logging.h"

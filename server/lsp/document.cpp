@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/base/error.h"
-#include "core/symbols/code_text.h"
+#include "core/source/code_text.h"
 #include "server/lsp/framing.h"
 
 namespace memprofd::lsp {

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/vectors.h"
+#include "core/source/file_checksums.h"
 #include "proto-json/request/target.h"
 #include "server/lsp/json_access.h"
 

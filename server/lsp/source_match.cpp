@@ -1,5 +1,7 @@
 #include "server/lsp/source_match.h"
 
+#include "core/source/file_checksums.h"
+
 namespace memprofd::lsp {
 namespace {
 

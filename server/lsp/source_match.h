@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/symbols/function_places.h"
+#include "core/source/function_places.h"
 #include "server/lsp/answers.h"
 #include "server/lsp/local_files.h"
 

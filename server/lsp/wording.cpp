@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "core/base/text.h"
-#include "core/symbols/source_map.h"
+#include "core/source/source_map.h"
 #include "proto-json/answers/units.h"
 
 namespace memprofd::lsp {

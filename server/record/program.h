@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/binary/elf_file.h"
 #include "core/file/descriptor.h"
-#include "core/symbols/elf_file.h"
 
 namespace memprofd::record {
 

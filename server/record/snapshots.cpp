@@ -11,7 +11,7 @@
 #include <system_error>
 
 #include "core/format/file_kind.h"
-#include "core/write/process_history.h"
+#include "core/import/process_history.h"
 #include "server/record/program.h"
 
 namespace memprofd::record {

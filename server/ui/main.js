@@ -1,30 +1,30 @@
 // Puts the page together, and draws it again whenever its address or the daemon's profiles change.
-import { ask } from "./api.js";
-import { CatalogWatcher } from "./catalog.js";
-import { contextsPanel } from "./contexts_panel.js";
-import { toasts } from "./dialog.js";
-import { fill, html, keepingFocus } from "./dom.js";
-import { exportMenu } from "./export_menu.js";
-import { filterBar } from "./filter_bar.js";
-import { finder } from "./finder.js";
-import { learnMetrics } from "./format.js";
-import { hintsPanel } from "./hints_panel.js";
-import { link, toView } from "./links.js";
-import { overview } from "./overview.js";
-import { errorMessage, message, Panel } from "./panel.js";
-import { currentPress } from "./press.js";
-import { startShortcuts } from "./shortcuts.js";
-import { currentState, navigate, queryOf } from "./state.js";
-import { filePanel, functionPanel, symbolsPanel } from "./subject_panels.js";
-import { startTheme } from "./theme.js";
-import { hideTooltip, tooltip } from "./tooltip.js";
-import { topBar } from "./top_bar.js";
-import { totalsPanel } from "./totals_panel.js";
-import { trendPanel } from "./trend_panel.js";
-import { banner, loadWarning, warningsAbout } from "./warnings.js";
+import { ask } from "./lib/api.js";
+import { CatalogWatcher } from "./lib/catalog.js";
+import { toasts } from "./lib/dialog.js";
+import { fill, html, keepingFocus } from "./lib/dom.js";
+import { learnMetrics } from "./lib/format.js";
+import { link, toView } from "./lib/links.js";
+import { currentPress } from "./lib/press.js";
+import { currentState, navigate, queryOf } from "./lib/state.js";
+import { startTheme } from "./lib/theme.js";
+import { contextsPanel } from "./views/contexts_panel.js";
+import { exportMenu } from "./views/export_menu.js";
+import { filterBar } from "./views/filter_bar.js";
+import { finder } from "./views/finder.js";
+import { hintsPanel } from "./views/hints_panel.js";
+import { overview } from "./views/overview.js";
+import { startShortcuts } from "./views/shortcuts.js";
+import { filePanel, functionPanel, symbolsPanel } from "./views/subject_panels.js";
+import { topBar } from "./views/top_bar.js";
+import { totalsPanel } from "./views/totals_panel.js";
+import { trendPanel } from "./views/trend_panel.js";
+import { errorMessage, message, Panel } from "./widgets/panel.js";
+import { hideTooltip, tooltip } from "./widgets/tooltip.js";
+import { banner, loadWarning, warningsAbout } from "./widgets/warnings.js";
 
-/** @import {State} from "./state.js" */
-/** @import {Part, Scene, Summary} from "./types.js" */
+/** @import {State} from "./lib/state.js" */
+/** @import {Part, Scene, Summary} from "./lib/types.js" */
 
 const tools = [finder(), exportMenu()];
 const filters = filterBar();

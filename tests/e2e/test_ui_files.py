@@ -9,7 +9,7 @@ import harness
 
 SOURCES = harness.ROOT / "server" / "ui"
 TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-FILES = sorted(path for path in SOURCES.iterdir() if path.suffix in TYPES)
+FILES = sorted(path for path in SOURCES.rglob("*") if path.suffix in TYPES)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def daemon(tmp_path_factory):
 def test_every_file_is_served_as_written_and_needs_no_token(daemon):
     assert daemon.fetch("/summary").status == 401
     for path in FILES:
-        response = daemon.fetch(f"/ui/{path.name}")
+        response = daemon.fetch(f"/ui/{path.relative_to(SOURCES)}")
         assert (response.status, response.body) == (200, path.read_bytes()), path
         assert response.getheader("Content-Type").startswith(TYPES[path.suffix])
 
@@ -44,12 +44,13 @@ def test_browsers_check_for_a_newer_file(daemon):
 
 
 def test_the_page_loads_only_its_own_files():
-    names = {path.name for path in FILES}
+    names = {path.relative_to(SOURCES) for path in FILES}
     page = (SOURCES / "index.html").read_text()
     loaded = re.findall(r'<(?:link|script)[^>]* (?:href|src)="([^"]+)"', page)
     assert loaded and set(loaded) <= {f"ui/{name}" for name in names}
     for path in FILES:
-        assert set(re.findall(r' from "([^"]+)"', path.read_text())) <= {f"./{name}" for name in names}, path
+        for name in re.findall(r' from "([^"]+)"', path.read_text()):
+            assert name.startswith(".") and (path.parent / name).resolve() in FILES, path
 
 
 @pytest.mark.parametrize("name", ["", "absent.js", "ui_routes.cpp", "../token", "%2e%2e%2ftoken", "../summary"])

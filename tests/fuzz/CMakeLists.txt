@@ -1,8 +1,8 @@
 # The routes need no socket and no command line, and those are most of the server's compile time.
 if(NOT MEMPROFD_TESTS)
-  get_target_property(sources memprofd_server SOURCES)
+  get_target_property(sources memprofd_daemon SOURCES)
   list(FILTER sources INCLUDE REGEX "/server/(api/|catalog/|http/message|http/traffic)")
-  set_property(TARGET memprofd_server PROPERTY SOURCES ${sources})
+  set_property(TARGET memprofd_daemon PROPERTY SOURCES ${sources})
 endif()
 
 add_library(memprofd_every_query STATIC ../support/every_query.cpp)
@@ -15,4 +15,4 @@ foreach(name profile raw symbols target build)
   target_link_libraries(${name}_fuzzer PRIVATE memprofd_every_query)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
 endforeach()
-target_link_libraries(target_fuzzer PRIVATE memprofd_server)
+target_link_libraries(target_fuzzer PRIVATE memprofd_daemon)

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "core/binary/x86_branches.h"
 #include "core/format/compiler_log.h"
-#include "core/symbols/new_hint.h"
-#include "core/symbols/x86_branches.h"
+#include "core/hints/new_hint.h"
 #include "tests/support/every_query.h"
 
 namespace memprofd {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "core/format/raw_profile.h"
-#include "core/write/raw_conversion.h"
+#include "core/import/raw_conversion.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace memprofd;

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "core/compare/diff_functions.h"
 #include "core/index/decoded_record.h"
-#include "core/query/diff_functions.h"
 #include "core/query/inspection.h"
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/data_access_json.h"

@@ -14,7 +14,7 @@ export default [
       "prefer-const": "error",
     },
   },
-  { files: ["server/ui/*.js", "server/report/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["server/ui/**/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["server/vscode/*.js"], languageOptions: { sourceType: "commonjs", globals: globals.node } },
   // Tests also hold functions that run in the page.
   { files: ["tests/ui/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },

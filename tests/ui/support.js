@@ -33,8 +33,8 @@ export function pageTest(name, body, { allow, ...options } = {}) {
     const context = await browser.newContext({ viewport: { width: 1366, height: 1100 }, permissions, ...options });
     context.setDefaultTimeout(PATIENCE_MILLISECONDS);
     if (SOURCES) {
-      const pathOf = (url) => `${SOURCES}/${new URL(url).pathname.split("/").pop() || "index.html"}`;
-      await context.route(/\/(ui\/[^/]+|(\?.*)?)$/, (route) => route.fulfill({ path: pathOf(route.request().url()) }));
+      const pathOf = (url) => `${SOURCES}/${new URL(url).pathname.split("/ui/")[1] ?? "index.html"}`;
+      await context.route(/\/(ui\/[^?]+|(\?.*)?)$/, (route) => route.fulfill({ path: pathOf(route.request().url()) }));
     }
     const page = await context.newPage();
     const complaints = [];

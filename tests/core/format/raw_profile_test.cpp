@@ -5,8 +5,8 @@
 #include <map>
 
 #include "core/format/file_kind.h"
+#include "core/import/fork_finder.h"
 #include "core/write/byte_writer.h"
-#include "core/write/fork_finder.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 

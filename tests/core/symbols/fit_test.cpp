@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/base/vectors.h"
-#include "core/symbols/binary_choice.h"
+#include "core/binary/binary_choice.h"
 #include "tests/core/symbols/tables.h"
 
 namespace memprofd {

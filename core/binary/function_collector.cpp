@@ -1,0 +1,155 @@
+#include "core/binary/function_collector.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/base/text.h"
+#include "core/symbols/demangle.h"
+
+namespace memprofd {
+namespace {
+
+// Whether the symbol is a C++ name that means one function in the whole program. A static one has an L before its own
+// name, which follows those of its namespaces, each after its length.
+bool IsSharedCxxName(std::string_view symbol) {
+  if (!symbol.starts_with("_Z") || symbol.find("12_GLOBAL__N_") != std::string::npos) return false;
+  std::string_view rest = symbol.substr(std::min(symbol.find_first_of("L0123456789"), symbol.size()));
+  for (std::size_t length = 0;;) {
+    const auto [name, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);
+    if (error != std::errc()) return !rest.starts_with('L') || rest.find_first_of("0123456789") != 1;
+    rest.remove_prefix(name - rest.data());
+    rest.remove_prefix(std::min(length, rest.size()));
+  }
+}
+
+// Units may reach one header by different paths, through links or copies. That makes no second function.
+void AddDefinition(std::vector<Definition>& known, Definition definition, bool is_shared) {
+  const auto is_same = [&](const Definition& other) {
+    return other.line == definition.line &&
+           (is_shared ? FileNameOf(other.file) == FileNameOf(definition.file) : other.file == definition.file);
+  };
+  if (std::ranges::none_of(known, is_same)) known.push_back(std::move(definition));
+}
+
+}  // namespace
+
+bool FunctionCollector::IsWanted(Guid guid) const { return !wanted_ || std::ranges::binary_search(*wanted_, guid); }
+
+FunctionCollector::Found& FunctionCollector::Register(const CodeUnit& unit, const CodeUnit::Function& function) {
+  std::unique_ptr<Found>& found = found_[function.guid];
+  if (!found) {
+    found = std::make_unique<Found>(Found{{function.guid, function.symbol}});
+    if (!IsReadable(found->function.symbol)) found->source_name = unit.SourceNameOf(function.entry);
+  }
+  return *found;
+}
+
+void FunctionCollector::AddUnit(const DebugInfo& debug_info, const CodeUnit& unit) {
+  std::vector<Found*> found;  // For each of the unit's functions; null unless it is wanted.
+  found.reserve(unit.functions().size());
+  for (const CodeUnit::Function& function : unit.functions()) {
+    found.push_back(function.symbol != nullptr && IsWanted(function.guid) ? &Register(unit, function) : nullptr);
+  }
+  if (std::ranges::count(found, nullptr) == std::ssize(found)) return;
+  const LineTable lines(debug_info, unit.roots());
+  AddDefinitions(unit, lines, found);
+  AddPositions(unit, lines, found);
+  if (code_ != nullptr) AddCalls(unit, lines, found);
+
+  // Every unit repeats the positions of the inline functions that it uses.
+  for (Found* one : found) {
+    if (one == nullptr) continue;
+    FunctionSymbol& function = one->function;
+    if (function.positions.size() + function.calls.size() <= 2 * one->sorted_count) continue;
+    RemoveRepeatedPlaces(function);
+    one->sorted_count = function.positions.size() + function.calls.size();
+  }
+}
+
+void FunctionCollector::AddDefinitions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) {
+  std::vector<bool> is_kept(found.size());
+  for (const CodeUnit::Scope& scope : unit.scopes()) {
+    if (!scope.is_discarded) is_kept[scope.function] = true;
+  }
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    if (found[index] == nullptr) continue;
+    CodeUnit::Function function = unit.functions()[index];
+    FunctionSymbol& symbol = found[index]->function;
+    AddDefinition(is_kept[index] ? symbol.definitions : found[index]->discarded,
+                  {lines.FileAttribute(function.entry, DW_AT_decl_file), function.line},
+                  dwarf_hasattr_integrate(&function.entry, DW_AT_external) != 0 || IsSharedCxxName(symbol.symbol));
+    if (is_kept[index] && !symbol.file_md5) symbol.file_md5 = lines.DeclaredFileChecksum(function.entry);
+  }
+}
+
+// A frame is either the row of an address, in the innermost function there, or the place of an inlined call.
+void FunctionCollector::AddPositions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) {
+  const auto add = [&](std::uint32_t scope, std::uint32_t line, std::uint32_t column, const auto& file) {
+    const std::uint32_t index = unit.scopes()[scope].function;
+    const std::uint32_t first_line = unit.functions()[index].line;
+    if (line == 0) return;
+    found[index]->function.positions.push_back({line - first_line, column});
+    if (first_line == 0 && found[index]->code_files.size() < 2) found[index]->code_files.insert(file());
+  };
+  const auto is_wanted = [&](std::uint32_t scope) { return found[unit.scopes()[scope].function] != nullptr; };
+
+  unit.innermost_scopes().ForEach([&](AddressRange range, std::uint32_t scope) {
+    if (!is_wanted(scope)) return;
+    for (const SourcePlace& place : lines.Within(range)) {
+      add(scope, place.line, place.column, [&] { return lines.FullPath(place.file); });
+    }
+  });
+  for (CodeUnit::Scope scope : unit.scopes()) {
+    if (!scope.caller || scope.is_discarded || !is_wanted(*scope.caller)) continue;
+    add(*scope.caller, NumberAttribute(scope.entry, DW_AT_call_line), NumberAttribute(scope.entry, DW_AT_call_column),
+        [&] { return lines.FileAttribute(scope.entry, DW_AT_call_file); });
+  }
+}
+
+// A call without a line is kept, since frames have that position too.
+void FunctionCollector::AddCalls(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) const {
+  unit.innermost_scopes().ForEach([&](AddressRange range, std::uint32_t scope) {
+    const std::uint32_t index = unit.scopes()[scope].function;
+    if (found[index] == nullptr) return;
+    code_->ForEachCall(range, [&](std::uint64_t return_address, const MachineCode::Callee& callee) {
+      const SourcePlace place = lines.At(return_address - 1);
+      const Position position{place.line - unit.functions()[index].line, place.column};
+      for (const Guid name : callee.names) found[index]->function.calls.push_back({position, name, callee.kind});
+    });
+  });
+  for (CodeUnit::Scope scope : unit.scopes()) {
+    if (!scope.caller || scope.is_discarded) continue;
+    const std::uint32_t index = unit.scopes()[*scope.caller].function;
+    if (found[index] == nullptr) continue;
+    const Position position{NumberAttribute(scope.entry, DW_AT_call_line) - unit.functions()[index].line,
+                            NumberAttribute(scope.entry, DW_AT_call_column)};
+    found[index]->function.calls.push_back({position, unit.functions()[scope.function].guid, CallKind::kInlined});
+  }
+}
+
+void FunctionCollector::AddName(std::string_view symbol) {
+  const Guid guid = GuidOf(symbol);
+  if (IsWanted(guid) && !found_.contains(guid))
+    found_[guid] = std::make_unique<Found>(Found{{guid, std::string(symbol)}});
+}
+
+std::vector<CollectedFunction> FunctionCollector::Finish() && {
+  std::vector<CollectedFunction> functions;
+  functions.reserve(found_.size());
+  for (auto& [guid, found] : found_) {
+    std::vector<Definition>& definitions = found->function.definitions;
+    if (definitions.empty()) definitions = std::move(found->discarded);
+    // Global initializers, for one, have no file of their own.
+    if (definitions.size() == 1 && definitions[0].file.empty() && found->code_files.size() == 1) {
+      definitions[0].file = *found->code_files.begin();
+    }
+    RemoveRepeatedPlaces(found->function);
+    functions.push_back({std::move(found->function), std::move(found->source_name)});
+  }
+  std::ranges::sort(functions, {}, [](const CollectedFunction& one) { return one.function.guid; });
+  return functions;
+}
+
+}  // namespace memprofd

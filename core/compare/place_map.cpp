@@ -1,0 +1,99 @@
+#include "core/compare/place_map.h"
+
+#include <set>
+
+#include "core/base/text.h"
+
+namespace memprofd {
+
+PlaceMap::PlaceMap(const Question& base, const Question& current, GroupBy by, std::span<const PlaceRow> base_rows,
+                   std::span<const PlaceRow> current_rows) {
+  if (by == GroupBy::kFile) {
+    MapFiles(base, current);
+    return;
+  }
+  MapFunctions(0, base);
+  MapFunctions(1, current);
+  if (by == GroupBy::kFunction) return;
+  MatchLines(base, current, base_rows, current_rows,
+             [this](std::size_t side, const Place& place, LineMatch match) { MapLine(side, place, match); });
+  MapCallsWithoutLine(0, base, base_rows);
+  MapCallsWithoutLine(1, current, current_rows);
+}
+
+// A file has another path now if its functions are in a new one of the same name, as in a second checkout.
+void PlaceMap::MapFiles(const Question& base, const Question& current) {
+  std::set<std::string_view> only_current;
+  std::set<std::string_view> in_both;
+  for (const SourceFile& file : current.names->files()) only_current.insert(file.path);
+  for (const SourceFile& file : base.names->files()) in_both.insert(only_current.extract(file.path));
+  for (const SourceFile& file : base.names->files()) {
+    if (in_both.contains(file.path)) continue;
+    for (const FunctionIndex function : file.functions) {
+      const FunctionSymbol* now = base.counterparts[function].symbol;
+      if (now == nullptr || FileNameOf(now->file()) != FileNameOf(file.path) || only_current.erase(now->file()) == 0)
+        continue;
+      files_.emplace(file.path, now->file());
+      break;
+    }
+  }
+}
+
+void PlaceMap::MapFunctions(std::size_t side, const Question& question) {
+  const std::span<const Guid> guids = question.profile.Functions().guids();
+  for (FunctionIndex function{}; function < guids.size(); ++function) {
+    const Counterpart& other = question.counterparts[function];
+    if (other.guid != guids[function]) functions_[side][guids[function]] = {other.guid, other.is_unsure};
+  }
+}
+
+// The offset of such a call is the way back to line 0, so it moves with the function.
+void PlaceMap::MapCallsWithoutLine(std::size_t side, const Question& question, std::span<const PlaceRow> rows) {
+  if (question.names == nullptr) return;
+  for (const PlaceRow& row : rows) {
+    const FunctionIndex function = *question.profile.Functions().Find(row.place.guid);
+    const FunctionSymbol* own = question.names->SymbolOf(function);
+    const FunctionSymbol* other = question.counterparts[function].symbol;
+    if (own != nullptr && own->line() && *own->line() + row.place.line_offset == 0 && other != nullptr &&
+        other->line()) {
+      MapLine(side, row.place, {0 - *other->line()});
+    }
+  }
+}
+
+void PlaceMap::MapLine(std::size_t side, const Place& place, LineMatch match) {
+  if (match.line_offset == place.line_offset && !match.is_unsure) return;
+  functions_[side].try_emplace(place.guid, FunctionMove{place.guid}).first->second.lines[place.line_offset] = match;
+}
+
+PlaceMap::Match PlaceMap::Find(std::size_t side, const Place& place) const {
+  if (const auto file = files_.find(place.file); side == 0 && file != files_.end())
+    return {Place{.file = file->second}};
+  const auto function = functions_[side].find(place.guid);
+  if (function == functions_[side].end()) return {place};
+  const FunctionMove& move = function->second;
+  const auto moved_line = move.lines.find(place.line_offset);
+  const LineMatch line = moved_line != move.lines.end() ? moved_line->second : LineMatch{place.line_offset};
+  return {move.guid && line.line_offset ? std::optional(Place{*move.guid, *line.line_offset}) : std::nullopt,
+          move.is_unsure || line.is_unsure};
+}
+
+std::vector<Place> PlaceMap::Unsettled() const {
+  std::vector<Place> places;
+  places.reserve(functions_[0].size() + files_.size());
+  for (const auto& [guid, move] : functions_[0]) places.push_back({guid});
+  for (const auto& [from, to] : files_) places.push_back({.file = from});
+  return places;
+}
+
+std::uint64_t PlaceMap::memory_bytes() const {
+  constexpr std::uint64_t kNodeBytes = 64;
+  std::uint64_t bytes = sizeof(*this);
+  for (const auto& side : functions_) {
+    for (const auto& [guid, move] : side) bytes += kNodeBytes * (2 + move.lines.size());
+  }
+  for (const auto& [from, to] : files_) bytes += 2 * kNodeBytes + from.size() + to.size();
+  return bytes;
+}
+
+}  // namespace memprofd

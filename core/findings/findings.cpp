@@ -1,0 +1,180 @@
+#include "core/findings/findings.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "core/findings/growth.h"
+#include "core/findings/wrappers.h"
+#include "core/hints/hint_prediction.h"
+#include "core/query/selection.h"
+
+namespace memprofd {
+namespace {
+
+constexpr double kLeastShare = 0.01;
+constexpr double kLeastHeldShare = 0.05;
+constexpr std::uint64_t kLeastTemporaries = 100;
+constexpr std::size_t kMostOfOneKind = 5;
+
+struct Evidence {
+  Totals totals;
+  std::uint64_t largest_size = 0;
+  Held held;
+
+  Evidence& operator+=(const Evidence& other) {
+    totals += other.totals;
+    largest_size = std::max(largest_size, other.largest_size);
+    held += other.held;
+    return *this;
+  }
+};
+using EvidenceByKind = std::array<Evidence, kFindingKinds.size()>;
+
+// The metric that a kind is measured in. Growth may weigh more by its number of allocations.
+constexpr Metric MetricOf(FindingKind kind) {
+  constexpr std::array<Metric, kFindingKinds.size()> kByKind = {
+      Metric::kByteSeconds, Metric::kTemporaryCount, Metric::kTotalSize, Metric::kUntouchedSize, Metric::kColdSize};
+  return kByKind[static_cast<std::size_t>(kind)];
+}
+
+class Finder {
+ public:
+  explicit Finder(const Question& question)
+      : question_(question),
+        selection_(question),
+        lines_(question.profile.Lines(question.stop)),
+        self_(selection_.SelfTotals(lines_.size(), [&](FrameIndex frame) { return lines_.Of(frame); })) {
+    for (const Totals& totals : self_) whole_ += totals;
+    if (whole_[Metric::kColdSize] > 0) hints_.emplace(question);
+  }
+
+  Findings Find() const {
+    Findings findings{whole_};
+    const std::vector<std::uint32_t> heavy = HeavyLines();
+    const std::vector<EvidenceByKind> evidence = GatherEvidence(heavy);
+    const auto is_weightier = [](const Finding& a, const Finding& b) {
+      return std::tie(b.share, a.kind, a.place) < std::tie(a.share, b.kind, b.place);
+    };
+    for (const FindingKind kind : kFindingKinds) {
+      if (!CanShow(kind)) {
+        findings.unavailable.push_back(kind);
+        continue;
+      }
+      std::vector<Finding> found;
+      for (std::size_t i = 0; i < heavy.size(); ++i) {
+        const Finding finding = Weigh(kind, heavy[i], evidence[i][static_cast<std::size_t>(kind)]);
+        if (HasWeight(finding)) found.push_back(finding);
+      }
+      const auto page = SortedPage(std::move(found), {.limit = kMostOfOneKind}, is_weightier);
+      findings.rows.insert(findings.rows.end(), page.rows.begin(), page.rows.end());
+    }
+    std::ranges::sort(findings.rows, is_weightier);
+    return findings;
+  }
+
+ private:
+  const Schema& schema() const { return question_.profile.schema(); }
+
+  double ShareOf(std::uint64_t value, Metric metric) const {
+    return value == 0 ? 0 : static_cast<double>(value) / static_cast<double>(whole_[metric]);
+  }
+
+  bool CanShow(FindingKind kind) const {
+    if (kind == FindingKind::kGrowth && !CanSeeGrowth(question_)) return false;
+    return CanMeasure(schema(), MetricOf(kind));
+  }
+
+  // No other line can have a finding. There are at most 300.
+  std::vector<std::uint32_t> HeavyLines() const {
+    std::vector<std::uint32_t> heavy;
+    for (std::uint32_t line = 0; line < lines_.size(); ++line) {
+      const auto weighs = [&](Metric metric) { return ShareOf(self_[line][metric], metric) >= kLeastShare; };
+      if (weighs(Metric::kTotalSize) || weighs(Metric::kAllocCount) || weighs(Metric::kByteSeconds)) {
+        heavy.push_back(line);
+      }
+    }
+    return heavy;
+  }
+
+  std::vector<EvidenceByKind> GatherEvidence(std::span<const std::uint32_t> heavy) const {
+    constexpr std::uint16_t kNoRow = std::numeric_limits<std::uint16_t>::max();
+    std::vector<std::uint16_t> row_of_line(lines_.size(), kNoRow);
+    for (std::size_t row = 0; row < heavy.size(); ++row) row_of_line[heavy[row]] = static_cast<std::uint16_t>(row);
+    const auto add = [&](std::vector<EvidenceByKind>& rows, ContextIndex first, std::size_t end) {
+      GrowthTest grows(question_);
+      for (ContextIndex context = first; context < end; ++context) {
+        const FrameIndex frame = selection_.FirstVisibleOf(context);
+        if (frame == kNoFrame || row_of_line[lines_.Of(frame)] == kNoRow) continue;
+        const Evidence own = EvidenceOf(context);
+        for (const FindingKind kind : kFindingKinds) {
+          if (own.totals[MetricOf(kind)] == 0 || (kind == FindingKind::kGrowth && !grows(context))) continue;
+          if (kind == FindingKind::kCold && !AllowsHint(hints_->contexts[context].verdict)) continue;
+          rows[row_of_line[lines_.Of(frame)]][static_cast<std::size_t>(kind)] += own;
+        }
+      }
+    };
+    auto parts = selection_.Tally([&] { return std::vector<EvidenceByKind>(heavy.size()); }, add);
+    for (const std::vector<EvidenceByKind>& part : std::span(parts).subspan(1)) {
+      for (std::size_t row = 0; row < heavy.size(); ++row) {
+        for (std::size_t kind = 0; kind < kFindingKinds.size(); ++kind) parts[0][row][kind] += part[row][kind];
+      }
+    }
+    return std::move(parts[0]);
+  }
+
+  Evidence EvidenceOf(ContextIndex context) const {
+    Evidence evidence{selection_.TotalsOf(context)};
+    if (!schema().Has(Field::kMaxSize)) return evidence;
+    for (const std::uint64_t offset : selection_.contexts().InfoOffsetsOf(context)) {
+      const SizesAndLifetimes blocks = question_.profile.reader().ReadSizesAndLifetimes(offset);
+      evidence += {{}, blocks.max_size, EstimateHeld(blocks, CanBoundHeld(schema()))};
+    }
+    return evidence;
+  }
+
+  Finding Weigh(FindingKind kind, std::uint32_t line, const Evidence& evidence) const {
+    const Frame& frame = question_.profile.Frames().frames()[lines_.FrameAt(line)];
+    Finding finding{kind, {frame.guid, frame.line_offset}, self_[line], evidence.totals, MetricOf(kind)};
+    if (schema().Has(Field::kMaxSize)) finding.largest_size = evidence.largest_size;
+    if (CanBoundHeld(schema())) finding.held = evidence.held;
+    const auto share_in = [&](Metric metric) { return ShareOf(evidence.totals[metric], metric); };
+    if (kind == FindingKind::kGrowth && share_in(Metric::kAllocCount) > share_in(Metric::kTotalSize)) {
+      finding.metric = Metric::kAllocCount;
+    }
+    // All of the untouched bytes may still be few, so a part is weighed against the whole that it is a part of.
+    finding.share_of = finding.metric == Metric::kTemporaryCount       ? Metric::kAllocCount
+                       : TraitsOf(finding.metric).unit == Unit::kBytes ? Metric::kTotalSize
+                                                                       : finding.metric;
+    finding.share = ShareOf(evidence.totals[finding.metric], finding.share_of);
+    return finding;
+  }
+
+  bool HasWeight(const Finding& finding) const {
+    const std::uint64_t value = finding.evidence[finding.metric];
+    if (finding.kind == FindingKind::kHeld) return finding.share >= kLeastHeldShare;
+    if (finding.kind == FindingKind::kTemporary && value < kLeastTemporaries) return false;
+    if (finding.share >= kLeastShare) return true;
+    // Beside heavy churn, idle memory is a small part of the bytes and yet a large one of what is held.
+    const bool is_idle = finding.kind == FindingKind::kUntouched || finding.kind == FindingKind::kCold;
+    return is_idle && ShareOf(value, finding.metric) >= kLeastShare &&
+           ShareOf(finding.evidence[Metric::kByteSeconds], Metric::kByteSeconds) >= kLeastShare;
+  }
+
+  const Question& question_;
+  const Selection selection_;
+  const FunctionLines& lines_;
+  const LargeVector<Totals> self_;  // By line, and last those without a frame.
+  Totals whole_;
+  std::optional<HintPrediction> hints_;  // Only if anything is cold.
+};
+
+}  // namespace
+
+Findings FindWhatToChange(const Question& question) {
+  Findings findings = Finder(question).Find();
+  findings.wrappers = FindWrappers(question);
+  return findings;
+}
+
+}  // namespace memprofd

@@ -1,0 +1,119 @@
+#include "core/hints/for_compiler.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/vectors.h"
+#include "core/format/raw_profile.h"
+#include "core/model/hint.h"
+
+namespace memprofd {
+namespace {
+
+constexpr std::uint64_t kBakedColdLifetimeMs = 1'000'000'000;
+// One access per byte and second, in a lifetime of 0. The runtime would store a multiple of 1,000.
+constexpr std::uint64_t kBakedWarmDensity = 100;
+
+bool IsBaked(Temperature mean) {
+  const Temperature baked =
+      mean.lifetime_ms > 0 ? Temperature::Of(1, kBakedColdLifetimeMs, 0) : Temperature::Of(1, 0, kBakedWarmDensity);
+  return mean.lifetime_ms == baked.lifetime_ms && mean.access_density == baked.access_density;
+}
+
+InfoIndex AddBaked(InfoPool& infos, const Contender& winner) {
+  MemInfo info;
+  info[Field::kAllocCount] = 1;
+  info[Field::kTotalSize] = winner.size;
+  info[Field::kTotalLifetime] = winner.is_cold() ? kBakedColdLifetimeMs : 0;
+  info[Field::kTotalLifetimeAccessDensity] = winner.is_cold() ? 0 : kBakedWarmDensity;
+  std::string packed;
+  PackCounters(infos.schema(), info, packed);
+  return infos.Add(infos.schema(), packed);
+}
+
+Frame SiteOf(Frame frame) {
+  frame.is_inline = false;
+  return frame;
+}
+
+// Equal for the stacks of one context id.
+std::uint64_t HashOfSites(const StackPool& stacks, StackIndex stack) {
+  std::uint64_t hash = 0;
+  for (const FrameIndex frame : stacks[stack]) hash = Mix(hash, hash_value(SiteOf(stacks.frames()[frame])));
+  return hash;
+}
+
+void AddCallees(Draft& draft, const HashMap<StackIndex, std::uint64_t>& alloc_stacks) {
+  const std::span<const Frame> frames = draft.stacks.frames();
+  HashSet<std::uint64_t> seen;  // Pairs of frames.
+  HashMap<Frame, std::vector<Guid>> callees;
+  for (const auto& [index, id] : alloc_stacks) {
+    const std::span<const FrameIndex> stack = draft.stacks[index];
+    for (std::size_t i = 1; i < stack.size(); ++i) {
+      if (!seen.insert(std::uint64_t{stack[i]} << 32 | stack[i - 1]).second) continue;
+      callees[SiteOf(frames[stack[i]])].push_back(frames[stack[i - 1]].guid);
+    }
+  }
+  for (auto& [site, guids] : callees) SortDistinct(guids);
+  for (DraftRecord& record : draft.records()) {
+    for (DraftCall& call : record.calls) {
+      const std::span<const FrameIndex> stack = draft.stacks[call.stack];
+      const auto found = stack.empty() ? callees.end() : callees.find(SiteOf(frames[stack[0]]));
+      if (found == callees.end()) continue;
+      call.callees.insert(call.callees.end(), found->second.begin(), found->second.end());
+      RemoveRepeats(call.callees);
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
+  InfoPool baked(Schema::HotCold());
+  for (const Field field : baked.schema().fields()) {
+    if (draft.infos.schema().Has(field)) continue;
+    Fail(ErrorCode::kUnsupported, "--for-compiler needs the field {}, which an input lacks; merge the raw dumps",
+         TraitsOf(field).name);
+  }
+  HashMap<StackIndex, std::uint64_t> ids;
+  HashMap<std::uint64_t, Contender> winners;
+  for (const DraftRecord& record : draft.records()) {
+    for (const DraftAlloc& alloc : record.allocs) {
+      const auto [id, is_new] = ids.try_emplace(alloc.stack);
+      if (is_new) id->second = HashOfSites(draft.stacks, alloc.stack);
+      const Contender contender{draft.infos.Get(alloc.info, Field::kTotalSize),
+                                thresholds.Classify(draft.infos.TemperatureOf(alloc.info))};
+      if (Contender& winner = winners[id->second]; contender.Beats(winner)) winner = contender;
+    }
+  }
+  for (DraftRecord& record : draft.records()) {
+    HashSet<StackIndex> filed;
+    std::vector<DraftAlloc> allocs;
+    for (const DraftAlloc& alloc : record.allocs) {
+      if (!filed.insert(alloc.stack).second) continue;
+      allocs.push_back({alloc.stack, AddBaked(baked, winners[ids[alloc.stack]])});
+    }
+    record.allocs = std::move(allocs);
+  }
+  draft.infos = std::move(baked);
+  draft.summary.reset();
+  draft.UniteCallSites();
+  AddCallees(draft, ids);
+  return std::ranges::count_if(winners, [](const auto& id_and_winner) { return id_and_winner.second.is_cold(); });
+}
+
+bool IsForCompiler(const InfoPool& infos, InfoIndex first) {
+  for (InfoIndex info = first; info < infos.size(); ++info) {
+    if (!IsBaked(infos.TemperatureOf(info))) return false;
+  }
+  return first < infos.size();
+}
+
+bool IsForCompiler(const ContextTable& contexts) {
+  for (ContextIndex context{}; context < contexts.size(); ++context) {
+    if (!std::ranges::all_of(contexts.ObservationsOf(context), IsBaked, &Observation::temperature)) return false;
+  }
+  return contexts.size() > 0;
+}
+
+}  // namespace memprofd

@@ -1,0 +1,323 @@
+#include "core/hints/hint_prediction.h"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "core/base/hash.h"
+#include "core/base/parallel.h"
+#include "core/format/byte_cursor.h"
+
+namespace memprofd {
+namespace {
+
+using KeySet = HashSet<std::uint64_t>;
+
+// The compiler keeps 16 bits of a line offset, and a call that has lost its line has a negative one.
+constexpr std::uint32_t kMaxMatchedOffset = 0xffff;
+
+std::vector<FrameIndex> NumberSites(std::span<const Frame> frames) {
+  HashMap<Frame, FrameIndex> inlined;
+  std::vector<FrameIndex> sites(frames.size());
+  for (FrameIndex at{}; at < frames.size(); ++at) {
+    sites[at] = at;
+    if (frames[at].is_inline) inlined[{frames[at].guid, frames[at].line_offset, frames[at].column}] = at;
+  }
+  for (FrameIndex at{}; at < frames.size(); ++at) {
+    if (const auto twin = inlined.find(frames[at]); twin != inlined.end()) {
+      sites[at] = sites[twin->second] = std::min(at, twin->second);
+    }
+  }
+  return sites;
+}
+
+// Hashes of a context's sites.
+struct PathKeys {
+  std::uint64_t whole;
+  std::uint64_t one_round;  // Without the sites that it has met before, so equal to `whole` without recursion.
+};
+
+LargeVector<PathKeys> HashPaths(const Question& question, std::span<const FrameIndex> sites) {
+  const std::span<const TreeSlice> slices = question.profile.Tree(question.stop).slices();
+  LargeVector<PathKeys> keys(question.profile.Contexts().size());
+  RunInParts(slices.size(), PartsFor(keys.size()), [&](std::size_t, std::size_t begin, std::size_t end) {
+    std::vector<FrameIndex> path(kMaxStackDepth);
+    std::vector<PathKeys> above(kMaxStackDepth + 1, {HashSeed(), HashSeed()});
+    std::vector<std::uint16_t> first_level(sites.size());  // True only where `path` agrees.
+    for (const TreeSlice& slice : slices.subspan(begin, end - begin)) {
+      ThrowIfStopped(question.stop);
+      for (std::size_t context = 0; context < slice.size(); ++context) {
+        for (std::size_t level = slice.SharedBy(context); level < slice.DepthOf(context); ++level) {
+          const FrameIndex site = path[level] = sites[slice.FrameAt(context, level)];
+          const bool is_met = first_level[site] < level && path[first_level[site]] == site;
+          if (!is_met) first_level[site] = static_cast<std::uint16_t>(level);
+          const auto [whole, one_round] = above[level];
+          above[level + 1] = {Mix(whole, site), is_met ? one_round : Mix(one_round, site)};
+        }
+        keys[slice.ContextAt(context)] = above[slice.DepthOf(context)];
+      }
+    }
+  });
+  return keys;
+}
+
+// Decides the contexts of one allocation site at a time. Safe from any thread, for different sites.
+class SiteJudge {
+ public:
+  // A context on its way from the leaf towards the root.
+  struct Climber {
+    ContextIndex context;
+    FrameIndex site;
+    TreeSlice::Ascent ascent;
+    bool is_cold;
+    bool is_inline;    // The frame that it is at.
+    bool needs_clone;  // One of those before is not.
+  };
+
+  SiteJudge(const Question& question, HintPrediction& prediction)
+      : question_(question),
+        prediction_(prediction),
+        frames_(question.profile.Frames().frames()),
+        tree_(question.profile.Tree()),
+        keys_(HashPaths(question, prediction.sites)) {
+    for (const Frame& frame : frames_) is_inline_.push_back(frame.is_inline);
+  }
+
+  Climber AtLeafOf(ContextIndex context) const {
+    Climber climber{.context = context,
+                    .ascent = tree_.SliceOf(context).BelowLeafOf(CallTree::WithinSlice(context)),
+                    .is_inline = true};
+    Climb({&climber, 1});
+    return climber;
+  }
+
+  void Judge(std::span<Climber> all) {
+    for (const Climber& climber : all) {
+      PrefetchLine(&keys_[climber.context]);
+      PrefetchLine(&HintOf(climber));
+    }
+    const std::vector<Repeat> repeats = RemoveRepeatedIds(all);
+    const std::span<Climber> distinct = all.first(all.size() - repeats.size());
+    for (Climber& climber : distinct) climber.is_cold = HintOf(climber).winner.is_cold();
+    Separate(distinct);
+    RefuseRecursion(distinct);
+    for (const Repeat& repeat : repeats) {
+      (prediction_.contexts[repeat.context] = prediction_.contexts[repeat.first]).is_repeat = true;
+    }
+  }
+
+ private:
+  // Contexts that agree in their first `depth` sites.
+  struct Branch {
+    std::span<Climber> climbers;
+    std::uint16_t depth;
+    Fate obstacle;
+  };
+
+  struct Repeat {
+    ContextIndex context;
+    ContextIndex first;
+  };
+
+  PredictedHint& HintOf(const Climber& climber) const { return prediction_.contexts[climber.context]; }
+
+  // The loops are apart so that the cache misses of each overlap.
+  void Climb(std::span<Climber> climbers) const {
+    for (Climber& climber : climbers) climber.site = tree_.SliceOf(climber.context).Ascend(climber.ascent);
+    for (Climber& climber : climbers) {
+      climber.needs_clone |= !climber.is_inline;
+      if (climber.site == kNoFrame) continue;
+      climber.is_inline = is_inline_[climber.site];
+      climber.site = prediction_.sites[climber.site];
+    }
+  }
+
+  // Of the contexts with one id, the first takes the best observation of all, and those close ranks.
+  std::vector<Repeat> RemoveRepeatedIds(std::span<Climber> all) const {
+    std::vector<Repeat> repeats;
+    if (all.size() == 1) return repeats;
+    HashMap<std::uint64_t, ContextIndex> firsts(all.size());
+    std::size_t kept = 0;
+    for (const Climber climber : all) {
+      const auto [first, is_new] = firsts.try_emplace(keys_[climber.context].whole, climber.context);
+      if (is_new) {
+        all[kept++] = climber;
+        continue;
+      }
+      repeats.push_back({climber.context, first->second});
+      PredictedHint& hint = prediction_.contexts[first->second];
+      if (HintOf(climber).winner.Beats(hint.winner)) hint.winner = HintOf(climber).winner;
+      hint.verdict = std::min(hint.verdict, HintOf(climber).verdict);
+    }
+    return repeats;
+  }
+
+  // Walks the trie of the stacks, leaf first, until each branch has one class.
+  void Separate(std::span<Climber> all) {
+    const FrameIndex leaf = all.front().site;
+    const bool is_new = !prediction_.knows_calls ||
+                        question_.names->AllocatorOf(frames_[leaf]).value_or(Allocator::kNew) == Allocator::kNew;
+    std::vector<Branch> branches = {{all, 1, is_new ? ObstacleAt(leaf, kNoFrame) : Fate::kNotNew}};
+    while (!branches.empty()) {
+      const auto [climbers, depth, obstacle] = branches.back();
+      branches.pop_back();
+      const std::size_t cold = std::ranges::count_if(climbers, &Climber::is_cold);
+      if (cold == 0 || cold == climbers.size()) {
+        Settle(climbers, depth, obstacle);
+        continue;
+      }
+      ThrowIfStopped(question_.stop);
+      question_.profile.Frames().CheckExpansion(steps_ += climbers.size());
+      const FrameIndex callee = climbers.front().site;
+      Climb(climbers);
+      if (!std::ranges::is_sorted(climbers, {}, &Climber::site)) std::ranges::sort(climbers, {}, &Climber::site);
+      for (auto first = climbers.begin(); first != climbers.end();) {
+        const FrameIndex site = first->site;
+        const auto last = std::find_if(first, climbers.end(), [&](const Climber& one) { return one.site != site; });
+        if (site == kNoFrame) {
+          Settle({first, last}, 0, std::max(obstacle, Fate::kInseparable));
+        } else {
+          const bool has_cold = std::ranges::any_of(first, last, &Climber::is_cold);
+          branches.push_back({{first, last},
+                              static_cast<std::uint16_t>(depth + 1),
+                              has_cold ? std::max(obstacle, ObstacleAt(site, callee)) : obstacle});
+        }
+        first = last;
+      }
+    }
+  }
+
+  void Settle(std::span<const Climber> climbers, std::uint16_t depth, Fate obstacle) const {
+    for (const Climber& climber : climbers) {
+      PredictedHint& hint = HintOf(climber);
+      hint.depth = depth;
+      if (climber.is_cold) hint.verdict = std::max(obstacle, climber.needs_clone ? Fate::kClone : Fate::kDirect);
+    }
+  }
+
+  // What keeps the link from pointing this call at a clone, or else kDirect.
+  Fate ObstacleAt(FrameIndex site, FrameIndex callee_site) const {
+    const Frame& frame = frames_[site];
+    if (frame.line_offset > kMaxMatchedOffset) return Fate::kNoLine;
+    if (callee_site == kNoFrame || !prediction_.knows_calls) return Fate::kDirect;
+    const FunctionSymbol* const function = question_.names->SymbolOf(question_.profile.Functions().Of(site));
+    if (function == nullptr) return Fate::kDirect;
+    const Guid callee = frames_[callee_site].guid;
+    bool has_call = false;
+    bool has_indirect = false;
+    for (const CallTarget& call : function->CallsAt({frame.line_offset, frame.column})) {
+      if (call.callee == callee || call.kind == CallKind::kForwarding) return Fate::kDirect;
+      has_call |= call.kind != CallKind::kInlined;
+      has_indirect |= call.kind == CallKind::kIndirect;
+    }
+    // A direct call of something else has gone through a library, which called back.
+    return !has_call || (has_indirect && Promotions().contains(Mix(site, Bits(callee)))) ? Fate::kDirect
+                                                                                         : Fate::kIndirect;
+  }
+
+  // The callee GUIDs of the profile's call sites, with which the link makes an indirect call direct.
+  const KeySet& Promotions() const {
+    const auto read = [&] {
+      const IndexedReader& reader = question_.profile.reader();
+      StackCursor cursor(question_.profile.Frames());
+      KeySet pairs;
+      for (const RecordRef& record : reader.ListRecords()) {
+        ThrowIfStopped(question_.stop);
+        reader.ForEachCall(reader.ForEachAlloc(record, [](const AllocEntry&) {}), [&](const CallEntry& call) {
+          const std::vector<Guid> callees = reader.ReadCallees(call);
+          if (callees.empty()) return;
+          const std::span<const FrameIndex> stack = cursor.Read(reader.Locate(call.stack));
+          if (stack.empty()) return;
+          for (const Guid callee : callees) pairs.insert(Mix(prediction_.sites[stack[0]], Bits(callee)));
+        });
+      }
+      return pairs;
+    };
+    return promotions_.Get(read, question_.stop);
+  }
+
+  // The link's graph has one node for a site however often a stack passes it, so it cannot count rounds.
+  void RefuseRecursion(std::span<const Climber> all) const {
+    const auto recurses = [&](const Climber& one) { return keys_[one.context].whole != keys_[one.context].one_round; };
+    if (std::ranges::none_of(all, recurses) || std::ranges::none_of(all, &Climber::is_cold)) return;
+    KeySet warm;
+    for (const Climber& climber : all) {
+      if (!climber.is_cold) warm.insert(keys_[climber.context].one_round);
+    }
+    for (const Climber& climber : all) {
+      if (climber.is_cold && climber.needs_clone && warm.contains(keys_[climber.context].one_round)) {
+        HintOf(climber).verdict = std::max(HintOf(climber).verdict, Fate::kRecursion);
+      }
+    }
+  }
+
+  const Question& question_;
+  HintPrediction& prediction_;
+  const std::span<const Frame> frames_;
+  const CallTree& tree_;
+  const LargeVector<PathKeys> keys_;
+  std::vector<bool> is_inline_;  // By frame, and small enough to stay in the cache.
+  Lazy<KeySet> promotions_;
+  std::atomic<std::uint64_t> steps_ = 0;
+};
+
+// A context with a cold observation counts as outweighed until its winner is known to be cold.
+PredictedHint WeighObservations(std::span<const Observation> observations, const Classifier& classifier) {
+  PredictedHint hint;
+  for (const Observation& observation : observations) {
+    const Contender contender{observation.total_size, classifier.TypeOf(observation)};
+    if (contender.Beats(hint.winner)) hint.winner = contender;
+    if (contender.is_cold()) hint.verdict = Fate::kOutweighed;
+  }
+  return hint;
+}
+
+std::vector<std::string> DoubtsAboutCalls(const Names* names, bool knows_calls) {
+  if (!knows_calls) {
+    return {
+        "the refusals not_new and indirect cannot be known without the profiled program's x86-64 code, so what they "
+        "would refuse counts as possible; give that program with --binary"};
+  }
+  if (names->fit().verdict < Verdict::kStale) return {};
+  return {fmt::format("the symbols do not fit the profile ({}), so not_new and indirect may be wrong; see /symbols",
+                      NameOf(names->fit().verdict))};
+}
+
+}  // namespace
+
+HintPrediction::HintPrediction(const Question& question)
+    : knows_calls(question.names != nullptr &&
+                  std::ranges::any_of(question.names->symbols().functions(),
+                                      [](const FunctionSymbol& function) { return !function.calls.empty(); })),
+      warnings(DoubtsAboutCalls(question.names, knows_calls)),
+      sites(NumberSites(question.profile.Frames(question.stop).frames())) {
+  const ContextTable& table = question.profile.Contexts(question.stop);
+  const Classifier classifier(question.profile.schema(), question.thresholds);
+  contexts.reserve(table.size());
+  std::vector<std::uint32_t> ends(sites.size());  // Of each site's climbers, once they are placed.
+  for (ContextIndex context{}; context < table.size(); ++context) {
+    PredictedHint& hint = contexts.emplace_back(WeighObservations(table.ObservationsOf(context), classifier));
+    if (table.LeafOf(context) != kNoFrame) {
+      ++ends[sites[table.LeafOf(context)]];
+    } else if (hint.winner.is_cold()) {
+      hint.verdict = Fate::kInseparable;
+    }
+  }
+  LargeVector<SiteJudge::Climber> climbers(std::reduce(ends.begin(), ends.end()));
+  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
+  SiteJudge judge(question, *this);
+  for (ContextIndex context{}; context < table.size(); ++context) {
+    if (table.LeafOf(context) != kNoFrame) climbers[ends[sites[table.LeafOf(context)]]++] = judge.AtLeafOf(context);
+  }
+
+  std::atomic<std::size_t> next_site = 0;  // Sites differ too much in size to be dealt out beforehand.
+  const std::size_t threads = PartsFor(table.size());
+  RunInParts(threads, threads, [&](std::size_t, std::size_t, std::size_t) {
+    for (std::size_t site = next_site++; site < ends.size(); site = next_site++) {
+      const std::size_t begin = site == 0 ? 0 : ends[site - 1];
+      if (begin < ends[site]) judge.Judge(std::span(climbers).subspan(begin, ends[site] - begin));
+    }
+  });
+}
+
+}  // namespace memprofd

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/hints/build_outcome.h"
+#include "core/hints/hint_prediction.h"
+#include "core/query/paging.h"
+
+namespace memprofd {
+
+struct Stake {
+  std::uint64_t contexts = 0;
+  std::uint64_t size = 0;
+};
+
+struct Stakes {
+  std::array<Stake, kFateNames.size()> by_fate;
+
+  Stake& operator[](Fate fate) { return by_fate[static_cast<std::size_t>(fate)]; }
+  const Stake& operator[](Fate fate) const { return by_fate[static_cast<std::size_t>(fate)]; }
+  // The one with the most bytes, if any has a context.
+  std::optional<Fate> Largest() const;
+};
+
+// The way of cold bytes through a build. All but the first count each context's winning observation.
+struct HintFunnel {
+  std::uint64_t cold_size = 0;
+  std::uint64_t compiler_cold_size = 0;
+  std::uint64_t at_most_size = 0;
+  std::uint64_t matched_size = 0;
+  std::uint64_t reported_size = 0;
+  std::uint64_t hinted_size = 0;
+  std::uint64_t wrongly_cold_size = 0;
+  Stakes verdicts;
+  Stakes losses;  // Empty without a build.
+};
+
+struct HintRow {
+  static constexpr std::size_t kMaxClones = 50;
+
+  Frame place;
+  HintFunnel funnel;
+  std::uint16_t depth = 0;  // The greatest of the contexts that can be hinted.
+  std::size_t clone_count = 0;
+  std::vector<Guid> clones;  // Those that most bytes go through come first.
+  // Of the context with the most cold bytes.
+  ContextId largest{};
+  Frame first_visible;
+};
+
+struct HintReport {
+  bool knows_calls = false;
+  HintFunnel funnel;
+  Page<HintRow> page;  // The most cold bytes first.
+  std::vector<std::string> warnings;
+};
+
+enum class HintRows { kBySite, kByLine };  // The call of the allocator, or the first visible line.
+
+// The filter says which contexts count, and changes no verdict.
+HintReport ReportHints(const Question& question, const BuildOutcome& build, HintRows by, PageRange range);
+
+}  // namespace memprofd

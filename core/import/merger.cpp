@@ -1,0 +1,151 @@
+#include "core/import/merger.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "core/base/vectors.h"
+#include "core/format/file_kind.h"
+#include "core/hints/for_compiler.h"
+#include "core/import/indexed_import.h"
+#include "core/write/data_access_writer.h"
+#include "core/write/indexed_writer.h"
+
+namespace memprofd {
+namespace {
+
+constexpr int kDefaultVersion = 3;
+// LLVM 16 to 18, for which V0 is written, reject later fields and crash without one of these.
+constexpr std::size_t kLlvm16FieldCount = 25;
+
+// The fields that pass the test, by name. The histogram's address is no data, and nobody misses it.
+template <typename Test>
+std::string FieldNamesIf(const std::vector<Field>& fields, Test test) {
+  std::string names;
+  for (const Field field : fields) {
+    if (field == Field::kAccessHistogram || !test(field)) continue;
+    names.append(names.empty() ? "" : ", ").append(TraitsOf(field).name);
+  }
+  return names;
+}
+
+std::size_t CallsWithCallees(const Draft& draft) {
+  std::size_t count = 0;
+  for (const DraftRecord& record : draft.records()) {
+    count += std::ranges::count_if(record.calls, [](const DraftCall& call) { return !call.callees.empty(); });
+  }
+  return count;
+}
+
+}  // namespace
+
+Merger::Merger(MergePlan plan, Progress progress) : plan_(std::move(plan)), progress_(std::move(progress)) {}
+
+std::vector<std::string> Merger::Add(std::string_view file) {
+  std::vector<std::string> warnings;
+  const std::size_t entries_before = draft_.infos.size();
+  const Schema schema = Identify(file) == FileKind::kRaw ? AddRaw(file, warnings) : AddIndexed(file, warnings);
+  if (draft_.infos.size() > entries_before) {
+    input_fields_.insert(input_fields_.end(), schema.fields().begin(), schema.fields().end());
+    RemoveRepeats(input_fields_);
+  }
+  if (IsForCompiler(draft_.infos, static_cast<InfoIndex>(entries_before))) {
+    warnings.emplace_back("it is for the compiler, and its counters are made up; merge the recordings");
+  }
+  if (++input_count_ > 1) {
+    draft_.UniteCallSites();
+    draft_.summary.reset();
+  }
+  return warnings;
+}
+
+Schema Merger::AddIndexed(std::string_view file, std::vector<std::string>& warnings) {
+  const IndexedReader reader(file);
+  const Layout& layout = reader.layout();
+  if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(layout.schema));
+  ImportRecords(reader, draft_, progress_);
+  // It is kept because it may have been computed with other thresholds.
+  draft_.summary = layout.summary;
+  if (layout.data_access) {
+    DataAccess data = ReadDataAccess(*layout.data_access);
+    draft_.data_access = draft_.data_access ? MergeDataAccess(*draft_.data_access, data) : std::move(data);
+  }
+  if (HasPgoCounters(file)) {
+    warnings.emplace_back("its PGO counters are left out; keep using this file for -fprofile-use");
+  }
+  return layout.schema;
+}
+
+Schema Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings) {
+  const RawProfile raw(file);
+  if (!resolver_) resolver_.emplace(plan_.binaries, plan_.binary_options, draft_.stacks, progress_.stop);
+  if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(raw.schema()));
+  ImportRaw(raw, *resolver_, draft_, warnings, progress_, plan_.raw_origin);
+  if (plan_.raw_origin == RawOrigin::kProgram) forks_.Add(raw);
+  if (raw.has_histograms()) {
+    warnings.emplace_back("its access histograms are left out; no indexed version holds more than their sizes");
+  }
+  return raw.schema();
+}
+
+MergedProfile Merger::Finish() && {
+  const std::size_t cold_contexts = plan_.for_compiler ? RewriteForCompiler(draft_, *plan_.for_compiler) : 0;
+  const std::size_t calls_with_callees = CallsWithCallees(draft_);
+  const bool needs_v4 = calls_with_callees > 0 || draft_.data_access;
+  MergedProfile merged{.version = plan_.version.value_or(needs_v4 ? 4 : kDefaultVersion),
+                       .records = draft_.records().size()};
+  if (!plan_.for_compiler) {
+    SettleFields(merged.version, merged.warnings);
+  } else if (cold_contexts == 0) {
+    merged.warnings.push_back(
+        fmt::format("no context is cold at a lifetime of {} s and a density of {}, so nothing will be hinted cold; "
+                    "choose --cold-lifetime and --cold-density in the explorer",
+                    plan_.for_compiler->cold_lifetime_s, plan_.for_compiler->cold_density));
+  }
+  if (merged.version < 4 && calls_with_callees > 0) {
+    merged.warnings.push_back(fmt::format(
+        "the callee GUIDs of {} call sites are left out; they need --memprof-version 4", calls_with_callees));
+  }
+  if (merged.version < 4 && draft_.data_access) {
+    merged.warnings.emplace_back("the data-access section is left out; it needs --memprof-version 4");
+  }
+  if (forks_.relatives() > 0) {
+    merged.warnings.push_back(fmt::format(
+        "the dumps look like a parent and its forked children, or one is given twice ({} of {} inputs repeat an "
+        "earlier one's process); what was allocated before a fork counts once for each dump, so merge only one dump "
+        "of each run for true totals",
+        forks_.relatives(), input_count_));
+  }
+  if (resolver_) {
+    if (plan_.raw_origin == RawOrigin::kProgram) merged.warnings.emplace_back(kLargeBlocksNote);
+    std::ranges::move(resolver_->Notes(), std::back_inserter(merged.warnings));
+    std::ranges::move(resolver_->Doubts(), std::back_inserter(merged.warnings));
+  }
+  merged.bytes = WriteIndexed(draft_, merged.version, progress_);
+  return merged;
+}
+
+void Merger::SettleFields(int version, std::vector<std::string>& warnings) {
+  const auto warn = [&](const std::string& names, std::string_view reason) {
+    if (!names.empty()) warnings.push_back(fmt::format("fields left out because {}: {}", reason, names));
+  };
+  const Schema shared = draft_.infos.schema();
+  const Schema wanted = plan_.schema.value_or(Schema(input_fields_));
+  warn(FieldNamesIf(input_fields_, [&](Field field) { return !wanted.Has(field); }), "--schema does not have them");
+  warn(FieldNamesIf(wanted.fields(), [&](Field field) { return !shared.Has(field); }),
+       input_count_ == 1 ? "the input does not have them" : "not every input has them");
+  if (version != 0) return;
+
+  const Schema llvm16 = Schema::FirstFields(kLlvm16FieldCount);
+  draft_.infos.KeepOnly(llvm16);
+  warn(FieldNamesIf(shared.fields(), [&](Field field) { return !llvm16.Has(field); }),
+       "LLVM 16 to 18 reject them in V0");
+  if (const std::size_t count = draft_.infos.schema().fields().size(); count < kLlvm16FieldCount) {
+    warnings.push_back(
+        fmt::format("this V0 file has {} fields, and clang 16 to 18 crash unless it has {}; for them, "
+                    "merge raw dumps or full-schema profiles with --schema full",
+                    count, kLlvm16FieldCount));
+  }
+}
+
+}  // namespace memprofd

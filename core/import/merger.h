@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/progress.h"
+#include "core/import/address_resolver.h"
+#include "core/import/fork_finder.h"
+#include "core/import/raw_import.h"
+#include "core/model/alloc_type.h"
+#include "core/write/draft.h"
+
+namespace memprofd {
+
+struct MergePlan {
+  std::optional<int> version;    // By default 3, or 4 for callee GUIDs or a data-access section.
+  std::optional<Schema> schema;  // At most these fields. Those that an input lacks are never made up.
+  std::vector<std::string> binaries;
+  BinaryOptions binary_options;
+  RawOrigin raw_origin = RawOrigin::kProgram;
+  std::optional<Thresholds> for_compiler;  // See RewriteForCompiler.
+};
+
+struct MergedProfile {
+  std::string bytes;
+  int version = 0;
+  std::size_t records = 0;
+  std::vector<std::string> warnings;  // What the bytes do not hold. One line each.
+};
+
+// Makes one indexed profile of raw and indexed ones. A single input keeps every entry, in order. Several keep every
+// observation and the union of their call sites.
+class Merger {
+ public:
+  Merger(MergePlan plan, Progress progress);
+  Merger(const Merger&) = delete;
+  Merger& operator=(const Merger&) = delete;
+
+  // Copies what it needs of one file, and returns the warnings about it. After a failure the merger is of no use.
+  std::vector<std::string> Add(std::string_view file);
+
+  // Those that the processes of the raw inputs had loaded, given or found by build id.
+  std::vector<std::string> UsedBinaries() const {
+    return resolver_ ? resolver_->Paths(/*used=*/true) : std::vector<std::string>();
+  }
+
+  MergedProfile Finish() &&;
+
+ private:
+  // Both return the input's schema.
+  Schema AddIndexed(std::string_view file, std::vector<std::string>& warnings);
+  Schema AddRaw(std::string_view file, std::vector<std::string>& warnings);
+
+  void SettleFields(int version, std::vector<std::string>& warnings);
+
+  MergePlan plan_;
+  Progress progress_;
+  Draft draft_;
+  std::optional<AddressResolver> resolver_;  // From the first raw input on.
+  ForkFinder forks_;
+  std::size_t input_count_ = 0;
+  std::vector<Field> input_fields_;  // Those that the entries of any input have.
+};
+
+}  // namespace memprofd

@@ -1,0 +1,120 @@
+// The largest lines, functions or files, or those that changed most.
+import { html, note } from "../lib/dom.js";
+import { amount, counted, fraction, growth, signed, titleOf, trend } from "../lib/format.js";
+import { chosenMetric, shownMetrics } from "../lib/metrics.js";
+import { lensOf } from "../lib/state.js";
+import { pager, segments } from "../widgets/controls.js";
+import { nothingFound, Panel } from "../widgets/panel.js";
+import { groupingsOf, inBase, placeLinks, toldApart } from "../widgets/places.js";
+import { bar, disagreementBadge, matchBadges, table, totalsColumns } from "../widgets/table.js";
+
+/** @import {Diff, Metric, Part, PlaceRow, Scene, Top} from "../lib/types.js" */
+/** @import {Column} from "../widgets/table.js" */
+
+const PAGE_ROWS = 15;
+
+/** @param {Scene} scene @param {Top} top @param {string} title @param {"self" | "total"} scope */
+function topTable(scene, top, title, scope) {
+  /** @type {Column<PlaceRow>[]} */
+  const columns = [
+    { title, kind: "place", cell: (row) => [...placeLinks(row), disagreementBadge(row)] },
+    ...totalsColumns(scene, (/** @type {PlaceRow} */ row) => row[scope], top.totals),
+  ];
+  return table(scene, columns, toldApart(top.rows));
+}
+
+/** @param {Scene} scene @param {Diff["rows"][number]} row */
+function comparedPlace(scene, row) {
+  const hasMoved = row.base_line && row.line && row.base_line_offset !== row.line_offset;
+  const notes = matchBadges(row);
+  if (row.new.contexts > 0) {
+    return [
+      ...placeLinks(row),
+      Boolean(hasMoved) && html("span", { class: "badge" }, `was ${row.base_line}`),
+      ...notes,
+    ];
+  }
+  const old = { guid: row.base_guid ?? row.guid, line_offset: row.base_line_offset ?? undefined, line: row.base_line };
+  return [...placeLinks({ ...row, ...old }, inBase(scene.state.base)), ...notes];
+}
+
+/** @param {Scene} scene @param {Diff} diff @param {string} title @param {Metric} sort */
+function diffTable(scene, diff, title, sort) {
+  const largest = Math.max(...diff.rows.map((row) => Math.abs(row.delta[sort] ?? 0)));
+  /** @typedef {Column<Diff["rows"][number]>} DiffColumn */
+  /** @type {DiffColumn[]} */
+  const deltas = shownMetrics(scene).map((metric) => ({
+    title: `Δ ${titleOf(metric).toLowerCase()}`,
+    metric,
+    kind: sort === metric ? undefined : "minor",
+    cell: ({ delta }) => [html("span", { class: trend(delta[metric]) }, signed(metric, delta[metric]))],
+  }));
+  /** @type {DiffColumn[]} */
+  const columns = [
+    { title, kind: "place", cell: (row) => comparedPlace(scene, row) },
+    {
+      title: "Change",
+      kind: "bar",
+      cell: (row) => [
+        bar([trend(row.delta[sort]), fraction(Math.abs(row.delta[sort] ?? 0), largest)]),
+        html(
+          "span",
+          { class: "muted", title: `${amount(sort, row.base[sort])} → ${amount(sort, row.new[sort])}` },
+          growth(row.base[sort], row.new[sort]),
+        ),
+      ],
+    },
+    ...deltas,
+    { title: "Now", kind: "least", cell: (row) => [amount(sort, row.new[sort])] },
+  ];
+  return table(scene, columns, toldApart(diff.rows));
+}
+
+/** @param {Top | Diff} answer */
+function stacklessNote(answer) {
+  const contexts = "base" in answer ? 0 : /** @type {Top} */ (answer).unattributed.contexts;
+  return contexts > 0 && note(`In no row: ${counted(contexts, "context")} stored without a stack.`);
+}
+
+/** @returns {Part} */
+export function topPanel() {
+  const grouping = segments("by", "Group by");
+  const scoping = segments("scope", "Scope");
+  const panel = new Panel("top", "Top", grouping.element, scoping.element);
+
+  /** @param {Scene} scene */
+  function update(scene) {
+    const { state, summary } = scene;
+    const { by, title, choices } = groupingsOf(summary, state.by);
+    const scope = state.scope === "total" ? "total" : "self";
+    const sort = chosenMetric(scene);
+    grouping.update(by, choices);
+    scoping.update(scope, [
+      ["self", "Self", "What is allocated right there"],
+      ["total", "Total", "With all that its callees allocate"],
+    ]);
+    panel.heading.textContent = state.base ? "Largest changes" : "Top";
+    if (!sort)
+      return panel.explain(
+        "Nothing to rank by",
+        "This profile stores neither sizes nor counts. The Contexts tab has its stacks.",
+      );
+
+    const { base, offset } = state;
+    panel.load(
+      scene,
+      base ? "diff" : "top",
+      { ...lensOf(state), base, by, scope, sort, limit: PAGE_ROWS, offset },
+      (answer) => [
+        answer.rows.length === 0
+          ? nothingFound(scene)
+          : base
+            ? diffTable(scene, answer, title, sort)
+            : topTable(scene, answer, title, scope),
+        stacklessNote(answer),
+        answer.rows.length > 0 && pager(answer, Number(offset), answer.rows.length, PAGE_ROWS),
+      ],
+    );
+  }
+  return { element: panel.element, update };
+}

@@ -1,0 +1,111 @@
+// The totals at the head of the page, under the filters and against the base. Each is also the switch to its metric.
+import { html, note } from "../lib/dom.js";
+import { amount, bytes, counted, growth, share, signed, titleOf, trend } from "../lib/format.js";
+import { link } from "../lib/links.js";
+import { chosenMetric, metricsOf, shownMetrics } from "../lib/metrics.js";
+import { lensOf, navigate } from "../lib/state.js";
+import { picker } from "../widgets/controls.js";
+import { Panel, warningsIn } from "../widgets/panel.js";
+import { doubtsAboutBase } from "../widgets/warnings.js";
+
+/** @import {Child} from "../lib/dom.js" */
+/** @import {Change, Metric, Part, Scene, Summary, Totals} from "../lib/types.js" */
+
+/** Where a tile says it differently from a column. @type {Record<Metric, string>} */
+const LABELS = { total_size: "Allocated", cold_size: "Cold" };
+/** @type {Record<Metric, string>} */
+const MEANINGS = {
+  total_size: "Every byte that was ever requested, not the peak.",
+  byte_seconds: "Size times lifetime, added up: what holds memory.",
+  cold_size: "Bytes that live long and are seldom used.",
+};
+
+/** @param {Scene} scene @param {Totals} totals @param {(metric: Metric) => Child} asideOf */
+function tiles(scene, totals, asideOf) {
+  const buttons = shownMetrics(scene).map((metric) =>
+    html(
+      "button",
+      {
+        class: `tile ${metric}`,
+        title: `${MEANINGS[metric] ?? ""} Click to measure the whole page by it.`.trim(),
+        "data-key": metric,
+        "aria-pressed": String(metric === chosenMetric(scene)),
+        onclick: () => navigate({ metric }),
+      },
+      html("span", { class: "muted" }, LABELS[metric] ?? titleOf(metric)),
+      html("strong", {}, amount(metric, totals[metric])),
+      html("small", { class: "muted" }, asideOf(metric)),
+    ),
+  );
+  return html("div", { class: "measures", role: "group", "aria-label": "Measure by" }, ...buttons);
+}
+
+/** @param {Scene} scene @param {Summary} filtered */
+function totalTiles(scene, { totals, mean_live_size: meanLive }) {
+  const whole = scene.summary.totals;
+  return tiles(scene, totals, (metric) => {
+    if (metric === "cold_size") return `${share(totals.cold_size, totals.total_size)} of bytes`;
+    if (totals[metric] !== whole[metric]) return `of ${amount(metric, whole[metric])}`;
+    if (metric === "byte_seconds") return typeof meanLive === "number" && `${bytes(meanLive)} on average`;
+    if (metric === "total_size") return `in ${counted(totals.contexts, "context")}`;
+    const { total_size: size, alloc_count: allocations } = totals;
+    return metric === "alloc_count" && size && allocations ? `${bytes(Math.round(size / allocations))} on average` : "";
+  });
+}
+
+/** @param {Scene} scene @param {Change} change */
+function changeTiles(scene, { base, new: now, delta }) {
+  return tiles(scene, now, (metric) => {
+    const relative = growth(base[metric], now[metric]);
+    const text = delta[metric] ? `${signed(metric, delta[metric])} (${relative})` : relative;
+    return html("span", { class: trend(delta[metric]) }, text);
+  });
+}
+
+/** The class Cold has fewer cold bytes than the whole profile, and this says why. @param {Totals} mixed */
+function mixedNote({ cold_size: size, contexts }) {
+  return (
+    Boolean(size) &&
+    note(
+      `Another ${bytes(size)} of cold bytes are in `,
+      link({ type: "mixed" }, {}, counted(contexts, "mixed context")),
+      ", where only some observations are cold.",
+    )
+  );
+}
+
+/** @param {HTMLElement} filterToggle @returns {Part} */
+export function totalsPanel(filterToggle) {
+  const more = picker("metric", "More metrics");
+  const panel = new Panel("totals", "Totals", more.element, filterToggle);
+
+  /** @param {Scene} scene */
+  function update(scene) {
+    const { state, summary } = scene;
+    const shown = shownMetrics(scene);
+    const others = metricsOf(scene).filter((metric) => !shown.includes(metric));
+    more.update("", [
+      ["", "More metrics"],
+      ...others.map((metric) => /** @type {[string, string]} */ ([metric, titleOf(metric)])),
+    ]);
+    more.element.hidden = others.length === 0;
+    const kind = summary.raw ? `Raw dump V${summary.raw.version}` : `Indexed V${summary.format.version}`;
+    panel.heading.textContent = `${kind} · ${bytes(summary.format.file_size)}`;
+
+    const lens = lensOf(state);
+    const isCompared = Boolean(state.base && shown[0]);
+    const parameters = isCompared ? { ...lens, base: state.base, sort: shown[0], limit: 1 } : lens;
+    panel.load(scene, isCompared ? "diff" : "summary", parameters, async (answer, askMore) => {
+      // What `previous` stands for can change, and a shared link should not.
+      if (isCompared && answer.base !== state.base) navigate({ base: answer.base }, { replace: true });
+      const doubts = isCompared ? doubtsAboutBase(await askMore("summary", { profile: answer.base }), summary) : [];
+      return [
+        isCompared ? changeTiles(scene, answer.totals) : totalTiles(scene, answer),
+        state.type === "cold" && mixedNote((await askMore("summary", { ...lens, type: "mixed" })).totals),
+        ...warningsIn(answer),
+        ...warningsIn({ warnings: doubts }),
+      ];
+    });
+  }
+  return { element: panel.element, update };
+}

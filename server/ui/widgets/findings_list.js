@@ -1,0 +1,40 @@
+// The findings of a profile: where, what was seen, and what to do about it.
+import { html, note } from "../lib/dom.js";
+import { functionLink, sourceLink } from "./places.js";
+
+/** @import {Child} from "../lib/dom.js" */
+/** @import {Finding} from "../lib/types.js" */
+
+/** @type {Record<string, string>} */
+const KINDS = { held: "Held", temporary: "Temporary", growth: "Growth", untouched: "Untouched", cold: "Cold" };
+
+/** The function opens at the line, measured by what shows the finding. @param {Finding} finding */
+const linksOf = (finding) => [
+  functionLink(finding, { metric: finding.metric }),
+  sourceLink(finding, { metric: finding.metric }),
+];
+
+/**
+ * @param {Finding[]} findings
+ * @param {{placeOf?: (finding: Finding) => Child[], below?: (finding: Finding) => Child}} options `placeOf` replaces
+ *   the names of the function and the line; `below` adds to a finding, such as an excerpt of its source.
+ */
+export function findingsList(findings, { placeOf = linksOf, below } = {}) {
+  const items = findings.map((finding) => {
+    const more = below?.(finding);
+    return html(
+      "li",
+      {},
+      html("span", { class: "badge" }, KINDS[finding.kind] ?? finding.kind),
+      html("div", { class: "finding-place" }, ...placeOf(finding)),
+      html("div", {}, html("p", {}, finding.summary), html("p", { class: "muted" }, finding.advice)),
+      more && html("div", { class: "finding-more" }, more),
+    );
+  });
+  return html("ol", { class: "findings-list" }, ...items);
+}
+
+/** @param {string[]} kinds Those that could not be looked for. */
+export function unavailableNote(kinds) {
+  return kinds.length > 0 && note(`This profile lacks the fields for these kinds: ${kinds.join(", ")}.`);
+}
