@@ -18,9 +18,9 @@ std::string ParseText(std::string_view text) {
   return std::string(text);
 }
 
-template <typename T, std::uint32_t kLeast, std::uint32_t kMost>
+template <typename T, std::uint32_t kMin, std::uint32_t kMax>
 T ParseBetween(std::string_view text) {
-  return static_cast<T>(ParseCount(text, kLeast, kMost));
+  return static_cast<T>(ParseCount(text, kMin, kMax));
 }
 
 std::optional<double> ParseNumberOrOff(std::string_view text) {

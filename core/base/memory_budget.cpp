@@ -25,7 +25,7 @@ MemoryBudget::Reservation MemoryBudget::Reserve(std::uint64_t bytes, const std::
   const Lock lock(mutex_);
   const auto place = waiting_.insert(waiting_.end(), bytes);
   const bool is_admitted =
-      changed_.wait_for(mutex_, stop, patience_, [&]() REQUIRES(mutex_) { return Admits(bytes, place); });
+      changed_.wait_for(mutex_, stop, timeout_, [&]() REQUIRES(mutex_) { return Admits(bytes, place); });
   waiting_.erase(place);
   if (!waiting_.empty()) changed_.notify_all();
   if (!is_admitted) {
@@ -33,7 +33,7 @@ MemoryBudget::Reservation MemoryBudget::Reserve(std::uint64_t bytes, const std::
     ++timeouts_;
     Fail(ErrorCode::kUnavailable,
          "the server is busy: this work waited {} ms (the setting work_timeout) for {} bytes of work_memory; try again",
-         patience_.count(), bytes);
+         timeout_.count(), bytes);
   }
   used_ += bytes;
   return {*this, bytes};

@@ -48,10 +48,10 @@ class MemoryBudget {
     std::uint64_t timeouts = 0;
   };
 
-  MemoryBudget(std::uint64_t capacity_bytes, std::chrono::milliseconds patience)
-      : capacity_(capacity_bytes), patience_(patience) {}
+  MemoryBudget(std::uint64_t capacity_bytes, std::chrono::milliseconds timeout)
+      : capacity_(capacity_bytes), timeout_(timeout) {}
 
-  // Waits its turn: kUnavailable when the patience ends, and kCancelled on a stop. Hold no other reservation
+  // Waits its turn: kUnavailable when the timeout ends, and kCancelled on a stop. Hold no other reservation
   // meanwhile, or two callers can wait for each other.
   Reservation Reserve(std::uint64_t bytes, const std::stop_token& stop = {});
   // Nothing if it would have to wait.
@@ -65,7 +65,7 @@ class MemoryBudget {
   bool Admits(std::uint64_t bytes, Queue::const_iterator place) const REQUIRES(mutex_);
 
   const std::uint64_t capacity_;
-  const std::chrono::milliseconds patience_;
+  const std::chrono::milliseconds timeout_;
   mutable Mutex mutex_;
   std::condition_variable_any changed_;
   Queue waiting_ GUARDED_BY(mutex_);  // Their sizes, oldest first.

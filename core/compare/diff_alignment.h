@@ -12,7 +12,7 @@ namespace memprofd {
 class Alignment {
  public:
   // Time and memory follow the product of the two lengths, so callers keep it to this.
-  static constexpr std::size_t kMostCells = 1 << 20;
+  static constexpr std::size_t kMaxCells = 1 << 20;
 
   // A score of zero forbids the pair.
   Alignment(std::size_t left_count, std::size_t right_count,

@@ -159,7 +159,7 @@ class RenameFinder {
   void PairWithin(Group& group) {
     auto& [old, now] = group;
     if (old.size() == 1 && now.size() == 1 && old[0].symbol->guid == now[0].symbol->guid) return Pair(old[0], now[0]);
-    if (old.size() * now.size() > Alignment::kMostCells) return;
+    if (old.size() * now.size() > Alignment::kMaxCells) return;
     for (std::vector<Namesake>& side : group) {
       for (Namesake& function : side) {
         for (const Position& position : function.symbol->positions) function.columns.push_back(position.column);

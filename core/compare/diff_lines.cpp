@@ -162,7 +162,7 @@ class LineAligner {
     while (!parts.empty()) {
       const auto [i, i_end, j, j_end] = parts.back();
       parts.pop_back();
-      if ((i_end - i) * (j_end - j) <= Alignment::kMostCells) {
+      if ((i_end - i) * (j_end - j) <= Alignment::kMaxCells) {
         AlignPart(i, i_end - i, j, j_end - j);
         continue;
       }

@@ -59,9 +59,9 @@ class Tracker {
   using Lines = std::vector<Line>;  // Ascending.
 
   std::uint32_t Start(const TrendPoint& point, const PlaceOwner& owner, std::uint32_t offset) {
-    if (tracks_.size() == kMostTrendPlaces) {
+    if (tracks_.size() == kMaxTrendPlaces) {
       Fail(ErrorCode::kTooLarge,
-           "these profiles have more than {} distinct places; select those of one program, or fewer", kMostTrendPlaces);
+           "these profiles have more than {} distinct places; select those of one program, or fewer", kMaxTrendPlaces);
     }
     const bool is_unsure =
         point.from_previous != nullptr && point.from_previous->Find(1, owner.PlaceAt(offset)).is_unsure;
@@ -145,7 +145,7 @@ Page<TrendRow> RankTrend(std::span<const TrendPoint> points, Metric metric, Page
 
   std::vector<std::uint32_t> all(tracks.size());
   std::iota(all.begin(), all.end(), 0);
-  range.limit = std::min<std::uint64_t>(range.limit, kMostTrendValues / points.size());
+  range.limit = std::min<std::uint64_t>(range.limit, kMaxTrendValues / points.size());
   const auto weight = [&](std::uint32_t track) {
     return std::pair(courses[track].distance(), courses[track].swing(counted.size()));
   };

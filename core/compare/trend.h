@@ -37,9 +37,9 @@ struct TrendRow {
 };
 
 // Distinct places in a whole series.
-inline constexpr std::size_t kMostTrendPlaces = 2'000'000;
+inline constexpr std::size_t kMaxTrendPlaces = 2'000'000;
 // A page has fewer rows than were asked for if they would have more values than this.
-inline constexpr std::size_t kMostTrendValues = 1'000'000;
+inline constexpr std::size_t kMaxTrendValues = 1'000'000;
 
 // The largest absolute change first, and then the largest swing.
 Page<TrendRow> RankTrend(std::span<const TrendPoint> points, Metric metric, PageRange range,

@@ -48,8 +48,8 @@ milliseconds QuietTimeFor(const Descriptor& file) {
   return kClockTick;
 }
 
-FileStamp AwaitQuiet(const Descriptor& file, milliseconds patience, const std::stop_token& stop) {
-  const auto deadline = std::chrono::steady_clock::now() + patience + 2 * kClockTick;
+FileStamp AwaitQuiet(const Descriptor& file, milliseconds timeout, const std::stop_token& stop) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout + 2 * kClockTick;
   for (;;) {
     const FileStamp stamp = FileStamp::Of(file);
     // The change time also moves with `chmod` and a rename, which need no rest.
@@ -65,7 +65,7 @@ FileStamp AwaitQuiet(const Descriptor& file, milliseconds patience, const std::s
 }  // namespace
 
 MappedFile::MappedFile(std::string path, const MappingOptions& options)
-    : file_(OpenForReading(path)), version_(std::move(path), AwaitQuiet(file_, options.patience, options.stop)) {
+    : file_(OpenForReading(path)), version_(std::move(path), AwaitQuiet(file_, options.timeout, options.stop)) {
   mapping_.emplace(file_, stamp().size);
   const bool unpacks = IsGzipped(bytes()) && !options.as_stored;
   if (!unpacks && !options.private_copy) return;

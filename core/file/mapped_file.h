@@ -18,7 +18,7 @@ struct MappingOptions {
   bool private_copy = false;
   std::uint64_t max_unpacked_bytes = 16ULL << 30;
   // How long to wait for a writer to finish, before kUnavailable.
-  std::chrono::milliseconds patience = std::chrono::seconds(30);
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
   // Sees the first unpacked bytes of a gzipped file, and throws if the rest is not worth unpacking.
   void (*check_start)(std::string_view start) = nullptr;
   // Leaves a gzipped file packed.

@@ -15,7 +15,7 @@ namespace {
 constexpr double kLeastShare = 0.01;
 constexpr double kLeastHeldShare = 0.05;
 constexpr std::uint64_t kLeastTemporaries = 100;
-constexpr std::size_t kMostOfOneKind = 5;
+constexpr std::size_t kMaxOfOneKind = 5;
 
 struct Evidence {
   Totals totals;
@@ -66,7 +66,7 @@ class Finder {
         const Finding finding = Weigh(kind, heavy[i], evidence[i][static_cast<std::size_t>(kind)]);
         if (HasWeight(finding)) found.push_back(finding);
       }
-      const auto page = SortedPage(std::move(found), {.limit = kMostOfOneKind}, is_weightier);
+      const auto page = SortedPage(std::move(found), {.limit = kMaxOfOneKind}, is_weightier);
       findings.rows.insert(findings.rows.end(), page.rows.begin(), page.rows.end());
     }
     std::ranges::sort(findings.rows, is_weightier);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kNearlyAll = 0.8;
 constexpr double kLeastWrapperShare = 0.005;
-constexpr int kMostLayers = 4;
+constexpr int kMaxLayers = 4;
 
 // How one function is called, where it is the first visible frame.
 struct Usage {
@@ -88,7 +88,7 @@ std::vector<Guid> FindVisibleWrappers(const Question& question) {
 std::vector<Guid> FindWrappers(const Question& question) {
   std::vector<Guid> wrappers;
   Question peeled = question;
-  for (int layer = 0; layer < kMostLayers; ++layer) {
+  for (int layer = 0; layer < kMaxLayers; ++layer) {
     const std::vector<Guid> visible = FindVisibleWrappers(peeled);
     if (visible.empty()) break;
     for (const Guid guid : visible) peeled.filter.hide.emplace_back(Hex(guid));

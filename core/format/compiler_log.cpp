@@ -15,7 +15,7 @@ constexpr std::string_view kMessageStart = "MemProf ";
 constexpr std::size_t kMaxLogLineBytes = 1 << 20;  // A longer line is read in pieces.
 // Of an id in decimal. One in 18,000 is shorter.
 constexpr std::size_t kFewestIdDigits = 16;
-constexpr std::size_t kMostIdDigits = 20;
+constexpr std::size_t kMaxIdDigits = 20;
 
 bool IsDecimalDigit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -103,7 +103,7 @@ void VisitFragments(std::string_view line, const VisitMessage& visit) {
   std::size_t digits = 0;
   for (std::size_t end = 1; end <= line.size(); ++end) {
     digits = IsDecimalDigit(line[end - 1]) ? digits + 1 : 0;
-    for (std::size_t length = kFewestIdDigits; length <= std::min(digits, kMostIdDigits); ++length) {
+    for (std::size_t length = kFewestIdDigits; length <= std::min(digits, kMaxIdDigits); ++length) {
       if (std::uint64_t id = 0; Phrase(line.substr(end - length, length)).TakeNumber(id)) visit({.id = ContextId{id}});
     }
   }

@@ -25,7 +25,7 @@ void CheckNodeCount(const IndexedReader& reader, std::uint64_t nodes) {
 }  // namespace
 
 TreeSlice::TreeSlice(const FrameTable& frames, const ContextTable& contexts, ContextIndex first)
-    : first_(first), limbs_(std::min(kMostContexts, contexts.size() - first) + 1) {
+    : first_(first), limbs_(std::min(kMaxContexts, contexts.size() - first) + 1) {
   StackCursor cursor(frames);
   std::vector<FrameIndex> path_buffer;  // The last stack, root first.
   std::size_t last_depth = 0;
@@ -64,7 +64,7 @@ CallTree::CallTree(const FrameTable& frames, const ContextTable& contexts, const
   RunInParts(slices_.size(), PartsFor(contexts.size()), [&](std::size_t, std::size_t begin, std::size_t end) {
     for (std::size_t slice = begin; slice < end; ++slice) {
       ThrowIfStopped(stop);
-      slices_[slice] = TreeSlice(frames, contexts, static_cast<ContextIndex>(slice * TreeSlice::kMostContexts));
+      slices_[slice] = TreeSlice(frames, contexts, static_cast<ContextIndex>(slice * TreeSlice::kMaxContexts));
       CheckNodeCount(frames.reader(), nodes += slices_[slice].node_count());
     }
   });

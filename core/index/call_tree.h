@@ -12,12 +12,12 @@
 
 namespace memprofd {
 
-// The stacks of up to kMostContexts consecutive contexts as a tree. Each context holds only the frames that follow
+// The stacks of up to kMaxContexts consecutive contexts as a tree. Each context holds only the frames that follow
 // the root end that it shares with the one before, so a node is a frame and a run of contexts. Contexts are numbered
 // from 0 here, and levels from the root.
 class TreeSlice {
  public:
-  static constexpr std::size_t kMostContexts = 4096;
+  static constexpr std::size_t kMaxContexts = 4096;
 
   // How far a walk from a leaf to the root has got.
   struct Ascent {
@@ -103,7 +103,7 @@ class TreeSlice {
   std::uint64_t memory_bytes() const { return sizeof *this + BytesHeldBy(limbs_, frames_); }
 
  private:
-  static_assert(kMostContexts <= UINT16_MAX && kMaxStackDepth <= UINT16_MAX);
+  static_assert(kMaxContexts <= UINT16_MAX && kMaxStackDepth <= UINT16_MAX);
 
   // What one context adds to the tree.
   struct Limb {
@@ -131,10 +131,10 @@ class CallTree {
   CallTree(const FrameTable& frames, const ContextTable& contexts, const std::stop_token& stop);
 
   static std::size_t SliceCountFor(std::size_t contexts) {
-    return (contexts + TreeSlice::kMostContexts - 1) / TreeSlice::kMostContexts;
+    return (contexts + TreeSlice::kMaxContexts - 1) / TreeSlice::kMaxContexts;
   }
-  static std::size_t SliceNumberOf(ContextIndex context) { return context / TreeSlice::kMostContexts; }
-  static std::size_t WithinSlice(ContextIndex context) { return context % TreeSlice::kMostContexts; }
+  static std::size_t SliceNumberOf(ContextIndex context) { return context / TreeSlice::kMaxContexts; }
+  static std::size_t WithinSlice(ContextIndex context) { return context % TreeSlice::kMaxContexts; }
 
   std::span<const TreeSlice> slices() const { return slices_; }
   const TreeSlice& SliceOf(ContextIndex context) const { return slices_[SliceNumberOf(context)]; }

@@ -44,7 +44,7 @@ class RunWriter {
 }  // namespace
 
 FunctionContexts::FunctionContexts(const FunctionTable& functions, const CallTree& tree, const std::stop_token& stop)
-    : parts_(PartsFor(tree.slices().size() * TreeSlice::kMostContexts)) {
+    : parts_(PartsFor(tree.slices().size() * TreeSlice::kMaxContexts)) {
   RunInParts(tree.slices().size(), parts_.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
     parts_[part] = BuildPart(functions, tree.slices().subspan(begin, end - begin), stop);
   });

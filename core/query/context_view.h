@@ -57,7 +57,7 @@ class ContextView {
   static constexpr std::uint8_t kIgnored = 2;
   static constexpr std::uint8_t kHidden = 4;
   static constexpr std::uint8_t kFirstFocus = 8;  // Each further one has the next bit.
-  static_assert(kFirstFocus << (Filter::kMostFoci - 1) <= UINT8_MAX);
+  static_assert(kFirstFocus << (Filter::kMaxFoci - 1) <= UINT8_MAX);
 
   explicit ContextView(const Question& question);
 

@@ -60,7 +60,7 @@ struct MeanBounds {
 // Which contexts a question covers, and which of their frames it sees. As in pprof, `focus` and `ignore` look at
 // hidden frames too.
 struct Filter {
-  static constexpr std::size_t kMostFoci = 5;
+  static constexpr std::size_t kMaxFoci = 5;
 
   std::optional<AllocType> type;
   std::vector<FunctionPattern> focus;  // Keeps the contexts that have a matching frame for each.

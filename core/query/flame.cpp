@@ -140,7 +140,7 @@ class FlameGrower {
   void Admit(Branch& branch) {
     AddNode(branch);
     const std::size_t room = options_.max_nodes - nodes_.size();
-    KeepLargestOffshoots(branch.level + 1 < FlameOptions::kMostLevels ? room : 0);
+    KeepLargestOffshoots(branch.level + 1 < FlameOptions::kMaxLevels ? room : 0);
     if (!offshoots_.empty()) QueueOffshoots(branch);
     while (waiting_.size() > room) {
       const auto smallest = waiting_.extract(std::prev(waiting_.end()));

@@ -11,9 +11,9 @@
 namespace memprofd {
 
 struct FlameOptions {
-  static constexpr std::size_t kMostNodes = 100'000;
+  static constexpr std::size_t kMaxNodes = 100'000;
   // Clients parse the tree by recursion. What lies deeper counts as pruned, and a zoom reaches it.
-  static constexpr std::size_t kMostLevels = 400;
+  static constexpr std::size_t kMaxLevels = 400;
 
   Metric metric = Metric::kTotalSize;
   std::size_t max_nodes = 2048;  // The root included.

@@ -63,8 +63,8 @@ class Selection {
       auto tally = make();
       for (std::size_t slice = first_slice; slice < end_slice; ++slice) {
         ThrowIfStopped(question_.stop);
-        const std::size_t begin = slice * TreeSlice::kMostContexts;
-        add(tally, static_cast<ContextIndex>(begin), std::min(begin + TreeSlice::kMostContexts, contexts_.size()));
+        const std::size_t begin = slice * TreeSlice::kMaxContexts;
+        add(tally, static_cast<ContextIndex>(begin), std::min(begin + TreeSlice::kMaxContexts, contexts_.size()));
       }
       tallies[part] = std::move(tally);
     };

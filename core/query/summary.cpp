@@ -45,7 +45,7 @@ void SummarizeRange(const Selection& selection, PartialSummary& part, ContextInd
   Summary& summary = part.summary;
   // A loop of its own overlaps these cache misses. The last of `self_by_function` is for contexts without frames.
   constexpr std::size_t kLookAhead = 8;
-  std::array<std::uint32_t, TreeSlice::kMostContexts + kLookAhead> owners{};
+  std::array<std::uint32_t, TreeSlice::kMaxContexts + kLookAhead> owners{};
   for (ContextIndex context = begin; context < end; ++context) {
     const FrameIndex frame = selection.FirstVisibleOf(context);
     owners[context - begin] = frame != kNoFrame ? std::size_t{functions.Of(frame)} : functions.size();

@@ -115,12 +115,12 @@ class ShareRenderer {
   std::deque<Stretch> share_;
 };
 
-constexpr std::size_t kMostBytesAhead = 2 << 20;
+constexpr std::size_t kMaxBytesAhead = 2 << 20;
 
 std::size_t RendererCount(const Profile& profile) {
   constexpr std::size_t kBytesPerStack = 128;
-  constexpr std::size_t kMostRenderers = 2;  // Each keeps the text of the frames that it has met.
-  return std::min(PartsFor(profile.reader().file().size() / kBytesPerStack), kMostRenderers);
+  constexpr std::size_t kMaxRenderers = 2;  // Each keeps the text of the frames that it has met.
+  return std::min(PartsFor(profile.reader().file().size() / kBytesPerStack), kMaxRenderers);
 }
 
 }  // namespace
@@ -128,7 +128,7 @@ std::size_t RendererCount(const Profile& profile) {
 std::uint64_t JsonLinesScratchBytes(const Profile& profile) {
   const std::size_t count = RendererCount(profile);
   const std::size_t frames = std::min(profile.reader().file().size(), StackWriter::kMaxRenderedBytes);
-  return count * (frames + 2 * (count > 1 ? kMostBytesAhead : kSinkBytes));
+  return count * (frames + 2 * (count > 1 ? kMaxBytesAhead : kSinkBytes));
 }
 
 void ExportJsonLines(const Envelope& envelope, const Profile& profile, const Thresholds& thresholds, const Sink& sink) {
@@ -141,7 +141,7 @@ void ExportJsonLines(const Envelope& envelope, const Profile& profile, const Thr
     for (ShareRenderer& renderer : renderers) renderer.Take(cutter.NextShare());
     if (count > 1) {
       RunInParts(count, count,
-                 [&](std::size_t part, std::size_t, std::size_t) { renderers[part].RenderUpTo(kMostBytesAhead); });
+                 [&](std::size_t part, std::size_t, std::size_t) { renderers[part].RenderUpTo(kMaxBytesAhead); });
     }
     for (ShareRenderer& renderer : renderers) renderer.Drain(sink, held);
   }

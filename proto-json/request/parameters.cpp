@@ -54,7 +54,7 @@ FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
 
 // `search` is one more focus.
 std::vector<FunctionPattern> ParseFoci(const Target& target) {
-  std::vector<FunctionPattern> foci = ParsePatterns(target, "focus", Filter::kMostFoci - 1);
+  std::vector<FunctionPattern> foci = ParsePatterns(target, "focus", Filter::kMaxFoci - 1);
   if (!target.Text("search").value_or("").empty()) {
     foci.push_back(CompileParameter(target, "search", FunctionPattern::InLabels));
   }
@@ -119,8 +119,8 @@ Filter ParseFilter(const Target& target, std::span<const FunctionPattern> lastin
       .size = ParseBounds(target, "size"),
       .density = ParseBounds(target, "density")};
   if (!filter.show_system) filter.hide.assign(lasting_hide.begin(), lasting_hide.end());
-  constexpr std::size_t kMostHidden = 16;
-  for (FunctionPattern& own : ParsePatterns(target, "hide", kMostHidden)) filter.hide.push_back(std::move(own));
+  constexpr std::size_t kMaxHidden = 16;
+  for (FunctionPattern& own : ParsePatterns(target, "hide", kMaxHidden)) filter.hide.push_back(std::move(own));
   return filter;
 }
 
@@ -141,7 +141,7 @@ Ranking ParseRanking(const Target& target) {
 FlameOptions ParseFlameOptions(const Target& target) {
   FlameOptions options;
   options.metric = ParseMetric(target, "metric").value_or(options.metric);
-  options.max_nodes = target.Integer("max_nodes", 1, FlameOptions::kMostNodes).value_or(options.max_nodes);
+  options.max_nodes = target.Integer("max_nodes", 1, FlameOptions::kMaxNodes).value_or(options.max_nodes);
   options.invert = target.Flag("invert");
   return options;
 }

@@ -94,12 +94,12 @@ std::optional<std::uint64_t> Target::Integer(std::string_view name, std::uint64_
 }
 
 std::optional<double> Target::Number(std::string_view name) const {
-  constexpr double kMost = 1e30;  // Stays finite as a float, also in milliseconds.
+  constexpr double kMax = 1e30;  // Stays finite as a float, also in milliseconds.
   const std::optional<std::string_view> text = Text(name);
   if (!text) return std::nullopt;
   const auto value = ParseWhole<double>(*text);
-  if (!value || !std::isfinite(*value) || *value < 0 || *value > kMost) {
-    Fail(ErrorCode::kBadRequest, "{} is '{}'; it takes a number from 0 to {}, without a unit", name, *text, kMost);
+  if (!value || !std::isfinite(*value) || *value < 0 || *value > kMax) {
+    Fail(ErrorCode::kBadRequest, "{} is '{}'; it takes a number from 0 to {}, without a unit", name, *text, kMax);
   }
   return value;
 }

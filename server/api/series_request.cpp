@@ -10,7 +10,7 @@ SeriesQuery ParseSeries(const Target& target) {
   SeriesQuery query;
   if (target.Text("profiles")) query.pattern = target.Required("profiles", "nightly-*");
   query.is_by_name = target.Choice<bool>("order", {{"time", false}, {"name", true}}).value_or(false);
-  query.last = target.Integer("last", 1, SeriesQuery::kMostProfiles);
+  query.last = target.Integer("last", 1, SeriesQuery::kMaxProfiles);
   return query;
 }
 

@@ -16,9 +16,9 @@ namespace memprofd {
 namespace {
 
 // A command that starts right after another user's copy should not take the file before it for the newest.
-constexpr std::chrono::milliseconds kPatienceAtStart{400};
+constexpr std::chrono::milliseconds kTimeoutAtStart{400};
 // A directory of dumps that all lack their binary is not opened file by file in search of a default.
-constexpr int kMostFailedCandidates = 8;
+constexpr int kMaxFailedCandidates = 8;
 
 const std::string& SlotName(const std::shared_ptr<Slot>& slot) { return slot->source().name; }
 
@@ -40,7 +40,7 @@ Catalog::Catalog(Settings settings, Progress progress)
                                                  : std::nullopt);
   }
   RebuildSlots();
-  ChooseDefault(kPatienceAtStart);
+  ChooseDefault(kTimeoutAtStart);
   // Only with a directory can there be such a name. Its file may still come, so this is no error.
   for (const std::string& argument : CompanionArguments(settings_)) {
     if (const std::string name = config::SplitAssignment(argument).name; !name.empty() && Find(name) == nullptr) {
@@ -50,7 +50,7 @@ Catalog::Catalog(Settings settings, Progress progress)
   for (const Location& location : locations_) {
     if (location.is_directory) continue;
     const std::shared_ptr<Slot> slot = Find(location.name);
-    const auto generation = slot->Acquire({}, MappingOptions().patience);
+    const auto generation = slot->Acquire({}, MappingOptions().timeout);
     if (const std::optional<Error> error = generation->symbols_error()) throw Error(*error);
     newest_first_generation_ = generation->id();
     keeper_.NoteOpened(slot);
@@ -214,12 +214,12 @@ void Catalog::RebuildSlots() {
   slots_.swap(rebuilt);
 }
 
-bool Catalog::ChooseDefault(std::chrono::milliseconds patience) {
+bool Catalog::ChooseDefault(std::chrono::milliseconds timeout) {
   std::shared_ptr<Slot> chosen;
   std::shared_ptr<Slot> newest;  // With no good file, it at least tells what is wrong.
   for (std::size_t i = 0; i < locations_.size() && chosen == nullptr; ++i) {
     const std::optional<Directory>& directory = directories_[i];
-    chosen = directory ? NewestReady(*directory, patience) : Lookup(locations_[i].name);
+    chosen = directory ? NewestReady(*directory, timeout) : Lookup(locations_[i].name);
     if (newest == nullptr && directory && !directory->newest_first().empty()) {
       newest = directory->newest_first().front()->slot;
     }
@@ -231,7 +231,7 @@ bool Catalog::ChooseDefault(std::chrono::milliseconds patience) {
   return chosen != default_slot_;
 }
 
-std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chrono::milliseconds patience) {
+std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chrono::milliseconds timeout) {
   const std::shared_ptr<Slot> present = has_good_default_ ? Lookup("") : nullptr;
   const auto is_servable = [](const Slot& slot) { return slot.Peek() != nullptr || !slot.is_in_use(); };
   const bool may_wait = present != nullptr && is_servable(*present) && !present->has_retired();
@@ -245,13 +245,13 @@ std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chro
       ++failed;
       continue;
     }
-    const Outlook outlook = file->Look(patience);
-    if (outlook == Outlook::kUnknown) patience = {};
+    const Outlook outlook = file->Look(timeout);
+    if (outlook == Outlook::kUnknown) timeout = {};
     if (outlook == Outlook::kUnknown || outlook == Outlook::kNoProfile) continue;
     if (outlook == Outlook::kProfile || file->slot->HasServed(file->stamp)) return file->slot;
     // Only opening tells. While there is a default to answer from, that comes first.
     if (!may_wait && (outlook == Outlook::kGzipped || !file->slot->source().binaries.empty())) return file->slot;
-    if (may_wait && failed < kMostFailedCandidates && !std::exchange(is_trying, true)) {
+    if (may_wait && failed < kMaxFailedCandidates && !std::exchange(is_trying, true)) {
       file->slot->Touch();
       keeper_.StartTending(file->slot, {});
     }

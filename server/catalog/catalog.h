@@ -76,8 +76,8 @@ class Catalog {
 
   // These are the constructor's, and then the watching thread's.
   void RebuildSlots();
-  bool ChooseDefault(std::chrono::milliseconds patience);
-  std::shared_ptr<Slot> NewestReady(const Directory& directory, std::chrono::milliseconds patience);
+  bool ChooseDefault(std::chrono::milliseconds timeout);
+  std::shared_ptr<Slot> NewestReady(const Directory& directory, std::chrono::milliseconds timeout);
   void Poll(const std::vector<ReloadRequest>& reloads);
   void WatchLoop();
 

@@ -73,9 +73,9 @@ struct Changes {
 
 }  // namespace
 
-Outlook LookAt(const std::string& path, std::chrono::milliseconds patience) {
+Outlook LookAt(const std::string& path, std::chrono::milliseconds timeout) {
   try {
-    const MappedFile file(path, {.patience = patience, .as_stored = true});
+    const MappedFile file(path, {.timeout = timeout, .as_stored = true});
     if (!file.HasWriter()) return ReadIntact(file, [&] { return OutlookOf(file.bytes()); });
   } catch (const Error& error) {
     if (!error.may_pass() || access(path.c_str(), R_OK) != 0) return Outlook::kNoProfile;
@@ -87,8 +87,8 @@ bool MayOpen(Outlook outlook, const Source& source) {
   return outlook != Outlook::kNoProfile && (outlook != Outlook::kRaw || !source.binaries.empty());
 }
 
-Outlook ListedFile::Look(std::chrono::milliseconds patience) {
-  if (outlook == Outlook::kUnknown) outlook = LookAt(path, patience);
+Outlook ListedFile::Look(std::chrono::milliseconds timeout) {
+  if (outlook == Outlook::kUnknown) outlook = LookAt(path, timeout);
   return outlook;
 }
 

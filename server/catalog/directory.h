@@ -24,8 +24,8 @@ enum class Outlook {
   kProfile,
 };
 
-// `patience` is how long to wait for a writer.
-Outlook LookAt(const std::string& path, std::chrono::milliseconds patience);
+// `timeout` is how long to wait for a writer.
+Outlook LookAt(const std::string& path, std::chrono::milliseconds timeout);
 // False if opening it is sure to fail.
 bool MayOpen(Outlook outlook, const Source& source);
 
@@ -40,7 +40,7 @@ struct ListedFile {
 
   bool is_profile() const { return is_taken && stamp.is_regular; }
   // Looks once for each state of the file.
-  Outlook Look(std::chrono::milliseconds patience);
+  Outlook Look(std::chrono::milliseconds timeout);
 };
 
 // The profiles in a directory and its subfolders. Following one that does not change costs the same at any size: it is

@@ -71,7 +71,7 @@ class FolderWalker {
         walk_.has_deeper_folders = true;
       } else {
         subfolders.push_back(*at);
-        RequireAtMost(++folder_count_, FolderWalk::kMostFolders,
+        RequireAtMost(++folder_count_, FolderWalk::kMaxFolders,
                       "folders; move old ones away, or lower directory_depth");
       }
     }
@@ -86,9 +86,9 @@ class FolderWalker {
   void AddFile(const std::string& prefix, const std::string& name) {
     walk_.has_files = true;
     if (IsProfileFileName(name)) {
-      RequireAtMost(++profile_count_, FolderWalk::kMostProfiles, "profiles; move old ones away");
-    } else if (IsNeverDump(name) || (HasProcessId(name) ? ++numbered_count_ > FolderWalk::kMostProfiles
-                                                        : ++other_count_ > FolderWalk::kMostOtherFiles)) {
+      RequireAtMost(++profile_count_, FolderWalk::kMaxProfiles, "profiles; move old ones away");
+    } else if (IsNeverDump(name) || (HasProcessId(name) ? ++numbered_count_ > FolderWalk::kMaxProfiles
+                                                        : ++other_count_ > FolderWalk::kMaxOtherFiles)) {
       return;
     }
     walk_.files.push_back(prefix + name);

@@ -11,10 +11,10 @@ namespace memprofd {
 
 // What a directory and its subfolders hold, by name alone. Hidden files and folders are left out.
 struct FolderWalk {
-  static constexpr std::size_t kMostProfiles = 100'000;
-  static constexpr std::size_t kMostFolders = 10'000;
+  static constexpr std::size_t kMaxProfiles = 100'000;
+  static constexpr std::size_t kMaxFolders = 10'000;
   // Of those whose name has no process id in it; the rest are passed over.
-  static constexpr std::size_t kMostOtherFiles = 10'000;
+  static constexpr std::size_t kMaxOtherFiles = 10'000;
 
   struct Folder {
     std::string path;

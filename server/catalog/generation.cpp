@@ -20,7 +20,7 @@ std::atomic<std::uint64_t> last_generation_id = 0;
 }  // namespace
 
 Generation::Generation(Source source, const Settings& settings, std::shared_ptr<NameLoader> loader, Progress progress,
-                       std::chrono::milliseconds patience, const std::stop_token& stop)
+                       std::chrono::milliseconds timeout, const std::stop_token& stop)
     : id_(++last_generation_id),
       source_(std::move(source)),
       settings_(settings),
@@ -30,24 +30,24 @@ Generation::Generation(Source source, const Settings& settings, std::shared_ptr<
       stamps_(source_.TakeStamps()),
       name_inputs_{.binaries = source_.binaries} {
   try {
-    OpenProfileFile(patience, stop);
+    OpenProfileFile(timeout, stop);
   } catch (const Error& error) {
     throw error.About(source_.path);
   }
   for (std::string& path : source_.Paths()) versions_.emplace_back(std::move(path), stamps_[versions_.size()]);
   try {
-    OpenSymbolFiles(patience);
+    OpenSymbolFiles(timeout);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kUnavailable) throw;
     early_symbols_error_ = error;
   }
 }
 
-void Generation::OpenProfileFile(std::chrono::milliseconds patience, const std::stop_token& stop) {
+void Generation::OpenProfileFile(std::chrono::milliseconds timeout, const std::stop_token& stop) {
   file_ = std::make_unique<const MappedFile>(source_.path,
                                              MappingOptions{.private_copy = settings_.private_copy,
                                                             .max_unpacked_bytes = settings_.max_unpacked_bytes,
-                                                            .patience = patience,
+                                                            .timeout = timeout,
                                                             .check_start = RequireProfileStart,
                                                             .stop = stop});
   stamps_.front() = file_->stamp();
@@ -67,11 +67,11 @@ void Generation::OpenProfileFile(std::chrono::milliseconds patience, const std::
   profile_.emplace(converted_, standing);
 }
 
-void Generation::OpenSymbolFiles(std::chrono::milliseconds patience) {
+void Generation::OpenSymbolFiles(std::chrono::milliseconds timeout) {
   for (const std::string& binary : source_.binaries) CheckBinary(binary);
   const bool has_only_sidecar = source_.uses_sidecar() && !raw_ && stamps_.back();
   for (const std::string& path : has_only_sidecar ? std::vector{source_.SidecarPath()} : source_.symbols_files) {
-    name_inputs_.stored.push_back(ReadSymbolsFile(path, patience));
+    name_inputs_.stored.push_back(ReadSymbolsFile(path, timeout));
   }
 }
 
@@ -156,7 +156,7 @@ std::unique_ptr<const Generation> OpenProfile(const Settings& settings, const Pr
   }
   return std::make_unique<const Generation>(MakeSource(locations[0].name, locations[0].path, settings), settings,
                                             std::make_shared<NameLoader>(settings, nullptr), progress,
-                                            MappingOptions().patience, progress.stop);
+                                            MappingOptions().timeout, progress.stop);
 }
 
 }  // namespace memprofd

@@ -33,7 +33,7 @@ class Generation {
   // Throws, naming the path, if the profile cannot be served. Bad symbols do not prevent that.
   // The settings have to outlive it. `stop` ends the opening alone, and the progress's own ends the loading of names.
   Generation(Source source, const Settings& settings, std::shared_ptr<NameLoader> loader, Progress progress,
-             std::chrono::milliseconds patience, const std::stop_token& stop);
+             std::chrono::milliseconds timeout, const std::stop_token& stop);
 
   // Unique in this process. Every cache key has it.
   std::uint64_t id() const { return id_; }
@@ -82,8 +82,8 @@ class Generation {
     std::vector<std::shared_ptr<const BinarySymbols>> shared;  // Kept for the other profiles of these binaries.
   };
 
-  void OpenProfileFile(std::chrono::milliseconds patience, const std::stop_token& stop);
-  void OpenSymbolFiles(std::chrono::milliseconds patience);
+  void OpenProfileFile(std::chrono::milliseconds timeout, const std::stop_token& stop);
+  void OpenSymbolFiles(std::chrono::milliseconds timeout);
   LoadedNames LoadNames() const;
 
   const std::uint64_t id_;

@@ -31,7 +31,7 @@ SymbolTable WithSidecar(SymbolTable symbols, const Source& source, std::span<con
   const std::string path = source.SidecarPath();
   try {
     std::size_t added = 0;
-    symbols = Supplement(symbols, ReadSymbolsFile(path, MappingOptions().patience), wanted, added);
+    symbols = Supplement(symbols, ReadSymbolsFile(path, MappingOptions().timeout), wanted, added);
     if (added > 0) spdlog::info("{}: {} functions that the binaries lack come from {}", source.name, added, path);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kUnavailable) throw;
@@ -42,12 +42,12 @@ SymbolTable WithSidecar(SymbolTable symbols, const Source& source, std::span<con
 
 }  // namespace
 
-SymbolTable ReadSymbolsFile(const std::string& path, std::chrono::milliseconds patience) {
+SymbolTable ReadSymbolsFile(const std::string& path, std::chrono::milliseconds timeout) {
   try {
     const std::uint64_t size = FileStamp::Of(path).value_or(FileStamp()).size;
     const std::uint64_t limit =
         std::clamp<std::uint64_t>(size * kMaxSymbolsGzipRatio, kAlwaysUnpackedBytes, kMaxSymbolsFileBytes);
-    const MappedFile file(path, {.max_unpacked_bytes = limit, .patience = patience});
+    const MappedFile file(path, {.max_unpacked_bytes = limit, .timeout = timeout});
     return ReadIntact(file, [&] { return ParseSymbolsFile(file.bytes()); });
   } catch (const Error& error) {
     throw error.About(path);

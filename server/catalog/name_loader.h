@@ -15,7 +15,7 @@
 namespace memprofd {
 
 // Errors name the path.
-SymbolTable ReadSymbolsFile(const std::string& path, std::chrono::milliseconds patience);
+SymbolTable ReadSymbolsFile(const std::string& path, std::chrono::milliseconds timeout);
 
 // Gives profiles their names. A binary that several profiles may use is read once, with all its functions, and kept
 // while one of them is open; any other is read for its profile's functions alone. Safe from any thread.

@@ -10,10 +10,10 @@
 namespace memprofd {
 
 void NewestProfile::Follow(const Directory& directory) {
-  constexpr std::size_t kMostCandidates = 8;
+  constexpr std::size_t kMaxCandidates = 8;
   Candidates candidates;
   for (const ListedFile* file : directory.newest_first()) {
-    if (candidates.size() == kMostCandidates) break;
+    if (candidates.size() == kMaxCandidates) break;
     if (file->slot != nullptr && MayOpen(file->outlook, file->slot->source())) {
       candidates.emplace_back(file->slot, file->stamp);
     }

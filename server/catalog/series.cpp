@@ -58,9 +58,9 @@ void DropLinksToOthers(std::vector<SeriesMember>& members) {
 }  // namespace
 
 std::vector<SeriesMember> SelectSeries(const Catalog& catalog, const SeriesQuery& query) {
-  if (query.pattern.size() > SeriesQuery::kMostPatternBytes || query.pattern.find('\0') != std::string::npos) {
+  if (query.pattern.size() > SeriesQuery::kMaxPatternBytes || query.pattern.find('\0') != std::string::npos) {
     Fail(ErrorCode::kBadRequest, "profiles takes a pattern of at most {} bytes, without NUL",
-         SeriesQuery::kMostPatternBytes);
+         SeriesQuery::kMaxPatternBytes);
   }
   std::vector<SeriesMember> members = MembersWhere(catalog, [&](const Source& source) {
     return source.name == query.pattern || fnmatch(query.pattern.c_str(), source.name.c_str(), 0) == 0;
@@ -71,10 +71,10 @@ std::vector<SeriesMember> SelectSeries(const Catalog& catalog, const SeriesQuery
          query.pattern);
   }
   const std::size_t count = std::min(members.size(), query.last.value_or(SIZE_MAX));
-  if (count > SeriesQuery::kMostProfiles) {
+  if (count > SeriesQuery::kMaxProfiles) {
     Fail(ErrorCode::kBadRequest,
          "'{}' matches {} profiles, and the limit is {}; narrow it, or take only the last ones (last=N)", query.pattern,
-         count, SeriesQuery::kMostProfiles);
+         count, SeriesQuery::kMaxProfiles);
   }
   StampAndSort(members, query.is_by_name);
   DropLinksToOthers(members);

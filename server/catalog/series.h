@@ -13,8 +13,8 @@
 namespace memprofd {
 
 struct SeriesQuery {
-  static constexpr std::size_t kMostProfiles = 10'000;
-  static constexpr std::size_t kMostPatternBytes = 1024;
+  static constexpr std::size_t kMaxProfiles = 10'000;
+  static constexpr std::size_t kMaxPatternBytes = 1024;
 
   std::string pattern = "*";  // A shell pattern over names, whose `*` matches a slash too, or one name.
   bool is_by_name = false;    // Numbers in names count by their value.

@@ -53,11 +53,11 @@ std::shared_ptr<const Generation> Slot::Peek() const {
   return current_;
 }
 
-std::shared_ptr<const Generation> Slot::Acquire(const std::stop_token& stop, std::chrono::milliseconds patience) {
+std::shared_ptr<const Generation> Slot::Acquire(const std::stop_token& stop, std::chrono::milliseconds timeout) {
   if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
   try {
     return UntilEitherStops(stop, context_.progress.stop,
-                            [&](const std::stop_token& either) { return Open(either, patience, false); });
+                            [&](const std::stop_token& either) { return Open(either, timeout, false); });
   } catch (const Error& error) {
     const Lock lock(mutex_);
     // A file that was good before is most likely about to be good again.
@@ -65,7 +65,7 @@ std::shared_ptr<const Generation> Slot::Acquire(const std::stop_token& stop, std
   }
 }
 
-std::shared_ptr<const Generation> Slot::Open(const std::stop_token& stop, std::chrono::milliseconds patience,
+std::shared_ptr<const Generation> Slot::Open(const std::stop_token& stop, std::chrono::milliseconds timeout,
                                              bool force) {
   const auto open_once = [&] {
     if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
@@ -76,7 +76,7 @@ std::shared_ptr<const Generation> Slot::Open(const std::stop_token& stop, std::c
     }
     try {
       auto opened = std::make_shared<const Generation>(source_, context_.settings, context_.names, context_.progress,
-                                                       patience, stop);
+                                                       timeout, stop);
       Publish(opened);
       return opened;
     } catch (const Error& error) {

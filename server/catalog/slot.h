@@ -59,8 +59,8 @@ class Slot {
 
   // The open generation, intact or not, or null. Never waits.
   std::shared_ptr<const Generation> Peek() const;
-  // An intact generation, which it opens if need be. `patience` is how long to wait for a writer.
-  std::shared_ptr<const Generation> Acquire(const std::stop_token& stop, std::chrono::milliseconds patience = {});
+  // An intact generation, which it opens if need be. `timeout` is how long to wait for a writer.
+  std::shared_ptr<const Generation> Acquire(const std::stop_token& stop, std::chrono::milliseconds timeout = {});
   // A generation of the files as they are now. Unless that is the open one, it is the caller's alone, so going
   // through many profiles closes none that others use.
   std::shared_ptr<const Generation> Borrow(const std::stop_token& stop) const;
@@ -110,7 +110,7 @@ class Slot {
   };
 
   bool IsOutdated() const;
-  std::shared_ptr<const Generation> Open(const std::stop_token& stop, std::chrono::milliseconds patience, bool force);
+  std::shared_ptr<const Generation> Open(const std::stop_token& stop, std::chrono::milliseconds timeout, bool force);
   void Replace(const Generation& old);
   void Publish(std::shared_ptr<const Generation> generation);
   void NoteFailure(const Error& error, Source::Stamps stamps, Clock::time_point start);

@@ -71,9 +71,9 @@ class LogQueue {
     }
   }
 
-  void AwaitEmpty(std::chrono::seconds patience) {
+  void AwaitEmpty(std::chrono::seconds timeout) {
     const Lock lock(mutex_);
-    changed_.wait_for(mutex_, patience, [this]() REQUIRES(mutex_) { return bytes_ == 0; });
+    changed_.wait_for(mutex_, timeout, [this]() REQUIRES(mutex_) { return bytes_ == 0; });
   }
 
   std::uint64_t dropped() const { return dropped_; }

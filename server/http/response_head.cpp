@@ -56,7 +56,7 @@ ResponseMessage MessageFor(const RequestHead& request, const Response& response,
 // Building and serialising the fields is a fifth of the work for a cached answer, so a thread keeps the usual heads
 // until their date changes.
 std::string HeadText(const RequestHead& request, const Response& response, const Access& access) {
-  constexpr std::size_t kMostKept = 1024;
+  constexpr std::size_t kMaxKept = 1024;
   const auto serialise = [&] {
     std::ostringstream text;
     text << MessageFor(request, response, access).base();
@@ -69,7 +69,7 @@ std::string HeadText(const RequestHead& request, const Response& response, const
   if (!is_usual) return serialise();
   thread_local std::string date;
   thread_local std::map<std::tuple<std::string, std::string, bool>, std::string, std::less<>> kept;
-  if (date != DateText() || kept.size() == kMostKept) {
+  if (date != DateText() || kept.size() == kMaxKept) {
     date = DateText();
     kept.clear();
   }

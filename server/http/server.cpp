@@ -97,11 +97,11 @@ class Server::Impl {
     for (IoLoop& loop : loops_) loop.Finish();
   }
 
-  void Drain(std::chrono::milliseconds patience) {
+  void Drain(std::chrono::milliseconds timeout) {
     StopAccepting();
     for (IoLoop& loop : loops_) loop.TellConnections(&Connection::Drain);
     const Lock lock(mutex_);
-    if (!closed_.wait_for(mutex_, patience, [this]() REQUIRES(mutex_) { return admitted_ == 0; })) {
+    if (!closed_.wait_for(mutex_, timeout, [this]() REQUIRES(mutex_) { return admitted_ == 0; })) {
       spdlog::warn("cutting {} connections that are still busy", admitted_);
     }
   }
@@ -177,6 +177,6 @@ Server::Server(Listener listener, const ServerOptions& options, Service& service
 
 Server::~Server() = default;
 
-void Server::Drain(std::chrono::milliseconds patience) { impl_->Drain(patience); }
+void Server::Drain(std::chrono::milliseconds timeout) { impl_->Drain(timeout); }
 
 }  // namespace memprofd::http

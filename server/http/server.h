@@ -17,7 +17,7 @@ class Server {
   ~Server();
 
   // Takes no more requests, and waits this long at most for those under way.
-  void Drain(std::chrono::milliseconds patience);
+  void Drain(std::chrono::milliseconds timeout);
 
  private:
   class Impl;

@@ -20,9 +20,9 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Throws if there is no answer at all. `patience` bounds waiting for a network, not work in this process.
+  // Throws if there is no answer at all. `timeout` bounds waiting for a network, not work in this process.
   // A stop is for good: it also cancels the loading that other questions share.
-  virtual Reply Ask(const std::string& target, std::chrono::seconds patience, const std::stop_token& stop) = 0;
+  virtual Reply Ask(const std::string& target, std::chrono::seconds timeout, const std::stop_token& stop) = 0;
 };
 
 // `url` is http://HOST[:PORT][/PREFIX]; anything else is kBadRequest. The token may be empty.

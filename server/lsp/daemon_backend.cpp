@@ -58,7 +58,7 @@ class DaemonClient final : public Backend {
     prefix_.erase(prefix_.find_last_not_of('/') + 1);
   }
 
-  Reply Ask(const std::string& target, std::chrono::seconds patience, const std::stop_token& stop) override {
+  Reply Ask(const std::string& target, std::chrono::seconds timeout, const std::stop_token& stop) override {
     std::optional<Reply> reply;
     asio::io_context io{1};
     asio::co_spawn(io, RoundTrip(prefix_ + target), [&reply](const std::exception_ptr& failure, Reply received) {
@@ -68,7 +68,7 @@ class DaemonClient final : public Backend {
     const std::stop_callback on_stop(stop, [&io] { io.stop(); });
     boost::system::error_code cause = asio::error::timed_out;
     try {
-      io.run_for(patience);
+      io.run_for(timeout);
     } catch (const boost::system::system_error& error) {
       cause = error.code();
     }

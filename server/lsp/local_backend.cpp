@@ -13,7 +13,7 @@ class LocalRoutes final : public Backend {
   LocalRoutes(Settings settings, std::function<void()> on_reloaded)
       : settings_(std::move(settings)), on_reloaded_(std::move(on_reloaded)) {}
 
-  Reply Ask(const std::string& target, std::chrono::seconds /*patience*/, const std::stop_token& stop) override {
+  Reply Ask(const std::string& target, std::chrono::seconds /*timeout*/, const std::stop_token& stop) override {
     const std::stop_callback on_stop(stop, [this] { loading_.request_stop(); });
     const http::Response response = Open().Ask(target, stop);
     return {static_cast<unsigned>(response.status), response.content->bytes};

@@ -11,15 +11,15 @@
 namespace memprofd::lsp {
 namespace {
 
-constexpr std::chrono::seconds kStatePatience{5};
+constexpr std::chrono::seconds kStateTimeout{5};
 // The first question waits for symbols and an index.
-constexpr std::chrono::seconds kQuestionPatience{120};
+constexpr std::chrono::seconds kQuestionTimeout{120};
 constexpr int kMaxPages = 32;
 constexpr int kRowsPerPage = 10'000;
 constexpr int kContextsPerHover = 5;
 
-Json Fetch(Backend& backend, const std::string& target, std::chrono::seconds patience, const std::stop_token& stop) {
-  const Reply reply = backend.Ask(target, patience, stop);
+Json Fetch(Backend& backend, const std::string& target, std::chrono::seconds timeout, const std::stop_token& stop) {
+  const Reply reply = backend.Ask(target, timeout, stop);
   Json answer = IsWithinJsonLimit(reply.body) ? Json::parse(reply.body, nullptr, false) : Json();
   if (reply.status == 200 && answer.is_object()) return answer;
   const std::string code = TextOrEmpty(Dig(answer, "code"));
@@ -34,11 +34,11 @@ Json Fetch(Backend& backend, const std::string& target, std::chrono::seconds pat
               detail);
 }
 
-void ForEachPage(Backend& backend, std::string target, std::chrono::seconds patience, const std::stop_token& stop,
+void ForEachPage(Backend& backend, std::string target, std::chrono::seconds timeout, const std::stop_token& stop,
                  const std::function<void(const Json&)>& read) {
   target += fmt::format("limit={}", kRowsPerPage);
   for (int page = 0; page < kMaxPages && target.starts_with('/'); ++page) {
-    const Json answer = Fetch(backend, target, patience, stop);
+    const Json answer = Fetch(backend, target, timeout, stop);
     read(answer);
     target = TextOrEmpty(Dig(answer, "next"));
   }
@@ -115,7 +115,7 @@ std::string Questions::CommonParameters(const std::string& profile) const {
 ProfileState Questions::AskState(const std::stop_token& stop) const {
   std::optional<ProfileState> state;
   std::vector<std::string> served;
-  ForEachPage(backend_, "/profiles?", kStatePatience, stop, [&](const Json& page) {
+  ForEachPage(backend_, "/profiles?", kStateTimeout, stop, [&](const Json& page) {
     for (const Json& profile : Dig(page, "profiles")) {
       served.push_back(TextOrEmpty(Dig(profile, "name")));
       if (profile_.empty() ? IsTrue(Dig(profile, "default")) : TextOrEmpty(Dig(profile, "name")) == profile_) {
@@ -135,7 +135,7 @@ FileReport Questions::AskFile(const ProfileState& state, const std::string& path
   const std::string common = CommonParameters(state.name);
   std::set<std::string> drifted;
   if (state.fit == "stale") {
-    ForEachPage(backend_, "/symbols?" + common, kQuestionPatience, stop, [&](const Json& page) {
+    ForEachPage(backend_, "/symbols?" + common, kQuestionTimeout, stop, [&](const Json& page) {
       for (const Json& function : Dig(page, "drifted")) drifted.insert(TextOrEmpty(Dig(function, "guid")));
     });
   }
@@ -157,19 +157,18 @@ FileReport Questions::AskFile(const ProfileState& state, const std::string& path
     }
   };
   try {
-    ForEachPage(backend_, fmt::format("/source?{}file={}&", common, PercentEncode(path)), kQuestionPatience, stop,
-                read);
+    ForEachPage(backend_, fmt::format("/source?{}file={}&", common, PercentEncode(path)), kQuestionTimeout, stop, read);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kAmbiguous) throw;
     return {.is_ambiguous = error.code() == ErrorCode::kAmbiguous};
   }
-  report.whole = FiguresOf(Dig(Fetch(backend_, "/summary?" + common, kQuestionPatience, stop), "totals"));
+  report.whole = FiguresOf(Dig(Fetch(backend_, "/summary?" + common, kQuestionTimeout, stop), "totals"));
   return report;
 }
 
 std::vector<LineFinding> Questions::AskFindings(const std::string& profile, const std::stop_token& stop) const {
   std::vector<LineFinding> findings;
-  ForEachPage(backend_, "/findings?" + CommonParameters(profile), kQuestionPatience, stop, [&](const Json& page) {
+  ForEachPage(backend_, "/findings?" + CommonParameters(profile), kQuestionTimeout, stop, [&](const Json& page) {
     for (const Json& row : Dig(page, "findings")) {
       const auto text = [&](const char* key) { return TextOrEmpty(Dig(row, key)); };
       const Json& share = Dig(row, "share");
@@ -187,11 +186,11 @@ std::vector<ContextReport> Questions::AskContexts(const std::string& profile, co
   if (sort) target += fmt::format("&sort={}", NameOf(*sort));
   Json answer;
   try {
-    answer = Fetch(backend_, target + "&hints=true", kQuestionPatience, stop);
+    answer = Fetch(backend_, target + "&hints=true", kQuestionTimeout, stop);
   } catch (const Error& error) {
     // The schema may be too poor for a verdict, or the optimised binary unreadable.
     if (error.code() == ErrorCode::kUnavailable) throw;
-    answer = Fetch(backend_, target, kQuestionPatience, stop);
+    answer = Fetch(backend_, target, kQuestionTimeout, stop);
   }
   std::vector<ContextReport> contexts;
   for (const Json& context : Dig(answer, "contexts")) contexts.push_back(ContextOf(context));

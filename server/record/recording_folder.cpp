@@ -24,7 +24,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // For a process that is stopped, say. Its dump is then an earlier one.
-constexpr auto kAnswerPatience = 10min;
+constexpr auto kAnswerTimeout = 10min;
 
 // A process that has died keeps its number until its parent reaps it.
 bool IsRunning(pid_t pid) {
@@ -99,12 +99,12 @@ bool RecordingFolder::IsInUse() const {
 void RecordingFolder::TakeSnapshots() const {
   const std::uint32_t request = ++board_->requests;
   syscall(SYS_futex, &board_->requests, FUTEX_WAKE, INT_MAX);
-  const auto deadline = std::chrono::steady_clock::now() + kAnswerPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kAnswerTimeout;
   for (const ProcessSlot& process : processes()) {
     while (process.answered < request && !process.has_ended && IsRunning(process.pid)) {
       if (std::chrono::steady_clock::now() > deadline) {
         Fail(ErrorCode::kUnavailable, "process {} has taken no snapshot in {} minutes; continue it if it is stopped",
-             process.pid.load(), kAnswerPatience.count());
+             process.pid.load(), kAnswerTimeout.count());
       }
       std::this_thread::sleep_for(5ms);
     }

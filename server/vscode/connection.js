@@ -17,12 +17,12 @@ const { planLaunch } = require("./launch.js");
  * @property {Finding[]} findings
  */
 
-const CHECK_PATIENCE_MILLISECONDS = 30_000;
+const CHECK_TIMEOUT_MILLISECONDS = 30_000;
 
 /** The client would only say that the server has crashed, five times over. @param {Launch} launch */
 function requireProgram({ program, cwd }) {
   return new Promise((resolve, reject) => {
-    execFile(program, ["--version"], { cwd, timeout: CHECK_PATIENCE_MILLISECONDS }, (error) => {
+    execFile(program, ["--version"], { cwd, timeout: CHECK_TIMEOUT_MILLISECONDS }, (error) => {
       if (!error) resolve(undefined);
       else reject(new Error(`cannot run ${program} (${error.code ?? error.signal}); set memprofd.program to its path`));
     });
@@ -107,7 +107,7 @@ class Connection {
     await client.start().catch(() => {
       throw new Error("the server did not start; the memprofd channel of the Output view says why");
     });
-    await Promise.race([firstOverview, sleep(CHECK_PATIENCE_MILLISECONDS, undefined, { ref: false })]);
+    await Promise.race([firstOverview, sleep(CHECK_TIMEOUT_MILLISECONDS, undefined, { ref: false })]);
   }
 
   async #stop() {

@@ -5,7 +5,7 @@ const vscode = require("vscode");
 
 /** @import {Launch} from "./launch.js" */
 
-const START_PATIENCE_MILLISECONDS = 120_000;
+const START_TIMEOUT_MILLISECONDS = 120_000;
 
 /** The thresholds among the flags, as parameters. A daemon that runs elsewhere has its own. @param {string[]} flags */
 function thresholdsIn(flags) {
@@ -39,7 +39,7 @@ class Explorer {
     const flags = ["--address=127.0.0.1", "--port=0", ...(cwd ? [`--source-root=${cwd}`] : [])];
     const child = spawn(program, ["serve", ...flags, ...inputs], { cwd, stdio: ["ignore", "ignore", "pipe"] });
     const stop = () => void child.kill();
-    const timer = setTimeout(stop, START_PATIENCE_MILLISECONDS);
+    const timer = setTimeout(stop, START_TIMEOUT_MILLISECONDS);
     process.once("exit", stop);
     let lastLine = "it did not start in time";
     /** @type {Promise<string>} */

@@ -49,7 +49,7 @@ def test_system_headers_are_known_by_whole_resolved_directories(daemon):
 def on_terminal(*arguments):
     reader, writer = pty.openpty()
     with open(reader, "rb", buffering=0) as terminal:
-        subprocess.run([harness.MEMPROFD, "get", *arguments], stdout=writer, timeout=harness.PATIENCE_SECONDS)
+        subprocess.run([harness.MEMPROFD, "get", *arguments], stdout=writer, timeout=harness.TIMEOUT_SECONDS)
         os.write(writer, b"\0")
         text = b""
         while not text.endswith(b"\0"):

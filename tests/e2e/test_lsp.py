@@ -238,7 +238,7 @@ def test_one_message_while_the_daemon_is_down(expected, port):
         assert (editor.hints(), editor.lenses(), editor.hover(RESERVE)) == ([], {}, None)
         refreshes = len(editor.sent(HINT_REFRESH))
         with socket.create_server(("127.0.0.1", port)) as broken:  # Another way to be down.
-            broken.settimeout(harness.PATIENCE_SECONDS)
+            broken.settimeout(harness.TIMEOUT_SECONDS)
             broken.accept()[0].close()
         with Daemon(EXAMPLE, port=port):
             eventually(lambda: len(editor.sent(HINT_REFRESH)) > refreshes)
@@ -338,7 +338,7 @@ def test_a_message_of_too_many_values_is_refused_unparsed(filler):
 
 
 def test_many_edits_in_one_change(expected):
-    """One by one, each would scan a line of 2 MiB, and all of them would outlast any patience."""
+    """One by one, each would scan a line of 2 MiB, and all of them would take minutes."""
     def edit(text, start, end):
         return {"text": text, "range": {"start": position(*start), "end": position(*end)}}
 
@@ -363,12 +363,12 @@ def test_messages_from_a_file(tmp_path):
 def test_exit_without_shutdown_and_end_of_input():
     editor = Editor(EXAMPLE)
     editor.notify("exit")
-    assert editor.process.wait(harness.PATIENCE_SECONDS) == 1
+    assert editor.process.wait(harness.TIMEOUT_SECONDS) == 1
     editor = Editor(EXAMPLE)
     editor.open(SOURCE)
     last = editor.start("textDocument/inlayHint", editor.hint_params())
     editor.process.stdin.close()
-    assert "result" in editor.reply(last) and editor.process.wait(harness.PATIENCE_SECONDS) == 0
+    assert "result" in editor.reply(last) and editor.process.wait(harness.TIMEOUT_SECONDS) == 0
 
 
 @pytest.mark.parametrize("arguments, status, words", [

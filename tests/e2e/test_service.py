@@ -22,7 +22,7 @@ HOSTS = Path("/etc/hosts")
 
 
 def connect(daemon):
-    return socket.create_connection(("127.0.0.1", daemon.port), harness.PATIENCE_SECONDS)
+    return socket.create_connection(("127.0.0.1", daemon.port), harness.TIMEOUT_SECONDS)
 
 
 def samples(daemon):
@@ -132,7 +132,7 @@ def test_a_request_under_way_is_answered_before_the_exit(stop):
             assert idle.recv(1) == b""
             busy.sendall(b"\r\n")
             assert busy.makefile("rb").read().startswith(b"HTTP/1.1 200 OK")
-        assert daemon.process.wait(harness.PATIENCE_SECONDS) == 0
+        assert daemon.process.wait(harness.TIMEOUT_SECONDS) == 0
 
 
 @pytest.mark.parametrize("timeout, signals", [("50ms", 1), ("1h", 2)])
@@ -143,13 +143,13 @@ def test_a_stalled_client_does_not_prevent_the_exit(timeout, signals):
         for _ in range(signals):
             daemon.process.terminate()
             harness.eventually(lambda: "stopping" in daemon.log())
-        assert daemon.process.wait(harness.PATIENCE_SECONDS) == 0
+        assert daemon.process.wait(harness.TIMEOUT_SECONDS) == 0
 
 
 def test_systemd_hears_of_start_reload_and_stop(tmp_path):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(tmp_path / "notify"))
-        manager.settimeout(harness.PATIENCE_SECONDS)
+        manager.settimeout(harness.TIMEOUT_SECONDS)
         with Daemon(EXAMPLE, env={**os.environ, "NOTIFY_SOCKET": str(tmp_path / "notify")}) as daemon:
             assert manager.recv(99) == b"READY=1"
             daemon.process.send_signal(signal.SIGHUP)
@@ -164,7 +164,7 @@ def test_it_outlives_the_reader_of_its_log():
             port = next(int(found[1]) for line in daemon.stderr if (found := re.search(rb"http://\S+:(\d+)", line)))
             daemon.stderr.close()
             for _ in range(2):
-                with socket.create_connection(("127.0.0.1", port), harness.PATIENCE_SECONDS) as client:
+                with socket.create_connection(("127.0.0.1", port), harness.TIMEOUT_SECONDS) as client:
                     client.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
                     assert client.makefile("rb").read().startswith(b"HTTP/1.1 200")
         finally:
@@ -178,7 +178,7 @@ def test_a_log_that_nobody_reads_stops_nothing(reads_again):
     with subprocess.Popen([harness.MEMPROFD, EXAMPLE, "--port", "0", "--access-log"], stderr=subprocess.PIPE) as daemon:
         try:
             port = next(int(found[1]) for line in daemon.stderr if (found := re.search(rb"http://\S+:(\d+)", line)))
-            client = http.client.HTTPConnection("127.0.0.1", port, timeout=harness.PATIENCE_SECONDS)
+            client = http.client.HTTPConnection("127.0.0.1", port, timeout=harness.TIMEOUT_SECONDS)
 
             def fetch(target):
                 client.request("GET", target)
@@ -192,7 +192,7 @@ def test_a_log_that_nobody_reads_stops_nothing(reads_again):
                 lines = list(itertools.takewhile(lambda line: b"lines were dropped" not in line, daemon.stderr))
                 assert 200 < sum(b"xxxx" in line for line in lines) < requests
             daemon.terminate()
-            assert daemon.wait(harness.PATIENCE_SECONDS) == 0
+            assert daemon.wait(harness.TIMEOUT_SECONDS) == 0
         finally:
             daemon.kill()
 

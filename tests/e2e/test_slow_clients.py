@@ -22,7 +22,7 @@ def large_profile(tmp_path):
 def slow_reader(daemon, target):
     client = socket.socket()
     client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    client.settimeout(harness.PATIENCE_SECONDS)
+    client.settimeout(harness.TIMEOUT_SECONDS)
     client.connect(("127.0.0.1", daemon.port))
     client.sendall(f"GET {target} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
     return client

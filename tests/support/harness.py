@@ -18,7 +18,7 @@ EXAMPLE = ROOT / "docs" / "example" / "example.memprofdata"
 MEMPROFD = Path(os.environ.get("MEMPROFD", ROOT / "build" / "memprofd")).resolve()
 # What slow tests build and may keep: toolchain output, the oracle, large profiles.
 WORK = Path(os.environ.get("TEST_WORK_DIR", ROOT / "build-work")).resolve()
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
 
@@ -36,7 +36,7 @@ def install(*packages):
     subprocess.run(["bash", ROOT / "scripts/lib/packages.sh", *packages], check=True)
 
 
-def run(*arguments, timeout=PATIENCE_SECONDS, **options):
+def run(*arguments, timeout=TIMEOUT_SECONDS, **options):
     """One memprofd command, with its output as text."""
     command = [MEMPROFD, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=timeout, **options)
@@ -51,7 +51,7 @@ def get(target, *arguments):
     return json.loads(done.stdout)
 
 
-def eventually(condition, seconds=PATIENCE_SECONDS):
+def eventually(condition, seconds=TIMEOUT_SECONDS):
     """Waits until `condition()` gives something true, and returns that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -94,7 +94,7 @@ class Daemon:
         was_running = self.process.poll() is None
         self.process.terminate()
         try:
-            status = self.process.wait(PATIENCE_SECONDS)
+            status = self.process.wait(TIMEOUT_SECONDS)
         finally:
             self.process.kill()
         assert not SANITIZER_REPORT.search(self.log()), self.log()
@@ -104,7 +104,7 @@ class Daemon:
         return Path(self._log.name).read_text(errors="replace")
 
     def connect(self):
-        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT_SECONDS)
 
     def fetch(self, target, method="GET", headers=None):
         """The response, with its bytes in `body`."""

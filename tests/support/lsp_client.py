@@ -75,7 +75,7 @@ class Editor:
             if not failure:
                 assert self.ask("shutdown") is None
                 self.notify("exit")
-                status = self.process.wait(harness.PATIENCE_SECONDS)
+                status = self.process.wait(harness.TIMEOUT_SECONDS)
                 self._reader.join()
                 self._log.seek(0)
                 log = self._log.read().decode(errors="replace")

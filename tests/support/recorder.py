@@ -57,7 +57,7 @@ class Recorder:
 
 def finish(process):
     """The status and the messages of a command from `Recorder.start`."""
-    status = process.wait(harness.PATIENCE_SECONDS)
+    status = process.wait(harness.TIMEOUT_SECONDS)
     messages = process.stderr.read()
     assert not harness.SANITIZER_REPORT.search(messages), messages
     return status, messages

@@ -1,5 +1,5 @@
 -- Edits the current buffer as a user would, and prints what Neovim shows after each step as JSON.
-local patience_ms = 60000
+local timeout_ms = 60000
 
 ---@return table<string, {label: string, at_end: boolean}> # By line from 0.
 local function current_hints()
@@ -23,7 +23,7 @@ local function hints_after(action)
   end
   local before = labels()
   action()
-  assert(vim.wait(patience_ms, function()
+  assert(vim.wait(timeout_ms, function()
     local now = labels()
     return next(now) ~= nil and not vim.deep_equal(now, before)
   end, 20), 'the hints did not change')
@@ -35,7 +35,7 @@ end
 ---@return table
 local function ask(method, params)
   params.textDocument = { uri = vim.uri_from_bufnr(0) }
-  local _, reply = next(vim.lsp.buf_request_sync(0, method, params, patience_ms))
+  local _, reply = next(vim.lsp.buf_request_sync(0, method, params, timeout_ms))
   return reply.result
 end
 
@@ -53,7 +53,7 @@ end
 
 ---@param is_wanted fun(lens: table): boolean
 local function first_lens(is_wanted)
-  assert(vim.wait(patience_ms, function()
+  assert(vim.wait(timeout_ms, function()
     local lens = current_lenses()[1]
     return lens ~= nil and is_wanted(lens)
   end, 20), 'the lenses are stale')
@@ -68,7 +68,7 @@ seen.opened = hints_after(function()
 end)
 local lens = first_lens(function() return true end)
 seen.lens = lens.title
-vim.wait(patience_ms, function() return #vim.diagnostic.get(0) > 0 end, 20)
+vim.wait(timeout_ms, function() return #vim.diagnostic.get(0) > 0 end, 20)
 seen.diagnostics = vim.tbl_map(function(found) return found.message end, vim.diagnostic.get(0, { lnum = 8 }))
 seen.hover = ask('textDocument/hover', { position = { line = 8, character = 0 } }).contents
 seen.inserted = hints_after(function() vim.cmd('normal! 3GO// one\r') end)

@@ -153,7 +153,7 @@ def test_every_query_of_prometheus(daemon, tmp_path):
     def values(expression):
         query = urllib.parse.urlencode({"query": expression.replace("$__rate_interval", "1m")})
         try:
-            with direct.open(f"http://{address}/api/v1/query?{query}", timeout=harness.PATIENCE_SECONDS) as response:
+            with direct.open(f"http://{address}/api/v1/query?{query}", timeout=harness.TIMEOUT_SECONDS) as response:
                 found = [float(series["value"][1]) for series in json.load(response)["data"]["result"]]
         except urllib.error.URLError as error:
             assert getattr(error, "code", 503) == 503, expression  # It is still starting.

@@ -79,7 +79,7 @@ def test_two_replicas_behind_nginx_lose_no_request_when_one_is_killed(tmp_path):
     def ask(port):
         trust = ssl.create_default_context(cafile=tmp_path / "certificate.pem")
         trust.check_hostname = False
-        connection = http.client.HTTPSConnection("127.0.0.1", port, context=trust, timeout=harness.PATIENCE_SECONDS)
+        connection = http.client.HTTPSConnection("127.0.0.1", port, context=trust, timeout=harness.TIMEOUT_SECONDS)
         for name in names * 30:
             connection.request("GET", f"/summary?profile={name}", headers={"Host": SERVER_NAME})
             response = connection.getresponse()

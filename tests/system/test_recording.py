@@ -190,7 +190,7 @@ def test_the_program_has_the_terminal(recorder, app, case, keys, status):
                           stdout=subprocess.PIPE, start_new_session=True, preexec_fn=take_terminal) as process:
         assert process.stdout.readline() == b"ready\n"
         os.write(keyboard, keys)
-        assert process.wait(harness.PATIENCE_SECONDS) == status
+        assert process.wait(harness.TIMEOUT_SECONDS) == status
     os.close(keyboard), os.close(terminal)
     assert recorder.sizes() == ALWAYS
 

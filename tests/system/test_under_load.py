@@ -99,7 +99,7 @@ def anonymous_kib(daemon):
 def pipeline(daemon, targets):
     """Sends the requests on one connection without waiting, and checks that each gets 200."""
     requests = "".join(f"GET {target} HTTP/1.1\r\nHost: localhost\r\n\r\n" for target in targets)
-    with socket.create_connection(("127.0.0.1", daemon.port), harness.PATIENCE_SECONDS) as client:
+    with socket.create_connection(("127.0.0.1", daemon.port), harness.TIMEOUT_SECONDS) as client:
         client.sendall(requests.encode() + b"GET /healthz HTTP/1.0\r\n\r\n")
         assert client.makefile("rb").read().count(b"HTTP/1.1 200 OK\r\n") == len(targets) + 1
 
@@ -108,7 +108,7 @@ def test_memory_is_flat_over_a_million_requests_and_a_thousand_reloads(tmp_path)
     targets = [*TARGETS, *(f"/record/main?limit={1 + number % 5}" for number in range(1000 - len(TARGETS)))]
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(tmp_path / "notify"))
-        manager.settimeout(harness.PATIENCE_SECONDS)
+        manager.settimeout(harness.TIMEOUT_SECONDS)
         with Daemon(EXAMPLE, "--cache-size", "2MiB", env={**os.environ, "NOTIFY_SOCKET": str(tmp_path / "notify")}) \
                 as daemon:
             assert manager.recv(99) == b"READY=1"

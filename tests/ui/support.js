@@ -10,7 +10,7 @@ export const DAEMON = process.env.EXPLORER_URL;
 export const FAILED_REQUEST = /^Failed to load resource/;
 /** A folder to take the page's files from, which saves building the daemon after each edit. */
 const SOURCES = process.env.EXPLORER_SOURCES;
-const PATIENCE_MILLISECONDS = Number(process.env.EXPLORER_PATIENCE_MILLISECONDS ?? 60_000);
+const TIMEOUT_MILLISECONDS = Number(process.env.EXPLORER_TIMEOUT_MILLISECONDS ?? 60_000);
 const FLAME_ROW_HEIGHT = 22;
 
 let browser;
@@ -31,7 +31,7 @@ export function pageTest(name, body, { allow, ...options } = {}) {
   it(name, async () => {
     const permissions = ["clipboard-read", "clipboard-write"];
     const context = await browser.newContext({ viewport: { width: 1366, height: 1100 }, permissions, ...options });
-    context.setDefaultTimeout(PATIENCE_MILLISECONDS);
+    context.setDefaultTimeout(TIMEOUT_MILLISECONDS);
     if (SOURCES) {
       const pathOf = (url) => `${SOURCES}/${new URL(url).pathname.split("/ui/")[1] ?? "index.html"}`;
       await context.route(/\/(ui\/[^?]+|(\?.*)?)$/, (route) => route.fulfill({ path: pathOf(route.request().url()) }));
@@ -51,7 +51,7 @@ export function pageTest(name, body, { allow, ...options } = {}) {
 
 /** Waits until the condition holds. Its failure counts as not yet. */
 export async function until(condition) {
-  const deadline = Date.now() + PATIENCE_MILLISECONDS;
+  const deadline = Date.now() + TIMEOUT_MILLISECONDS;
   for (; !(await condition().catch(() => false)); await sleep(50)) assert.ok(Date.now() < deadline, String(condition));
 }
 

@@ -9,13 +9,13 @@ const { EXPLORER_SCENE: SCENE, EXPLORER_FOLDER: FOLDER } = process.env;
 /** Where to save the picture for docs/editor.png. */
 const SCREENSHOT = process.env.EXPLORER_SCREENSHOT;
 const { labels, labelsAfter, findings } = JSON.parse(process.env.EXPLORER_EXPECTED);
-const PATIENCE_MILLISECONDS = 120_000;
+const TIMEOUT_MILLISECONDS = 120_000;
 /** Lines of index.cpp, from 0. The editor draws only those that are in view. */
 const [RESERVE, LAST_IN_VIEW] = [8, 20];
 const OPTIONS = { allow: /(?:)/, viewport: { width: 1540, height: 760 } };
 
 async function eventually(check) {
-  for (const deadline = Date.now() + PATIENCE_MILLISECONDS; ; await sleep(200)) {
+  for (const deadline = Date.now() + TIMEOUT_MILLISECONDS; ; await sleep(200)) {
     try {
       return await check();
     } catch (error) {

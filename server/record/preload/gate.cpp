@@ -62,10 +62,10 @@ void PassGate() {
   }
 }
 
-void CloseGate(long patience_milliseconds) {
+void CloseGate(long timeout_milliseconds) {
   gate_process = ProcessId();
   ++gate_closers;
-  const long deadline = MonotonicMilliseconds() + patience_milliseconds;
+  const long deadline = MonotonicMilliseconds() + timeout_milliseconds;
   while (MayOthersRun() && MonotonicMilliseconds() < deadline) SleepMicroseconds(kGatePollMicroseconds);
 }
 

@@ -9,7 +9,7 @@ void PassGate();
 
 // Returns once all other threads sleep, at the gate or elsewhere. Those that compute never do, hence the limit.
 // Several threads may close it, and each opens it again.
-void CloseGate(long patience_milliseconds);
+void CloseGate(long timeout_milliseconds);
 void OpenGate();
 void OpenGateInChild();
 

@@ -16,7 +16,7 @@
 namespace memprofd::record {
 namespace {
 
-constexpr long kPatienceMillisecondsBeforeFork = 30;
+constexpr long kTimeoutMillisecondsBeforeFork = 30;
 
 Board* board = nullptr;
 int recorded_process = 0;
@@ -112,7 +112,7 @@ void BeforeRelease(const void* block) {
 
 void BeforeFork() {
   has_closed_gate = __libc_single_threaded == 0;
-  if (has_closed_gate) CloseGate(kPatienceMillisecondsBeforeFork);
+  if (has_closed_gate) CloseGate(kTimeoutMillisecondsBeforeFork);
 }
 
 void AfterForkInParent() {

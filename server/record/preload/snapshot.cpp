@@ -18,8 +18,8 @@
 namespace memprofd::record {
 namespace {
 
-constexpr long kFirstPatienceMilliseconds = 20;
-constexpr int kMaxPatienceDoublings = 4;
+constexpr long kFirstTimeoutMilliseconds = 20;
+constexpr int kMaxTimeoutDoublings = 4;
 // The runtime dumps millions of live blocks in a second.
 constexpr unsigned kFirstDeadlineSeconds = 30;
 constexpr unsigned kLastDeadlineSeconds = 480;
@@ -102,7 +102,7 @@ int RunDumper(void* argument) {
 }
 
 int AttemptSnapshot(const SnapshotRequest& request, int attempt) {
-  CloseGate(kFirstPatienceMilliseconds << std::min(attempt, kMaxPatienceDoublings));
+  CloseGate(kFirstTimeoutMilliseconds << std::min(attempt, kMaxTimeoutDoublings));
   // With no signal at its end, the child is unknown to the program's handlers, `wait` and `pthread_atfork`.
   const int dumper = clone(RunDumper, dumper_stack.end(), 0, const_cast<SnapshotRequest*>(&request));
   OpenGate();

@@ -10,14 +10,14 @@
 namespace memprofd {
 namespace {
 
-constexpr std::chrono::minutes kLongPatience{5};
+constexpr std::chrono::minutes kLongTimeout{5};
 
 void AwaitWaiting(const MemoryBudget& budget, std::uint64_t count) {
   while (budget.stats().waiting != count) std::this_thread::yield();
 }
 
 TEST(MemoryBudget, CountsWhatIsHeldUntilItIsGivenBack) {
-  MemoryBudget budget(800, kLongPatience);
+  MemoryBudget budget(800, kLongTimeout);
   {
     MemoryBudget::Reservation first = budget.Reserve(300);
     const MemoryBudget::Reservation second = budget.Reserve(50);
@@ -30,7 +30,7 @@ TEST(MemoryBudget, CountsWhatIsHeldUntilItIsGivenBack) {
 }
 
 TEST(MemoryBudget, SmallWorkPassesLargeWorkButLikeWorkTakesTurns) {
-  MemoryBudget budget(800, kLongPatience);
+  MemoryBudget budget(800, kLongTimeout);
   MemoryBudget::Reservation held = budget.Reserve(400);
   auto large = std::async(std::launch::async, [&] { return budget.Reserve(400); });
   AwaitWaiting(budget, 1);
@@ -42,22 +42,22 @@ TEST(MemoryBudget, SmallWorkPassesLargeWorkButLikeWorkTakesTurns) {
 }
 
 TEST(MemoryBudget, WorkLargerThanAllOfItRunsAloneAndLeavesRoomForSmallWork) {
-  MemoryBudget budget(800, kLongPatience);
+  MemoryBudget budget(800, kLongTimeout);
   const MemoryBudget::Reservation huge = budget.Reserve(1'000'000);
   EXPECT_FALSE(budget.TryReserve(400));
   EXPECT_TRUE(budget.TryReserve(100));
 }
 
-TEST(MemoryBudget, AWaitEndsWithThePatienceOrTheCaller) {
+TEST(MemoryBudget, AWaitEndsWithTheTimeoutOrTheCaller) {
   MemoryBudget hasty(800, std::chrono::milliseconds(1));
   const MemoryBudget::Reservation held = hasty.Reserve(600);
   EXPECT_THAT([&] { hasty.Reserve(600); }, FailsWith(ErrorCode::kUnavailable, "work_timeout"));
   EXPECT_EQ(hasty.stats().timeouts, 1U);
 
-  MemoryBudget patient(800, kLongPatience);
-  const MemoryBudget::Reservation also_held = patient.Reserve(600);
+  MemoryBudget unhurried(800, kLongTimeout);
+  const MemoryBudget::Reservation also_held = unhurried.Reserve(600);
   const std::jthread client([&](const std::stop_token& stop) {
-    EXPECT_THAT([&] { patient.Reserve(600, stop); }, FailsWith(ErrorCode::kCancelled, "cancelled"));
+    EXPECT_THAT([&] { unhurried.Reserve(600, stop); }, FailsWith(ErrorCode::kCancelled, "cancelled"));
   });
   AwaitWaiting(patient, 1);
 }

@@ -85,7 +85,7 @@ TEST_F(MappedFileTest, TheBytesSurviveARenameAndACopySurvivesARewrite) {
 TEST_F(MappedFileTest, AFileThatIsBeingWrittenIsUnavailable) {
   std::ofstream writer(path_);
   writer << "half" << std::flush;
-  EXPECT_THAT([&] { MappedFile(path_, {.patience = {}}); }, FailsWith(ErrorCode::kUnavailable, "being written"));
+  EXPECT_THAT([&] { MappedFile(path_, {.timeout = {}}); }, FailsWith(ErrorCode::kUnavailable, "being written"));
 }
 
 TEST_F(MappedFileTest, UnpacksUpToItsLimit) {

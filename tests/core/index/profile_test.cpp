@@ -58,7 +58,7 @@ class IndexesOfVersion : public testing::TestWithParam<int> {
     }
   }
 
-  const SizeByStack sizes_ = RandomStacks(TreeSlice::kMostContexts + 300);
+  const SizeByStack sizes_ = RandomStacks(TreeSlice::kMaxContexts + 300);
   const std::string file_ = FileOfStacks(sizes_, GetParam());
   const Profile profile_{file_};
   std::vector<Stack> stacks_;

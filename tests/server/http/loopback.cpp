@@ -9,14 +9,14 @@
 namespace memprofd::http {
 namespace {
 
-constexpr std::chrono::seconds kPatience{20};
+constexpr std::chrono::seconds kTimeout{20};
 
 }  // namespace
 
 RawClient::RawClient(std::uint16_t port) : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
-  const timeval patience{.tv_sec = kPatience.count()};
+  const timeval timeout{.tv_sec = kTimeout.count()};
   const int on = 1;
-  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   EXPECT_EQ(connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
@@ -109,7 +109,7 @@ int Tally::value() {
 
 bool Tally::Reaches(int count, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  return raised_.wait_for(lock, stop, kPatience, [&] { return value_ >= count; });
+  return raised_.wait_for(lock, stop, kTimeout, [&] { return value_ >= count; });
 }
 
 void Loopback::Start() {
