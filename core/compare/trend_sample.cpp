@@ -24,9 +24,9 @@ std::uint64_t PlaceOwner::KeyOf(const Place& place) {
   return place.file.empty() ? Bits(place.guid) : Mix(HashSeed(), std::hash<std::string_view>()(place.file));
 }
 
-TrendSample::TrendSample(const Schema& schema, const Names* names, const Breakdown& breakdown, Scope scope,
+TrendSample::TrendSample(const MetricSet& metrics, const Names* names, const Breakdown& breakdown, Scope scope,
                          const TrendSample* neighbour)
-    : totals_(breakdown.totals), schema_(schema) {
+    : totals_(breakdown.totals), metrics_(metrics) {
   if (names != nullptr) fit_ = names->fit().verdict;
   std::vector<const PlaceRow*> rows;
   rows.reserve(breakdown.rows.size());

@@ -30,11 +30,11 @@ struct PlaceOwner {
 class TrendSample {
  public:
   // Shares the names that the `neighbour`, which may be null, has too.
-  TrendSample(const Schema& schema, const Names* names, const Breakdown& breakdown, Scope scope,
+  TrendSample(const MetricSet& metrics, const Names* names, const Breakdown& breakdown, Scope scope,
               const TrendSample* neighbour);
 
   const Totals& totals() const { return totals_; }
-  const Schema& schema() const { return schema_; }
+  const MetricSet& metrics() const { return metrics_; }
   // Nothing without names.
   std::optional<Verdict> fit() const { return fit_; }
   // Without what it shares with its neighbour.
@@ -60,7 +60,7 @@ class TrendSample {
   void AddOwner(const Place& place, const SymbolTable* symbols, const TrendSample* neighbour);
 
   Totals totals_;
-  Schema schema_;
+  MetricSet metrics_;
   std::optional<Verdict> fit_;
   std::vector<std::shared_ptr<const PlaceOwner>> owners_;  // By GUID or file.
   // Varints: for each owner, how many places it has, and their line offsets.

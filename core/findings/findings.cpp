@@ -82,7 +82,7 @@ class Finder {
 
   bool CanShow(FindingKind kind) const {
     if (kind == FindingKind::kGrowth && !CanSeeGrowth(question_)) return false;
-    return CanMeasure(schema(), MetricOf(kind));
+    return question_.profile.metrics().Has(MetricOf(kind));
   }
 
   // No other line can have a finding. There are at most 300.

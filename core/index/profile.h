@@ -23,10 +23,12 @@ namespace memprofd {
 class Profile {
  public:
   // The bytes have to outlive the profile. The thresholds are those of `standing_totals`.
-  explicit Profile(std::string_view file, const Thresholds& standing = {}) : reader_(file), standing_(standing) {}
+  explicit Profile(std::string_view file, const Thresholds& standing = {})
+      : reader_(file), metrics_(reader_.schema()), standing_(standing) {}
 
   const IndexedReader& reader() const { return reader_; }
   const Schema& schema() const { return reader_.schema(); }
+  const MetricSet& metrics() const { return metrics_; }
 
   std::span<const RecordRef> RecordsByGuid(const std::stop_token& stop = {}) const;
   const FrameTable& Frames(const std::stop_token& stop = {}) const;
@@ -53,6 +55,7 @@ class Profile {
 
  private:
   IndexedReader reader_;
+  const MetricSet metrics_;
   const Thresholds standing_;
   Lazy<Totals> standing_totals_;
   Lazy<std::vector<RecordRef>> records_;

@@ -17,4 +17,20 @@ Metric ParseMetricName(std::string_view name) {
   return kAllMetrics[row];
 }
 
+MetricSet::MetricSet(const Schema& schema) : has_classes_(schema.CanClassify()), is_set_(true) {
+  for (std::size_t row = 0; row < kMetrics.size(); ++row) {
+    const auto& needs = kMetrics[row].needs;
+    const auto missing = std::ranges::find_if(needs, [&](const auto& field) { return field && !schema.Has(*field); });
+    if (missing != needs.end()) missing_fields_[row] = *missing;
+  }
+}
+
+void MetricSet::Require(Metric metric, std::string_view profile) const {
+  if (const std::optional<Field> field = missing_fields_[static_cast<std::size_t>(metric)]) {
+    Fail(ErrorCode::kBadRequest,
+         "measuring by {} needs the field {}, which profile '{}' lacks; /summary lists those that it has",
+         NameOf(metric), TraitsOf(*field).name, profile);
+  }
+}
+
 }  // namespace memprofd

@@ -105,14 +105,22 @@ static_assert(NameOf(Metric::kAllocCount) == "alloc_count" && NameOf(Metric::kTo
 // The inverse of NameOf. Throws kBadRequest with the names that there are.
 Metric ParseMetricName(std::string_view name);
 
-// The first field that the metric needs and the schema lacks.
-inline std::optional<Field> MissingField(const Schema& schema, Metric metric) {
-  for (const std::optional<Field>& field : TraitsOf(metric).needs) {
-    if (field && !schema.Has(*field)) return field;
-  }
-  return std::nullopt;
-}
+// The metrics that one profile has. The default has none.
+class MetricSet {
+ public:
+  MetricSet() = default;
+  explicit MetricSet(const Schema& schema);
 
-inline bool CanMeasure(const Schema& schema, Metric metric) { return !MissingField(schema, metric); }
+  bool Has(Metric metric) const { return !missing_fields_[static_cast<std::size_t>(metric)] && is_set_; }
+  // Whether contexts can be told cold or not.
+  bool has_classes() const { return has_classes_; }
+  // Throws kBadRequest, with what the profile of that name lacks and how to get it.
+  void Require(Metric metric, std::string_view profile) const;
+
+ private:
+  std::array<std::optional<Field>, kMetrics.size()> missing_fields_;  // The first, for each metric.
+  bool has_classes_ = false;
+  bool is_set_ = false;
+};
 
 }  // namespace memprofd

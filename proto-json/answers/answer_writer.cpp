@@ -2,11 +2,11 @@
 
 namespace memprofd {
 
-void WriteTotalsMember(JsonWriter& json, std::string_view key, const Totals& totals, const Schema& schema) {
+void WriteTotalsMember(JsonWriter& json, std::string_view key, const Totals& totals, const MetricSet& metrics) {
   json.Key(key).BeginObject().Member("contexts", totals.contexts);
   for (const Metric metric : kAllMetrics) {
-    if (metric == Metric::kColdSize) json.MemberIf(schema.CanClassify(), "cold_contexts", totals.cold_contexts);
-    json.MemberIf(CanMeasure(schema, metric), NameOf(metric), totals[metric]);
+    if (metric == Metric::kColdSize) json.MemberIf(metrics.has_classes(), "cold_contexts", totals.cold_contexts);
+    json.MemberIf(metrics.Has(metric), NameOf(metric), totals[metric]);
   }
   json.EndObject();
 }

@@ -18,14 +18,15 @@ inline constexpr std::size_t kMaxPageBytes = 8 << 20;
 struct Envelope {
   std::string_view profile;
   const Schema& schema;
+  MetricSet metrics;
   const SymbolTable* symbols = nullptr;
   PageRange range;
   std::function<std::string(std::uint64_t offset)> link_to_page;
   std::vector<std::string> warnings;
 };
 
-// With null for what the schema cannot give.
-void WriteTotalsMember(JsonWriter& json, std::string_view key, const Totals& totals, const Schema& schema);
+// With null for the metrics that the profile lacks.
+void WriteTotalsMember(JsonWriter& json, std::string_view key, const Totals& totals, const MetricSet& metrics);
 
 // Writes the pieces that many answers share.
 class AnswerWriter : public JsonWriter {
@@ -38,7 +39,7 @@ class AnswerWriter : public JsonWriter {
   AnswerWriter& BeginAnswer();
 
   void TotalsMember(std::string_view key, const Totals& totals) {
-    WriteTotalsMember(*this, key, totals, envelope_.schema);
+    WriteTotalsMember(*this, key, totals, envelope_.metrics);
   }
   // `self` and `total`, and for a line `contexts_disagree`.
   void SelfAndTotalMembers(const SelfAndTotal& totals, bool is_line);

@@ -24,7 +24,7 @@ void WriteWhy(AnswerWriter& json, const Thresholds& thresholds, const FoundConte
 
 void WriteHeld(AnswerWriter& json, const Held& held) {
   const Schema& schema = json.envelope().schema;
-  if (!CanMeasure(schema, Metric::kByteSeconds)) {
+  if (!json.envelope().metrics.Has(Metric::kByteSeconds)) {
     json.Member("held", std::nullopt);
     return;
   }

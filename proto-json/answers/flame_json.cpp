@@ -19,10 +19,10 @@ class FlameWriter {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       const FlameNode& node = nodes[i];
       json_.BeginObject().Member("name", Label(node.guid)).Member("guid", node.guid);
-      WriteValues(node.current, json_.envelope().schema);
+      WriteValues(node.current, json_.envelope().metrics);
       if (base_ != nullptr) {
         json_.Key("base").BeginObject();
-        WriteValues(node.base, base_->schema);
+        WriteValues(node.base, base_->metrics);
         json_.EndObject();
       }
       json_.Key("children").BeginArray();
@@ -53,9 +53,9 @@ class FlameWriter {
     return LabelOf(*guid, symbol);
   }
 
-  void WriteValues(const FlameValues& values, const Schema& schema) {
+  void WriteValues(const FlameValues& values, const MetricSet& metrics) {
     json_.Member("value", values.totals[metric_]).Member("self", values.self).Member("pruned", values.pruned);
-    WriteTotalsMember(json_, "totals", values.totals, schema);
+    WriteTotalsMember(json_, "totals", values.totals, metrics);
   }
 
   AnswerWriter json_;

@@ -11,17 +11,17 @@ void WriteRanking(JsonWriter& json, const Ranking& ranking) {
   json.Member("by", NameOf(ranking.by)).Member("scope", NameOf(ranking.scope)).Member("sort", NameOf(ranking.metric));
 }
 
-void WriteChangeMembers(AnswerWriter& json, const Schema& base_schema, const Change& change) {
-  const Schema& schema = json.envelope().schema;
-  WriteTotalsMember(json, "base", change.base, base_schema);
+void WriteChangeMembers(AnswerWriter& json, const MetricSet& base_metrics, const Change& change) {
+  const MetricSet& metrics = json.envelope().metrics;
+  WriteTotalsMember(json, "base", change.base, base_metrics);
   json.TotalsMember("new", change.current);
   json.Key("delta").BeginObject().Member("contexts", Delta(change.base.contexts, change.current.contexts));
   for (const Metric metric : kAllMetrics) {
     if (metric == Metric::kColdSize) {
-      json.MemberIf(schema.CanClassify() && base_schema.CanClassify(), "cold_contexts",
+      json.MemberIf(metrics.has_classes() && base_metrics.has_classes(), "cold_contexts",
                     Delta(change.base.cold_contexts, change.current.cold_contexts));
     }
-    json.MemberIf(CanMeasure(schema, metric) && CanMeasure(base_schema, metric), NameOf(metric),
+    json.MemberIf(metrics.Has(metric) && base_metrics.Has(metric), NameOf(metric),
                   Delta(change.base[metric], change.current[metric]));
   }
   json.EndObject();
@@ -58,7 +58,7 @@ std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranki
   WriteRanking(json, ranking);
   for (const auto& [key, change] : {std::pair("totals", diff.totals), std::pair("unattributed", diff.unattributed)}) {
     json.Key(key).BeginObject();
-    WriteChangeMembers(json, base.schema, change);
+    WriteChangeMembers(json, base.metrics, change);
     json.EndObject();
   }
   json.PageMembers("rows", diff.page, [&](const DiffRow& row) {
@@ -69,7 +69,7 @@ std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranki
     place.PlaceMembers(row.current ? *row.current : *row.base, ranking.by);
     json.Raw(place.view());
     if (ranking.by != GroupBy::kFile) WriteBasePlaceMembers(json, base, row, ranking.by);
-    WriteChangeMembers(json, base.schema, row.change);
+    WriteChangeMembers(json, base.metrics, row.change);
   });
   return json.EndObject().Finish();
 }

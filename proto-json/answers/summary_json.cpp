@@ -41,7 +41,7 @@ void WriteRaw(JsonWriter& json, const RawSummary& raw) {
 
 void WriteDuration(AnswerWriter& json, std::optional<std::uint32_t> duration_ms, const Totals& totals) {
   const double seconds = duration_ms.value_or(0) / 1000.0;
-  const bool has_mean = seconds > 0 && CanMeasure(json.envelope().schema, Metric::kByteSeconds);
+  const bool has_mean = seconds > 0 && json.envelope().metrics.Has(Metric::kByteSeconds);
   const double mean = has_mean ? static_cast<double>(totals[Metric::kByteSeconds]) / seconds : 0;
   json.MemberIf(duration_ms.has_value(), "duration", seconds);
   json.MemberIf(has_mean, "mean_live_size", mean < 0x1p64 ? static_cast<std::uint64_t>(mean) : UINT64_MAX);
@@ -96,7 +96,7 @@ std::string SummaryJson(const Envelope& envelope, const Question& question, cons
   json.TotalsMember("totals", summary.totals);
   json.ListMember("metrics", kAllMetrics, [&](Metric metric) {
     json.Member("name", NameOf(metric)).Member("title", TraitsOf(metric).title);
-    json.Member("unit", NameOf(TraitsOf(metric).unit)).Member("available", CanMeasure(envelope.schema, metric));
+    json.Member("unit", NameOf(TraitsOf(metric).unit)).Member("available", envelope.metrics.Has(metric));
     json.Member("primary", TraitsOf(metric).is_primary);
   });
   WriteDuration(json, contexts.duration_ms(), summary.totals);
@@ -111,7 +111,7 @@ std::string SummaryJson(const Envelope& envelope, const Question& question, cons
   }
   if (file.raw) WriteRaw(json, *file.raw);
 
-  if (CanMeasure(envelope.schema, Metric::kTotalSize)) {
+  if (envelope.metrics.Has(Metric::kTotalSize)) {
     json.ListMember("top_functions", summary.top_functions, [&](const PlaceRow& row) {
       json.PlaceMembers(row.place, GroupBy::kFunction);
       json.TotalsMember("self", row.totals.self);

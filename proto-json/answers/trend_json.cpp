@@ -13,7 +13,7 @@ std::string TrendJson(const Envelope& envelope, bool is_by_name, const Ranking& 
   json.ListMember("points", points, [&](const TrendPoint& point) {
     json.Member("profile", point.profile).Text("modified", point.modified_ns ? IsoTime(*point.modified_ns) : "");
     if (point.sample != nullptr) {
-      WriteTotalsMember(json, "totals", point.sample->totals(), point.sample->schema());
+      WriteTotalsMember(json, "totals", point.sample->totals(), point.sample->metrics());
     } else {
       json.Member("totals", std::nullopt);
     }

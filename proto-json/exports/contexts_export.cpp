@@ -64,7 +64,7 @@ class StackColumns {
 }  // namespace
 
 void ExportContextRows(const Question& question, const RowOrigin& origin, const Sink& sink) {
-  const Schema& schema = question.profile.schema();
+  const MetricSet& metrics = question.profile.metrics();
   const std::string first_members = OriginMembers(origin);
   ContextView view(question);
   StackColumns columns(view);
@@ -74,9 +74,9 @@ void ExportContextRows(const Question& question, const RowOrigin& origin, const 
     stored.clear();
     for (const FrameIndex frame : view.stored_stack()) stored.push_back(view.frames().frames()[frame]);
     json.BeginObject().Raw(first_members).Member("id", FullStackId(stored));
-    json.MemberIf(schema.CanClassify(), "type", NameOf(context.type));
+    json.MemberIf(metrics.has_classes(), "type", NameOf(context.type));
     for (const Metric metric : kAllMetrics) {
-      json.MemberIf(CanMeasure(schema, metric), NameOf(metric), context.totals[metric]);
+      json.MemberIf(metrics.Has(metric), NameOf(metric), context.totals[metric]);
     }
     columns.Write(json, context.stack);
     json.Member("problem", std::nullopt).EndObject().EndLine();

@@ -84,7 +84,7 @@ class PprofExporter {
     // All exports have the same types, or pprof could not compare them.
     for (const Metric metric : kAllMetrics) {
       AddValueType(pprof::kSampleType, SampleTypeOf(metric), NameOf(TraitsOf(metric).unit));
-      if (CanMeasure(view_.question().profile.schema(), metric)) continue;
+      if (view_.question().profile.metrics().Has(metric)) continue;
       profile_.add_int64(pprof::kComment,
                          AddString(fmt::format("{} is 0 because the profile's schema cannot give it", NameOf(metric))));
     }
@@ -144,7 +144,7 @@ class PprofExporter {
     for (const FrameIndex frame : context.stack) stack_ids_.push_back(LocationId(frame));
     std::array<std::int64_t, kMetrics.size()> values{};
     for (const Metric metric : kAllMetrics) {
-      if (CanMeasure(view_.question().profile.schema(), metric))
+      if (view_.question().profile.metrics().Has(metric))
         values[static_cast<std::size_t>(metric)] = Clamped(context.totals[metric]);
     }
     protozero::pbf_writer sample(profile_, pprof::kSample);

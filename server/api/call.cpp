@@ -113,6 +113,7 @@ Envelope Call::EnvelopeOf(const Generation& generation, PageRange range) const {
   const Names* names = NamesOf(generation);
   return {generation.name(),
           generation.profile().schema(),
+          generation.profile().metrics(),
           names != nullptr ? &names->symbols() : nullptr,
           range,
           [this](std::uint64_t offset) { return LinkToPage(offset); },
@@ -183,9 +184,7 @@ void RequireClasses(const Generation& generation, std::string_view needed_for) {
 }
 
 void RequireMetric(const Generation& generation, Metric metric) {
-  if (const auto field = MissingField(generation.profile().schema(), metric)) {
-    RequireFields(generation, {*field}, fmt::format("measuring by {}", NameOf(metric)));
-  }
+  generation.profile().metrics().Require(metric, generation.name());
 }
 
 }  // namespace memprofd

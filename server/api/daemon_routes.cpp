@@ -33,7 +33,7 @@ void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
     json.Member("file_size", std::nullopt).Member("modified", std::nullopt);
   }
   if (status.totals != nullptr) {
-    WriteTotalsMember(json, "totals", status.totals->totals, status.totals->schema);
+    WriteTotalsMember(json, "totals", status.totals->totals, status.totals->metrics);
   } else {
     json.Member("totals", std::nullopt);
   }

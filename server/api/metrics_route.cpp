@@ -74,7 +74,7 @@ void WriteCatalogMetrics(PrometheusWriter& out, const std::vector<ProfileStatus>
 
 struct LabelledTotals {
   PrometheusWriter::Label label;
-  Schema schema;
+  MetricSet metrics;
   Totals totals;
 };
 
@@ -89,11 +89,11 @@ void WriteTotalsMetrics(PrometheusWriter& out, std::string_view infix, const std
   write("memprofd_profile_contexts", "Allocation contexts.",
         [](const LabelledTotals& one) { return one.totals.contexts; });
   write("memprofd_profile_cold_contexts", "Cold contexts.", [](const LabelledTotals& one) {
-    return one.schema.CanClassify() ? std::optional(one.totals.cold_contexts) : std::nullopt;
+    return one.metrics.has_classes() ? std::optional(one.totals.cold_contexts) : std::nullopt;
   });
   for (const Metric metric : kAllMetrics) {
     write(TraitsOf(metric).gauge, TraitsOf(metric).help, [&](const LabelledTotals& one) {
-      return CanMeasure(one.schema, metric) ? std::optional(one.totals[metric]) : std::nullopt;
+      return one.metrics.Has(metric) ? std::optional(one.totals[metric]) : std::nullopt;
     });
   }
 }
@@ -102,7 +102,7 @@ void WriteOpenTotals(PrometheusWriter& out, const std::vector<ProfileStatus>& pr
   std::vector<LabelledTotals> known;
   for (const ProfileStatus& status : profiles) {
     if (const auto own = status.generation ? status.generation->known_totals() : nullptr) {
-      known.push_back({{"profile", status.name}, own->schema, own->totals});
+      known.push_back({{"profile", status.name}, own->metrics, own->totals});
     }
   }
   WriteTotalsMetrics(out, "", known);
@@ -113,7 +113,7 @@ void WriteNewestTotals(PrometheusWriter& out, const std::vector<NewestTotals>& n
   out.Gauge("memprofd_newest_profile_info", "Always 1. Names the newest good profile of a directory.");
   for (const NewestTotals& one : newest) {
     out.Sample(1, {{"directory", one.directory}, {"profile", one.profile}});
-    known.push_back({{"directory", one.directory}, one.known->schema, one.known->totals});
+    known.push_back({{"directory", one.directory}, one.known->metrics, one.known->totals});
   }
   out.Gauge("memprofd_newest_profile_modified_seconds", "When its file was written, in Unix time.");
   for (const NewestTotals& one : newest) {

@@ -60,15 +60,12 @@ TrendReader::Reading TrendReader::Find(const SeriesMember& member) {
   const auto make = [&] {
     Open(reading);
     const Generation& generation = *reading.generation;
-    return TrendSample(generation.profile().schema(), wants_names_ ? generation.AwaitNames() : nullptr,
+    return TrendSample(generation.profile().metrics(), wants_names_ ? generation.AwaitNames() : nullptr,
                        reading.breakdown, ranking_.value_or(Ranking()).scope, previous_.sample.get());
   };
   reading.sample =
       store_.FindOrMake<TrendSample>(fmt::format("{} {}", reading.files_id, question_), make, call_.stop());
-  if (const auto field = ranking_ ? MissingField(reading.sample->schema(), ranking_->metric) : std::nullopt) {
-    Fail(ErrorCode::kBadRequest, "measuring by {} needs the field {}, which profile '{}' lacks",
-         NameOf(ranking_->metric), TraitsOf(*field).name, member.name());
-  }
+  if (ranking_) reading.sample->metrics().Require(ranking_->metric, member.name());
   return reading;
 }
 

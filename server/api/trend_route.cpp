@@ -79,9 +79,13 @@ Answer AnswerTrend(Call& call) {
   const auto link_to_page = [&](std::uint64_t offset) {
     return target.With({{"offset", std::to_string(offset)}, {"revision", revision}});
   };
-  const Envelope envelope{
-      points.back().profile, no_schema,          std::ranges::any_of(points, HasNames) ? &no_symbols : nullptr, range,
-      link_to_page,          std::move(warnings)};
+  const Envelope envelope{points.back().profile,
+                          no_schema,
+                          MetricSet(),
+                          std::ranges::any_of(points, HasNames) ? &no_symbols : nullptr,
+                          range,
+                          link_to_page,
+                          std::move(warnings)};
   return {TrendJson(envelope, query.is_by_name, ranking, points, has_rows ? &rows : nullptr)};
 }
 

@@ -123,7 +123,7 @@ std::shared_ptr<const KnownTotals> Generation::known_totals() const {
   const Totals* totals = profile_->standing_totals();
   const ContextTable* contexts = profile_->built_contexts();
   if (totals == nullptr || contexts == nullptr || IsForCompiler(*contexts) || !IsIntact()) return nullptr;
-  return std::make_shared<const KnownTotals>(KnownTotals{stamp(), profile_->schema(), *totals});
+  return std::make_shared<const KnownTotals>(KnownTotals{stamp(), profile_->metrics(), *totals});
 }
 
 std::string Generation::revision() const {

@@ -22,7 +22,7 @@ namespace memprofd {
 // A profile's totals without a filter and under the settings' thresholds, which outlast its closing.
 struct KnownTotals {
   FileStamp stamp;
-  Schema schema;
+  MetricSet metrics;
   Totals totals;
 };
 

@@ -44,7 +44,8 @@ class QueryRunner {
   explicit QueryRunner(const Profile& profile)
       : profile_(profile),
         is_sound_(Inspect(profile).empty()),
-        envelope_{"app", profile.schema(), nullptr, {.limit = 2}, [](std::uint64_t) { return "/next"; }} {}
+        envelope_{"app",   profile.schema(), profile.metrics(),
+                  nullptr, {.limit = 2},     [](std::uint64_t) { return "/next"; }} {}
 
   bool Run(std::optional<SymbolTable> symbols) {
     AskRecords();
@@ -150,9 +151,9 @@ class QueryRunner {
     const Breakdown before = BreakDown(base, ranking);
     const Breakdown after = BreakDown(current, ranking);
     std::array<TrendPoint, 2> points{{{.has_places = true}, {.has_places = true}}};
-    points[0].sample = std::make_shared<TrendSample>(profile_.schema(), base.names, before, ranking.scope, nullptr);
+    points[0].sample = std::make_shared<TrendSample>(profile_.metrics(), base.names, before, ranking.scope, nullptr);
     points[1].sample =
-        std::make_shared<TrendSample>(profile_.schema(), current.names, after, ranking.scope, points[0].sample.get());
+        std::make_shared<TrendSample>(profile_.metrics(), current.names, after, ranking.scope, points[0].sample.get());
     points[1].from_previous = std::make_shared<PlaceMap>(base, current, ranking.by, before.rows, after.rows);
     const Page<TrendRow> rows = RankTrend(points, ranking.metric, envelope_.range, {});
     RequireJson(TrendJson(envelope_, false, ranking, points, &rows));
