@@ -1,6 +1,7 @@
 #include "proto-json/openapi.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

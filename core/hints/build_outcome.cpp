@@ -1,6 +1,7 @@
 #include "core/hints/build_outcome.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/model/guid.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -2,7 +2,7 @@
 
 // Keeps libiberty from declaring a `basename` that clashes with glibc's.
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "core/symbols/fit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

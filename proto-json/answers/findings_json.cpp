@@ -1,5 +1,7 @@
 #include "proto-json/answers/findings_json.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "proto-json/answers/units.h"

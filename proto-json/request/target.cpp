@@ -1,6 +1,7 @@
 #include "proto-json/request/target.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

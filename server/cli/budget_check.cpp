@@ -1,6 +1,7 @@
 #include "server/cli/budget_check.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -34,6 +34,16 @@ bool IsHostAndPort(std::string_view text) {
   return boost::urls::parse_authority(text) || boost::urls::parse_authority('a' + std::string(text));
 }
 
+// Beast holds names and values of up to 64 KiB. For a longer one, older releases throw std::length_error and newer
+// ones return these codes. It is a template so that it compiles where they are not defined.
+template <typename Code = beast_http::error>
+bool IsFieldTooLarge([[maybe_unused]] const boost::beast::error_code& error) {
+  if constexpr (requires { Code::header_field_value_too_large; }) {
+    return error == Code::header_field_name_too_large || error == Code::header_field_value_too_large;
+  }
+  return false;
+}
+
 std::string_view SyntaxProblem(const boost::beast::error_code& error) {
   if (error == beast_http::error::bad_method) {
     return "this is not an HTTP request; the server speaks plain HTTP/1.1, without TLS";
@@ -107,8 +117,9 @@ std::optional<RequestHead> ParseRequestHead(std::string_view bytes, std::size_t 
   } catch (const std::length_error&) {
     error = beast_http::error::header_limit;
   }
-  if (std::distance(parser.get().begin(), parser.get().end()) > kMaxHeaderFields)
+  if (IsFieldTooLarge(error) || std::distance(parser.get().begin(), parser.get().end()) > kMaxHeaderFields) {
     error = beast_http::error::header_limit;
+  }
   if (error == beast_http::error::need_more && bytes.size() < limit) return std::nullopt;
 
   RequestHead head{.fields = std::move(parser.get().base()), .size = size};

@@ -1,6 +1,7 @@
 #include "server/lsp/wording.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

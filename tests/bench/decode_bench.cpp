@@ -1,6 +1,6 @@
 // Decodes every record in shuffled order and touches every frame, on one thread and without a cache. It does the
 // work of tests/oracle/bench.cpp and prints the same figures.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,6 +1,6 @@
 #include "core/symbols/demangle.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <random>
