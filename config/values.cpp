@@ -101,10 +101,10 @@ std::chrono::milliseconds ParseDuration(std::string_view text) {
   return std::chrono::milliseconds(std::llround(*milliseconds));
 }
 
-std::uint32_t ParseCount(std::string_view text, std::uint32_t least, std::uint32_t most) {
+std::uint32_t ParseCount(std::string_view text, std::uint32_t min, std::uint32_t max) {
   const auto count = Quantity(text, kNoUnit);
-  if (!count || *count != std::floor(*count) || *count < least || *count > most) {
-    Refuse(text, fmt::format("a whole number from {} to {}", least, most));
+  if (!count || *count != std::floor(*count) || *count < min || *count > max) {
+    Refuse(text, fmt::format("a whole number from {} to {}", min, max));
   }
   return static_cast<std::uint32_t>(*count);
 }

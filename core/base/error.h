@@ -54,7 +54,7 @@ class Error : public std::runtime_error {
 
   ErrorCode code() const { return code_; }
   // Whether another try may succeed on the same input.
-  bool may_pass() const {
+  bool is_transient() const {
     return code_ == ErrorCode::kSystem || code_ == ErrorCode::kUnavailable || code_ == ErrorCode::kCancelled;
   }
   const std::vector<Candidate>& candidates() const { return candidates_; }

@@ -34,7 +34,7 @@ class Lazy {
         value_.emplace(build());
         is_built_.store(true, std::memory_order_release);
       } catch (const Error& error) {
-        if (!error.may_pass()) lasting = error;
+        if (!error.is_transient()) lasting = error;
         throw;
       }
     }

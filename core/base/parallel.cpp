@@ -14,9 +14,9 @@
 namespace memprofd {
 namespace {
 
-std::size_t MostParts() {
-  static const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
-  return most;
+std::size_t MaxParts() {
+  static const std::size_t count = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+  return count;
 }
 
 // The caller takes parts too, so it never waits for one that no thread has begun, however busy the pool is. A helper
@@ -57,13 +57,13 @@ class SharedParts {
 }  // namespace
 
 std::size_t PartsFor(std::size_t count) {
-  constexpr std::size_t kLeastPerPart = 20'000;
-  return std::clamp<std::size_t>(count / kLeastPerPart, 1, MostParts());
+  constexpr std::size_t kMinPerPart = 20'000;
+  return std::clamp<std::size_t>(count / kMinPerPart, 1, MaxParts());
 }
 
 void RunInParts(std::size_t count, std::size_t parts,
                 const std::function<void(std::size_t, std::size_t, std::size_t)>& run) {
-  static WorkerPool helpers("pass", MostParts());
+  static WorkerPool helpers("pass", MaxParts());
   const std::function<void(std::size_t)> run_part = [&](std::size_t part) {
     run(part, count * part / parts, count * (part + 1) / parts);
   };

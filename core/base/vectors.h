@@ -28,7 +28,7 @@ void RemoveRepeats(std::vector<T>& values) {
 
 // The first `count` elements of a buffer that only ever grows.
 template <typename T>
-std::span<T> Room(std::vector<T>& buffer, std::size_t count) {
+std::span<T> ScratchSpan(std::vector<T>& buffer, std::size_t count) {
   if (buffer.size() < count) buffer.resize(count);
   return {buffer.data(), count};
 }

@@ -95,7 +95,7 @@ void DebugInfo::ListUnits() {
   try {
     FailBroken(status < 0 ? "a unit header" : "a unit of an unknown version or type");
   } catch (const Error& error) {
-    if (unit_offsets_.empty() || error.may_pass()) throw;
+    if (unit_offsets_.empty() || error.is_transient()) throw;
     first_damage_ = error;
   }
 }

@@ -97,7 +97,7 @@ std::unique_ptr<ElfFile> ElfFile::OpenIfThere(const std::string& path) {
   try {
     return std::make_unique<ElfFile>(path, Kind::kAny);
   } catch (const Error& error) {
-    if (error.may_pass()) throw;
+    if (error.is_transient()) throw;
     return nullptr;
   }
 }

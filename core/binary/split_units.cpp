@@ -109,7 +109,7 @@ std::optional<Dwarf_Die> SplitUnits::Open(Dwarf_Die& skeleton, const char* dwo_n
     try {
       if (const std::optional<Dwarf_Die> root = OpenDwo(path, skeleton)) return root;
     } catch (const Error& error) {
-      if (error.may_pass()) throw;
+      if (error.is_transient()) throw;
     }
   }
   return std::nullopt;

@@ -229,8 +229,9 @@ class RenameFinder {
     if (has_same_lambdas == false) return 0;
     std::vector<std::uint32_t> shared;
     std::ranges::set_intersection(old.columns, now.columns, std::back_inserter(shared));
-    const std::size_t most = std::max({old.columns.size(), now.columns.size(), std::size_t{1}});
-    return 1 + (has_same_guid ? kSameGuid : 0) + static_cast<std::uint32_t>(kSameColumns * shared.size() / most) +
+    const std::size_t column_count = std::max({old.columns.size(), now.columns.size(), std::size_t{1}});
+    return 1 + (has_same_guid ? kSameGuid : 0) +
+           static_cast<std::uint32_t>(kSameColumns * shared.size() / column_count) +
            (has_same_lambdas ? kSameLambdas : 0);
   }
 

@@ -78,7 +78,7 @@ PlaceMap::Match PlaceMap::Find(std::size_t side, const Place& place) const {
           move.is_unsure || line.is_unsure};
 }
 
-std::vector<Place> PlaceMap::Unsettled() const {
+std::vector<Place> PlaceMap::ChangedPlaces() const {
   std::vector<Place> places;
   places.reserve(functions_[0].size() + files_.size());
   for (const auto& [guid, move] : functions_[0]) places.push_back({guid});

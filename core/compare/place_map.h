@@ -28,7 +28,7 @@ class PlaceMap {
 
   Match Find(std::size_t side, const Place& place) const;
   // The base's functions or files with anything that does not surely stay where it is.
-  std::vector<Place> Unsettled() const;
+  std::vector<Place> ChangedPlaces() const;
   std::uint64_t memory_bytes() const;
 
  private:

@@ -80,7 +80,7 @@ class Tracker {
 
   void Move(const PlaceMap& map) {
     std::vector<std::pair<std::uint64_t, Line>> moved;
-    for (Place place : map.Unsettled()) {
+    for (Place place : map.ChangedPlaces()) {
       const auto known = by_owner_.find(PlaceOwner::KeyOf(place));
       if (known == by_owner_.end()) continue;
       for (const Line line : std::exchange(known->second, {})) {

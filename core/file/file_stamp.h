@@ -29,6 +29,6 @@ struct FileStamp {
 };
 
 // Whether one of a stamp's times is that long ago. One far ahead comes from another machine's clock, and counts too.
-bool HasRested(std::int64_t time_ns, std::chrono::nanoseconds rest);
+bool IsOlderThan(std::int64_t time_ns, std::chrono::nanoseconds rest);
 
 }  // namespace memprofd

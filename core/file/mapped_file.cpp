@@ -53,7 +53,7 @@ FileStamp AwaitQuiet(const Descriptor& file, milliseconds timeout, const std::st
   for (;;) {
     const FileStamp stamp = FileStamp::Of(file);
     // The change time also moves with `chmod` and a rename, which need no rest.
-    if (HasRested(stamp.changed_ns, kClockTick) && HasRested(stamp.modified_ns, QuietTimeFor(file))) return stamp;
+    if (IsOlderThan(stamp.changed_ns, kClockTick) && IsOlderThan(stamp.modified_ns, QuietTimeFor(file))) return stamp;
     ThrowIfStopped(stop);
     if (std::chrono::steady_clock::now() >= deadline) {
       Fail(ErrorCode::kUnavailable, "the file is being written; try again when that has finished");

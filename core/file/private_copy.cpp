@@ -94,9 +94,9 @@ Descriptor UnpackToPrivateFile(std::string_view gzipped, std::uint64_t max_bytes
   return copy;
 }
 
-std::string UnpackStart(std::string_view gzipped, std::size_t least_bytes) {
+std::string UnpackStart(std::string_view gzipped, std::size_t min_bytes) {
   std::string start;
-  Gunzip(gzipped, [&](std::string_view piece) { return start.append(piece).size() < least_bytes; });
+  Gunzip(gzipped, [&](std::string_view piece) { return start.append(piece).size() < min_bytes; });
   return start;
 }
 

@@ -16,6 +16,6 @@ inline bool IsGzipped(std::string_view bytes) { return bytes.starts_with("\x1f\x
 // Takes several gzip members in a row, as gunzip does. Output past `max_bytes` is kTooLarge.
 Descriptor UnpackToPrivateFile(std::string_view gzipped, std::uint64_t max_bytes, const std::stop_token& stop);
 // The start of that: at least so many bytes, if there are.
-std::string UnpackStart(std::string_view gzipped, std::size_t least_bytes = 1 << 20);
+std::string UnpackStart(std::string_view gzipped, std::size_t min_bytes = 1 << 20);
 
 }  // namespace memprofd

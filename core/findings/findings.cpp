@@ -12,9 +12,9 @@
 namespace memprofd {
 namespace {
 
-constexpr double kLeastShare = 0.01;
-constexpr double kLeastHeldShare = 0.05;
-constexpr std::uint64_t kLeastTemporaries = 100;
+constexpr double kMinShare = 0.01;
+constexpr double kMinHeldShare = 0.05;
+constexpr std::uint64_t kMinTemporaries = 100;
 constexpr std::size_t kMaxOfOneKind = 5;
 
 struct Evidence {
@@ -89,7 +89,7 @@ class Finder {
   std::vector<std::uint32_t> HeavyLines() const {
     std::vector<std::uint32_t> heavy;
     for (std::uint32_t line = 0; line < lines_.size(); ++line) {
-      const auto weighs = [&](Metric metric) { return ShareOf(self_[line][metric], metric) >= kLeastShare; };
+      const auto weighs = [&](Metric metric) { return ShareOf(self_[line][metric], metric) >= kMinShare; };
       if (weighs(Metric::kTotalSize) || weighs(Metric::kAllocCount) || weighs(Metric::kByteSeconds)) {
         heavy.push_back(line);
       }
@@ -152,13 +152,13 @@ class Finder {
 
   bool HasWeight(const Finding& finding) const {
     const std::uint64_t value = finding.evidence[finding.metric];
-    if (finding.kind == FindingKind::kHeld) return finding.share >= kLeastHeldShare;
-    if (finding.kind == FindingKind::kTemporary && value < kLeastTemporaries) return false;
-    if (finding.share >= kLeastShare) return true;
+    if (finding.kind == FindingKind::kHeld) return finding.share >= kMinHeldShare;
+    if (finding.kind == FindingKind::kTemporary && value < kMinTemporaries) return false;
+    if (finding.share >= kMinShare) return true;
     // Beside heavy churn, idle memory is a small part of the bytes and yet a large one of what is held.
     const bool is_idle = finding.kind == FindingKind::kUntouched || finding.kind == FindingKind::kCold;
-    return is_idle && ShareOf(value, finding.metric) >= kLeastShare &&
-           ShareOf(finding.evidence[Metric::kByteSeconds], Metric::kByteSeconds) >= kLeastShare;
+    return is_idle && ShareOf(value, finding.metric) >= kMinShare &&
+           ShareOf(finding.evidence[Metric::kByteSeconds], Metric::kByteSeconds) >= kMinShare;
   }
 
   const Question& question_;

@@ -11,7 +11,7 @@ namespace memprofd {
 namespace {
 
 constexpr double kNearlyAll = 0.8;
-constexpr double kLeastWrapperShare = 0.005;
+constexpr double kMinWrapperShare = 0.005;
 constexpr int kMaxLayers = 4;
 
 // How one function is called, where it is the first visible frame.
@@ -53,7 +53,7 @@ std::vector<Guid> FindVisibleWrappers(const Question& question) {
   std::vector<bool> is_heavy(functions.size());
   Totals heavy;
   for (FunctionIndex function{}; function < functions.size(); ++function) {
-    is_heavy[function] = takes(self[function], kLeastWrapperShare);
+    is_heavy[function] = takes(self[function], kMinWrapperShare);
     if (is_heavy[function]) heavy += self[function];
   }
   if (!takes(heavy, kNearlyAll)) return {};

@@ -73,11 +73,11 @@ class ByteCursor {
     while (Read<std::uint8_t>() >= 0x80) continue;
   }
 
-  // A u64 count of things that each take at least `least_bytes` of what is left.
-  std::uint64_t ReadCount(std::uint64_t least_bytes, const char* things) {
+  // A u64 count of things that each take at least `min_bytes` of what is left.
+  std::uint64_t ReadCount(std::uint64_t min_bytes, const char* things) {
     const std::uint64_t count = ReadU64();
     std::uint64_t needed = 0;
-    if (__builtin_mul_overflow(count, least_bytes, &needed) || needed > left()) {
+    if (__builtin_mul_overflow(count, min_bytes, &needed) || needed > left()) {
       FailCorrupt(part_, offset_ - sizeof count, "{} {} do not fit in {} bytes", count, things, left());
     }
     return count;

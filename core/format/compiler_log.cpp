@@ -14,7 +14,7 @@ using VisitMessage = std::function<void(const CompilerMessage&)>;
 constexpr std::string_view kMessageStart = "MemProf ";
 constexpr std::size_t kMaxLogLineBytes = 1 << 20;  // A longer line is read in pieces.
 // Of an id in decimal. One in 18,000 is shorter.
-constexpr std::size_t kFewestIdDigits = 16;
+constexpr std::size_t kMinIdDigits = 16;
 constexpr std::size_t kMaxIdDigits = 20;
 
 bool IsDecimalDigit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -32,8 +32,8 @@ class Phrase {
     return true;
   }
   bool TakeWord(std::string_view& word) {
-    constexpr std::size_t kLongestWord = 20;
-    word = text_.substr(0, std::min(text_.substr(0, kLongestWord).find_first_of(" :"), kLongestWord));
+    constexpr std::size_t kMaxWordBytes = 20;
+    word = text_.substr(0, std::min(text_.substr(0, kMaxWordBytes).find_first_of(" :"), kMaxWordBytes));
     return !word.empty() && Take(word);
   }
   bool TakeNumber(std::uint64_t& number) {
@@ -103,7 +103,7 @@ void VisitFragments(std::string_view line, const VisitMessage& visit) {
   std::size_t digits = 0;
   for (std::size_t end = 1; end <= line.size(); ++end) {
     digits = IsDecimalDigit(line[end - 1]) ? digits + 1 : 0;
-    for (std::size_t length = kFewestIdDigits; length <= std::min(digits, kMaxIdDigits); ++length) {
+    for (std::size_t length = kMinIdDigits; length <= std::min(digits, kMaxIdDigits); ++length) {
       if (std::uint64_t id = 0; Phrase(line.substr(end - length, length)).TakeNumber(id)) visit({.id = ContextId{id}});
     }
   }

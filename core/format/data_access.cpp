@@ -8,7 +8,7 @@
 namespace memprofd {
 namespace {
 
-constexpr std::uint64_t kLeastDataRecordBytes = 25;
+constexpr std::uint64_t kMinDataRecordBytes = 25;
 constexpr std::uint64_t kDataLocationBytes = 12;
 constexpr std::uint64_t kBestDeflateRatio = 1032;
 
@@ -93,7 +93,7 @@ DataAccess ReadDataAccess(ByteCursor section) {
 
   data.cold_literal_hashes.resize(in.ReadCount(sizeof(std::uint64_t), "literal hashes"));
   for (std::uint64_t& hash : data.cold_literal_hashes) hash = in.ReadU64();
-  data.records.resize(in.ReadCount(kLeastDataRecordBytes, "records"));
+  data.records.resize(in.ReadCount(kMinDataRecordBytes, "records"));
   for (DataRecord& record : data.records) record = ReadDataRecord(in, string_count);
   return data;
 }

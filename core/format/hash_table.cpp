@@ -7,7 +7,7 @@
 namespace memprofd {
 namespace {
 
-constexpr std::uint64_t kLeastItemBytes = 24;
+constexpr std::uint64_t kMinItemBytes = 24;
 
 std::uint16_t ReadBucketSize(ByteCursor& in) {
   const auto count = in.Read<std::uint16_t>();
@@ -26,7 +26,7 @@ HashTable::HashTable(const TableParts& parts, KeyLength key_length) : payload_(p
     FailCorrupt(in.part(), start, "its bucket count {} is not a power of two that fits in {} bytes", bucket_count_,
                 in.left());
   }
-  if (item_count_ > payload_.left() / kLeastItemBytes) {
+  if (item_count_ > payload_.left() / kMinItemBytes) {
     FailCorrupt(in.part(), start + sizeof bucket_count_, "{} items do not fit in {} bytes", item_count_,
                 payload_.left());
   }

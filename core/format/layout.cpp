@@ -13,7 +13,7 @@ constexpr std::uint64_t kPgoTableOffsetAt = 32;
 constexpr std::uint64_t kMemProfOffsetAt = 40;
 constexpr std::uint64_t kBinaryIdsOffsetAt = 48;
 // V0 has no version word. It starts with an offset, which is past its own three header words.
-constexpr std::uint64_t kLeastV0Offset = 24;
+constexpr std::uint64_t kMinV0Offset = 24;
 constexpr std::uint32_t kSummaryFields = 6;
 
 std::uint64_t HeaderWord(std::string_view file, std::uint64_t at) {
@@ -97,7 +97,7 @@ Layout ReadLayout(std::string_view file) {
                 start, file.size());
   }
   ByteCursor section = ByteCursor(file, "file").From(start, "MemProf header");
-  if (const std::uint64_t first = ByteCursor(section).ReadU64(); first < kLeastV0Offset) {
+  if (const std::uint64_t first = ByteCursor(section).ReadU64(); first < kMinV0Offset) {
     if (first == 0 || first > kNewestVersion) {
       Fail(ErrorCode::kUnsupported,
            "MemProf version {} at offset {} is not supported; memprofd reads V0 to V{}, so write the profile with "

@@ -28,7 +28,7 @@ void StackSeries::WalkRadixBatch(std::size_t count) {
     total = lanes[i].end + RadixStacks::kRunWords;
     if (lanes[i].end > lanes[i].begin) unfinished[unfinished_count++] = &lanes[i];
   }
-  std::uint32_t* const indexes = Room(indexes_, total).data();
+  std::uint32_t* const indexes = ScratchSpan(indexes_, total).data();
 
   // Each round takes one run of every stack, and asks for the next.
   while (unfinished_count > 0) {
@@ -56,7 +56,7 @@ void StackSeries::WalkRadixBatch(std::size_t count) {
 
 std::span<const Frame> StackSeries::GatherFrames(const Lane& lane, Stack& buffer) const {
   const RadixStacks radix = reader_.radix_stacks();
-  const std::span<Frame> stack = Room(buffer, lane.end - lane.begin);
+  const std::span<Frame> stack = ScratchSpan(buffer, lane.end - lane.begin);
   const std::uint32_t* index = indexes_.data() + lane.begin;
   for (Frame& frame : stack) frame = radix.FrameAt(*index++);
   return stack;
@@ -74,7 +74,7 @@ std::span<const Frame> StackSeries::LookUpFrames(const Lane& lane, Stack& buffer
   const HashedStacks& hashed = reader_.hashed_stacks();
   if (by_id_.size() > kMaxRememberedFrames) by_id_.clear();
   ByteCursor ids = hashed.FrameIdsAt(lane.at);
-  const std::span<Frame> stack = Room(buffer, ids.left() / sizeof(std::uint64_t));
+  const std::span<Frame> stack = ScratchSpan(buffer, ids.left() / sizeof(std::uint64_t));
   for (Frame& frame : stack) {
     const std::uint64_t id = ids.ReadU64();
     const auto found = by_id_.find(id);

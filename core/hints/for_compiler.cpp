@@ -20,7 +20,7 @@ bool IsBaked(Temperature mean) {
   return mean.lifetime_ms == baked.lifetime_ms && mean.access_density == baked.access_density;
 }
 
-InfoIndex AddBaked(InfoPool& infos, const Contender& winner) {
+InfoIndex AddBaked(InfoPool& infos, const ClassifiedSize& winner) {
   MemInfo info;
   info[Field::kAllocCount] = 1;
   info[Field::kTotalSize] = winner.size;
@@ -76,14 +76,14 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
          TraitsOf(field).name);
   }
   HashMap<StackIndex, std::uint64_t> ids;
-  HashMap<std::uint64_t, Contender> winners;
+  HashMap<std::uint64_t, ClassifiedSize> winners;
   for (const DraftRecord& record : draft.records()) {
     for (const DraftAlloc& alloc : record.allocs) {
       const auto [id, is_new] = ids.try_emplace(alloc.stack);
       if (is_new) id->second = HashOfSites(draft.stacks, alloc.stack);
-      const Contender contender{draft.infos.Get(alloc.info, Field::kTotalSize),
-                                thresholds.Classify(draft.infos.TemperatureOf(alloc.info))};
-      if (Contender& winner = winners[id->second]; contender.Beats(winner)) winner = contender;
+      const ClassifiedSize observed{draft.infos.Get(alloc.info, Field::kTotalSize),
+                                    thresholds.Classify(draft.infos.TemperatureOf(alloc.info))};
+      if (ClassifiedSize& winner = winners[id->second]; observed.Outweighs(winner)) winner = observed;
     }
   }
   for (DraftRecord& record : draft.records()) {

@@ -111,7 +111,7 @@ class SiteJudge {
   struct Branch {
     std::span<Climber> climbers;
     std::uint16_t depth;
-    Fate obstacle;
+    HintOutcome obstacle;
   };
 
   struct Repeat {
@@ -146,7 +146,7 @@ class SiteJudge {
       }
       repeats.push_back({climber.context, first->second});
       PredictedHint& hint = prediction_.contexts[first->second];
-      if (HintOf(climber).winner.Beats(hint.winner)) hint.winner = HintOf(climber).winner;
+      if (HintOf(climber).winner.Outweighs(hint.winner)) hint.winner = HintOf(climber).winner;
       hint.verdict = std::min(hint.verdict, HintOf(climber).verdict);
     }
     return repeats;
@@ -157,7 +157,7 @@ class SiteJudge {
     const FrameIndex leaf = all.front().site;
     const bool is_new = !prediction_.knows_calls ||
                         question_.names->AllocatorOf(frames_[leaf]).value_or(Allocator::kNew) == Allocator::kNew;
-    std::vector<Branch> branches = {{all, 1, is_new ? ObstacleAt(leaf, kNoFrame) : Fate::kNotNew}};
+    std::vector<Branch> branches = {{all, 1, is_new ? ObstacleAt(leaf, kNoFrame) : HintOutcome::kNotNew}};
     while (!branches.empty()) {
       const auto [climbers, depth, obstacle] = branches.back();
       branches.pop_back();
@@ -175,7 +175,7 @@ class SiteJudge {
         const FrameIndex site = first->site;
         const auto last = std::find_if(first, climbers.end(), [&](const Climber& one) { return one.site != site; });
         if (site == kNoFrame) {
-          Settle({first, last}, 0, std::max(obstacle, Fate::kInseparable));
+          Settle({first, last}, 0, std::max(obstacle, HintOutcome::kInseparable));
         } else {
           const bool has_cold = std::ranges::any_of(first, last, &Climber::is_cold);
           branches.push_back({{first, last},
@@ -187,32 +187,33 @@ class SiteJudge {
     }
   }
 
-  void Settle(std::span<const Climber> climbers, std::uint16_t depth, Fate obstacle) const {
+  void Settle(std::span<const Climber> climbers, std::uint16_t depth, HintOutcome obstacle) const {
     for (const Climber& climber : climbers) {
       PredictedHint& hint = HintOf(climber);
       hint.depth = depth;
-      if (climber.is_cold) hint.verdict = std::max(obstacle, climber.needs_clone ? Fate::kClone : Fate::kDirect);
+      if (climber.is_cold)
+        hint.verdict = std::max(obstacle, climber.needs_clone ? HintOutcome::kClone : HintOutcome::kDirect);
     }
   }
 
   // What keeps the link from pointing this call at a clone, or else kDirect.
-  Fate ObstacleAt(FrameIndex site, FrameIndex callee_site) const {
+  HintOutcome ObstacleAt(FrameIndex site, FrameIndex callee_site) const {
     const Frame& frame = frames_[site];
-    if (frame.line_offset > kMaxMatchedOffset) return Fate::kNoLine;
-    if (callee_site == kNoFrame || !prediction_.knows_calls) return Fate::kDirect;
+    if (frame.line_offset > kMaxMatchedOffset) return HintOutcome::kNoLine;
+    if (callee_site == kNoFrame || !prediction_.knows_calls) return HintOutcome::kDirect;
     const FunctionSymbol* const function = question_.names->SymbolOf(question_.profile.Functions().Of(site));
-    if (function == nullptr) return Fate::kDirect;
+    if (function == nullptr) return HintOutcome::kDirect;
     const Guid callee = frames_[callee_site].guid;
     bool has_call = false;
     bool has_indirect = false;
     for (const CallTarget& call : function->CallsAt({frame.line_offset, frame.column})) {
-      if (call.callee == callee || call.kind == CallKind::kForwarding) return Fate::kDirect;
+      if (call.callee == callee || call.kind == CallKind::kForwarding) return HintOutcome::kDirect;
       has_call |= call.kind != CallKind::kInlined;
       has_indirect |= call.kind == CallKind::kIndirect;
     }
     // A direct call of something else has gone through a library, which called back.
-    return !has_call || (has_indirect && Promotions().contains(Mix(site, Bits(callee)))) ? Fate::kDirect
-                                                                                         : Fate::kIndirect;
+    return !has_call || (has_indirect && Promotions().contains(Mix(site, Bits(callee)))) ? HintOutcome::kDirect
+                                                                                         : HintOutcome::kIndirect;
   }
 
   // The callee GUIDs of the profile's call sites, with which the link makes an indirect call direct.
@@ -246,7 +247,7 @@ class SiteJudge {
     }
     for (const Climber& climber : all) {
       if (climber.is_cold && climber.needs_clone && warm.contains(keys_[climber.context].one_round)) {
-        HintOf(climber).verdict = std::max(HintOf(climber).verdict, Fate::kRecursion);
+        HintOf(climber).verdict = std::max(HintOf(climber).verdict, HintOutcome::kRecursion);
       }
     }
   }
@@ -265,9 +266,9 @@ class SiteJudge {
 PredictedHint WeighObservations(std::span<const Observation> observations, const Classifier& classifier) {
   PredictedHint hint;
   for (const Observation& observation : observations) {
-    const Contender contender{observation.total_size, classifier.TypeOf(observation)};
-    if (contender.Beats(hint.winner)) hint.winner = contender;
-    if (contender.is_cold()) hint.verdict = Fate::kOutweighed;
+    const ClassifiedSize observed{observation.total_size, classifier.TypeOf(observation)};
+    if (observed.Outweighs(hint.winner)) hint.winner = observed;
+    if (observed.is_cold()) hint.verdict = HintOutcome::kOutweighed;
   }
   return hint;
 }
@@ -300,7 +301,7 @@ HintPrediction::HintPrediction(const Question& question)
     if (table.LeafOf(context) != kNoFrame) {
       ++ends[sites[table.LeafOf(context)]];
     } else if (hint.winner.is_cold()) {
-      hint.verdict = Fate::kInseparable;
+      hint.verdict = HintOutcome::kInseparable;
     }
   }
   LargeVector<SiteJudge::Climber> climbers(std::reduce(ends.begin(), ends.end()));

@@ -11,10 +11,10 @@
 namespace memprofd {
 
 struct PredictedHint {
-  Contender winner;
+  ClassifiedSize winner;
   // How many frames from the leaf on set it apart from all contexts of the other class. 0 if no number does.
   std::uint16_t depth = 0;
-  Fate verdict = Fate::kNotCold;
+  HintOutcome verdict = HintOutcome::kNotCold;
   // Another context differs from it only in inline flags. The compiler sees one, and its size counts there.
   bool is_repeat = false;
 };

@@ -26,7 +26,8 @@ class HintCounter {
     std::vector<bool> has_row(frames_.size());
     LargeVector<Kept> kept;
     for (ContextIndex context{}; context < selection_.contexts().size(); ++context) {
-      if (prediction_.contexts[context].verdict == Fate::kNotCold && ActualOf(context) != ActualHint::kCold) continue;
+      if (prediction_.contexts[context].verdict == HintOutcome::kNotCold && ActualOf(context) != ActualHint::kCold)
+        continue;
       ThrowIfStopped(question_.stop);
       const Totals totals = selection_.TotalsOf(context);
       if (totals.contexts == 0) continue;
@@ -90,28 +91,28 @@ class HintCounter {
       if (ReportOf(context).is_hinted_cold) AddSize(funnel.reported_size, size);
     }
     if (is_hinted) AddSize(hint.winner.is_cold() ? funnel.hinted_size : funnel.wrongly_cold_size, size);
-    if (hint.verdict == Fate::kNotCold) return;
-    const auto add = [&](Stake& stake) {
-      stake.contexts += hint.is_repeat ? 0 : 1;
-      AddSize(stake.size, hint.winner.is_cold() ? size : cold_size);
+    if (hint.verdict == HintOutcome::kNotCold) return;
+    const auto add = [&](OutcomeTotal& total) {
+      total.contexts += hint.is_repeat ? 0 : 1;
+      AddSize(total.size, hint.winner.is_cold() ? size : cold_size);
     };
     add(funnel.verdicts[hint.verdict]);
-    if (const std::optional<Fate> loss = LossOf(context)) add(funnel.losses[*loss]);
+    if (const std::optional<HintOutcome> loss = LossOf(context)) add(funnel.losses[*loss]);
   }
 
   // The binary has the last word, and without one the compiler's report.
-  std::optional<Fate> LossOf(ContextIndex context) const {
+  std::optional<HintOutcome> LossOf(ContextIndex context) const {
     const auto& [followed, reported] = build_;
     const PredictedHint& hint = prediction_.contexts[context];
     const ActualHint actual = ActualOf(context);
     const bool is_hinted = followed ? actual == ActualHint::kCold : ReportOf(context).is_hinted_cold;
     if ((!followed && !reported) || (is_hinted && hint.winner.is_cold())) return std::nullopt;
     if (!AllowsHint(hint.verdict)) return hint.verdict;
-    if (reported && reported->has_matches && !ReportOf(context).is_matched) return Fate::kUnmatched;
+    if (reported && reported->has_matches && !ReportOf(context).is_matched) return HintOutcome::kUnmatched;
     if (followed) {
-      if (!followed->has_hints) return Fate::kNoHints;
-      if (actual == ActualHint::kUnknown) return Fate::kNotFollowed;
-      if (actual == ActualHint::kNone) return Fate::kNotRewritten;
+      if (!followed->has_hints) return HintOutcome::kNoHints;
+      if (actual == ActualHint::kUnknown) return HintOutcome::kNotFollowed;
+      if (actual == ActualHint::kNone) return HintOutcome::kNotRewritten;
     } else if (!reported->has_verdicts()) {
       return std::nullopt;
     }
@@ -120,7 +121,7 @@ class HintCounter {
       const FunctionSymbol* const function = question_.symbols()->Find(frame.guid);
       has_namesake |= function != nullptr && function->is_ambiguous();
     });
-    return has_namesake ? Fate::kSameName : Fate::kNotCloned;
+    return has_namesake ? HintOutcome::kSameName : HintOutcome::kNotCloned;
   }
 
   void Describe(std::vector<HintRow>& rows, std::span<const Kept> kept) const {
@@ -141,7 +142,7 @@ class HintCounter {
       if (detail.largest == nullptr || one.cold_size > detail.largest->cold_size) detail.largest = &one;
       if (!AllowsHint(hint.verdict)) continue;
       detail.row->depth = std::max(detail.row->depth, hint.depth);
-      if (hint.verdict != Fate::kClone || hint.is_repeat) continue;
+      if (hint.verdict != HintOutcome::kClone || hint.is_repeat) continue;
       // The call in the last frame of its depth only has to be pointed at a clone.
       ForFrames(one.context, hint.depth - 1, [&](const Frame& frame) {
         if (!frame.is_inline) AddSize(detail.clones[frame.guid], hint.winner.size);
@@ -165,7 +166,7 @@ class HintCounter {
 
   std::vector<std::string> Warnings(const HintFunnel& funnel) const {
     std::vector<std::string> warnings = prediction_.warnings;
-    const bool needs_clones = funnel.verdicts[Fate::kClone].contexts > 0;
+    const bool needs_clones = funnel.verdicts[HintOutcome::kClone].contexts > 0;
     if (build_.followed) WarnOfBinary(*build_.followed, needs_clones, warnings);
     if (build_.reported) WarnOfReport(*build_.reported, needs_clones, warnings);
     return warnings;
@@ -231,10 +232,10 @@ class HintCounter {
 
 }  // namespace
 
-std::optional<Fate> Stakes::Largest() const {
-  const auto* largest =
-      std::ranges::max_element(by_fate, {}, [](const Stake& stake) { return std::pair(stake.size, stake.contexts); });
-  return largest->contexts > 0 ? std::optional(static_cast<Fate>(largest - by_fate.data())) : std::nullopt;
+std::optional<HintOutcome> OutcomeTotals::Largest() const {
+  const auto* largest = std::ranges::max_element(
+      by_outcome, {}, [](const OutcomeTotal& total) { return std::pair(total.size, total.contexts); });
+  return largest->contexts > 0 ? std::optional(static_cast<HintOutcome>(largest - by_outcome.data())) : std::nullopt;
 }
 
 HintReport ReportHints(const Question& question, const BuildOutcome& build, HintRows by, PageRange range) {

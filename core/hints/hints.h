@@ -12,18 +12,18 @@
 
 namespace memprofd {
 
-struct Stake {
+struct OutcomeTotal {
   std::uint64_t contexts = 0;
   std::uint64_t size = 0;
 };
 
-struct Stakes {
-  std::array<Stake, kFateNames.size()> by_fate;
+struct OutcomeTotals {
+  std::array<OutcomeTotal, kHintOutcomeNames.size()> by_outcome;
 
-  Stake& operator[](Fate fate) { return by_fate[static_cast<std::size_t>(fate)]; }
-  const Stake& operator[](Fate fate) const { return by_fate[static_cast<std::size_t>(fate)]; }
+  OutcomeTotal& operator[](HintOutcome outcome) { return by_outcome[static_cast<std::size_t>(outcome)]; }
+  const OutcomeTotal& operator[](HintOutcome outcome) const { return by_outcome[static_cast<std::size_t>(outcome)]; }
   // The one with the most bytes, if any has a context.
-  std::optional<Fate> Largest() const;
+  std::optional<HintOutcome> Largest() const;
 };
 
 // The way of cold bytes through a build. All but the first count each context's winning observation.
@@ -35,8 +35,8 @@ struct HintFunnel {
   std::uint64_t reported_size = 0;
   std::uint64_t hinted_size = 0;
   std::uint64_t wrongly_cold_size = 0;
-  Stakes verdicts;
-  Stakes losses;  // Empty without a build.
+  OutcomeTotals verdicts;
+  OutcomeTotals losses;  // Empty without a build.
 };
 
 struct HintRow {

@@ -31,7 +31,7 @@ TreeSlice::TreeSlice(const FrameTable& frames, const ContextTable& contexts, Con
   std::size_t last_depth = 0;
   for (std::size_t context = 0; context < size(); ++context) {
     const std::span<const FrameIndex> stack = cursor.Read(contexts.PositionOf(ContextAt(context)));
-    const std::span<FrameIndex> path = Room(path_buffer, stack.size());
+    const std::span<FrameIndex> path = ScratchSpan(path_buffer, stack.size());
     const std::size_t common_depth = std::min(last_depth, stack.size());
     std::size_t shared = std::min(cursor.kept(), common_depth);
     while (shared < common_depth && path[shared] == stack[stack.size() - 1 - shared]) ++shared;

@@ -81,9 +81,9 @@ class TreeSlice {
   template <typename IsWanted>
   std::span<const Node> ListNodes(NodeBuffer& buffer, IsWanted is_wanted) const {
     constexpr std::size_t kUsualFill = 32;
-    Node* const last = Room(buffer.nodes, frames_.size()).data() + frames_.size();
+    Node* const last = ScratchSpan(buffer.nodes, frames_.size()).data() + frames_.size();
     // By level: the first context after the present one that shares no more than that.
-    std::uint16_t* const ends = Room(buffer.ends, max_depth_ + kUsualFill).data();
+    std::uint16_t* const ends = ScratchSpan(buffer.ends, max_depth_ + kUsualFill).data();
     std::fill_n(ends, max_depth_, size());
     Node* first = last;
     const FrameIndex* frame = frames_.data() + frames_.size();

@@ -18,10 +18,10 @@ struct KeyedEntry {
 // Stable and ascending. A radix sort over the digits that differ: one allocator's record can have a million
 // entries, and its first page waits for their order.
 void SortByKey(LargeVector<KeyedEntry>& entries) {
-  constexpr std::size_t kLeastForRadixSort = 1024;
+  constexpr std::size_t kMinForRadixSort = 1024;
   constexpr unsigned kDigitBits = 11;
   constexpr std::uint64_t kDigitMask = (1 << kDigitBits) - 1;
-  if (entries.size() < kLeastForRadixSort) {
+  if (entries.size() < kMinForRadixSort) {
     std::ranges::sort(entries, {}, [](const KeyedEntry& entry) { return std::pair(entry.key, entry.index); });
     return;
   }

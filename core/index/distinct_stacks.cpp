@@ -26,7 +26,7 @@ LargeVector<std::uint64_t> DescribeStacks(const FrameTable& frames, DistinctStac
     std::uint64_t unreported = 0;
     for (std::size_t i = begin; i < end; ++i) {
       const std::span<const FrameIndex> stack = cursor.Read(stacks.positions[i]);
-      const std::span<std::uint64_t> hash = Room(root_hashes, stack.size() + 1);
+      const std::span<std::uint64_t> hash = ScratchSpan(root_hashes, stack.size() + 1);
       for (std::size_t n = cursor.kept(); n < stack.size(); ++n) {
         hash[n + 1] = Mix(hash[n], stack[stack.size() - 1 - n]);
       }

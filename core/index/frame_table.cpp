@@ -7,7 +7,7 @@
 namespace memprofd {
 namespace {
 
-constexpr std::uint64_t kLeastExpansionLimit = 1 << 26;
+constexpr std::uint64_t kMinExpansionLimit = 1 << 26;
 constexpr std::uint64_t kExpandedFramesPerByte = 64;
 constexpr std::uint64_t kMaxFrames = INT32_MAX;
 
@@ -37,7 +37,7 @@ FrameTable::FrameTable(const IndexedReader& reader) : reader_(reader) {
 }
 
 void FrameTable::CheckExpansion(std::uint64_t expanded_frames) const {
-  const std::uint64_t limit = std::max(kLeastExpansionLimit, reader_.file().size() * kExpandedFramesPerByte);
+  const std::uint64_t limit = std::max(kMinExpansionLimit, reader_.file().size() * kExpandedFramesPerByte);
   if (expanded_frames > limit) {
     Fail(ErrorCode::kTooLarge,
          "the stacks of this profile expand to more than {} frames, the limit for a file of its size; single "

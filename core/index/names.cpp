@@ -43,7 +43,7 @@ std::vector<Edge> EdgesOf(const Profile& profile, const std::stop_token& stop) {
       }
     }
   } catch (const Error& error) {
-    if (error.may_pass()) throw;
+    if (error.is_transient()) throw;
     return {};
   }
   SortDistinct(edges);

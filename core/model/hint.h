@@ -8,19 +8,22 @@
 
 namespace memprofd {
 
-// An observation as the compiler weighs it against the others of its context.
-struct Contender {
+// The size and class of an observation, by which the compiler picks one observation to stand for its context.
+struct ClassifiedSize {
   std::uint64_t size = 0;
   AllocType type = AllocType::kCold;  // So that the default loses to any other.
 
   bool is_cold() const { return type == AllocType::kCold; }
-  // The largest stands for the whole context, and cold loses a tie. Nothing is added up.
-  bool Beats(const Contender& other) const { return size > other.size || (size == other.size && other.is_cold()); }
+  // The largest wins, and cold loses a tie. The compiler adds nothing up.
+  bool Outweighs(const ClassifiedSize& other) const {
+    return size > other.size || (size == other.size && other.is_cold());
+  }
 };
 
-// What becomes of a context's cold bytes. The first two allow a hint, up to kOutweighed come the compiler's refusals,
-// with the harder one later, and up to kNotCold the losses that only a finished build shows.
-enum class Fate : std::uint8_t {
+// Whether a context's cold bytes get a hint, and why not. The order matters: kDirect and kClone allow a hint.
+// kIndirect to kOutweighed are refusals that can be predicted, and of two that apply the later is reported.
+// kUnmatched to kNotFollowed are losses that only a finished build shows.
+enum class HintOutcome : std::uint8_t {
   kDirect,
   kClone,
   kIndirect,
@@ -38,13 +41,13 @@ enum class Fate : std::uint8_t {
   kNotCold,
 };
 
-inline constexpr auto kFateNames = std::to_array<std::string_view>(
+inline constexpr auto kHintOutcomeNames = std::to_array<std::string_view>(
     {"direct", "clone", "indirect", "no_line", "recursion", "inseparable", "not_new", "outweighed", "unmatched",
      "no_hints", "not_rewritten", "same_name", "not_cloned", "not_followed", "notcold"});
-static_assert(kFateNames.size() == static_cast<std::size_t>(Fate::kNotCold) + 1);
+static_assert(kHintOutcomeNames.size() == static_cast<std::size_t>(HintOutcome::kNotCold) + 1);
 
-constexpr std::string_view NameOf(Fate fate) { return kFateNames[static_cast<std::size_t>(fate)]; }
-constexpr bool AllowsHint(Fate fate) { return fate <= Fate::kClone; }
+constexpr std::string_view NameOf(HintOutcome outcome) { return kHintOutcomeNames[static_cast<std::size_t>(outcome)]; }
+constexpr bool AllowsHint(HintOutcome outcome) { return outcome <= HintOutcome::kClone; }
 
 // What an optimised program passes to operator new.
 enum class ActualHint : std::uint8_t { kUnknown, kNone, kCold, kNotCold, kAmbiguous, kHot };

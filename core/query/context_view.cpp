@@ -53,7 +53,7 @@ bool ContextView::ReadVisible(ContextIndex index, Depth depth, std::span<const F
   if (!has_marks_ || stack.empty()) return question_.filter.focus.empty();
 
   std::uint8_t met = 0;
-  const std::span<FrameIndex> visible = Room(visible_, stack.size());
+  const std::span<FrameIndex> visible = ScratchSpan(visible_, stack.size());
   std::size_t count = 0;
   for (const FrameIndex frame : stack) {
     const std::uint8_t marks = MarksOf(functions_.Of(frame));

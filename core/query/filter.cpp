@@ -79,8 +79,7 @@ bool Filter::IsWithinBounds(std::span<const Observation> observations) const {
   }
   // In the precision that answers give them in, so that a bound copied from one includes its context.
   const auto holds = []<typename T>(const MeanBounds& bounds, T mean) {
-    return (!bounds.least || mean >= static_cast<T>(*bounds.least)) &&
-           (!bounds.most || mean <= static_cast<T>(*bounds.most));
+    return (!bounds.min || mean >= static_cast<T>(*bounds.min)) && (!bounds.max || mean <= static_cast<T>(*bounds.max));
   };
   return count > 0 && holds(size, bytes / count) &&
          holds(lifetime_s, static_cast<float>(lifetimes_ms / count) / 1000) &&

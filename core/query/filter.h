@@ -51,10 +51,10 @@ class FunctionPattern {
 
 // Keeps the contexts whose mean over all their allocations lies within these, both included.
 struct MeanBounds {
-  std::optional<double> least;
-  std::optional<double> most;
+  std::optional<double> min;
+  std::optional<double> max;
 
-  bool is_set() const { return least || most; }
+  bool is_set() const { return min || max; }
 };
 
 // Which contexts a question covers, and which of their frames it sees. As in pprof, `focus` and `ignore` look at

@@ -5,14 +5,14 @@
 namespace memprofd {
 namespace {
 
-std::uint64_t MostContexts(const Profile& profile) {
+std::uint64_t MaxContexts(const Profile& profile) {
   if (const ContextTable* contexts = profile.built_contexts()) return contexts->size();
   // Each has an entry, and a stack with its length and a frame.
-  constexpr std::uint64_t kLeastStackBytes = 12;
-  return profile.reader().file().size() / (profile.schema().entry_bytes() + kLeastStackBytes);
+  constexpr std::uint64_t kMinStackBytes = 12;
+  return profile.reader().file().size() / (profile.schema().entry_bytes() + kMinStackBytes);
 }
 
-std::uint64_t MostFrames(const Profile& profile) {
+std::uint64_t MaxFrames(const Profile& profile) {
   if (profile.built_contexts() != nullptr) return profile.Frames().frames().size();
   const IndexedReader& reader = profile.reader();
   return reader.has_radix_stacks() ? reader.radix_stacks().frame_count() : reader.hashed_stacks().frame_count();
@@ -23,23 +23,23 @@ std::uint64_t MostFrames(const Profile& profile) {
 std::uint64_t IndexBuildBytes(const Profile& profile) {
   if (profile.built_contexts() != nullptr) return 0;
   // A context's entry, place and leaf function; a frame's hash and number; four bits for each position.
-  return MostContexts(profile) * 24 + MostFrames(profile) * 24 + profile.reader().position_limit() / 2;
+  return MaxContexts(profile) * 24 + MaxFrames(profile) * 24 + profile.reader().position_limit() / 2;
 }
 
 std::uint64_t PassScratchBytes(const Profile& profile) {
   // A list of contexts with their sort keys, or a row for each place in each thread.
-  const std::uint64_t contexts = MostContexts(profile);
-  return contexts * 24 + MostFrames(profile) * (PartsFor(contexts) + 1) * sizeof(SelfAndTotal);
+  const std::uint64_t contexts = MaxContexts(profile);
+  return contexts * 24 + MaxFrames(profile) * (PartsFor(contexts) + 1) * sizeof(SelfAndTotal);
 }
 
 std::uint64_t FlameScratchBytes(const Profile& profile) {
   // A context's strand before and after a step, and its flag; a function's key, GUID and sums.
-  return MostContexts(profile) * 24 + MostFrames(profile) * 96;
+  return MaxContexts(profile) * 24 + MaxFrames(profile) * 96;
 }
 
 std::uint64_t HintScratchBytes(const Profile& profile) {
   // A context's hint, two hashes, its climber, and its slots in the tables of one site; a frame's site and twin.
-  return MostContexts(profile) * 128 + MostFrames(profile) * 96 + PassScratchBytes(profile);
+  return MaxContexts(profile) * 128 + MaxFrames(profile) * 96 + PassScratchBytes(profile);
 }
 
 }  // namespace memprofd

@@ -42,12 +42,12 @@ std::optional<int> SpellingDistance(const NameParts& asked, const FunctionSymbol
 
 Functions ClosestSpellings(const NameParts& asked, const Functions& namesakes) {
   Functions closest;
-  int least = INT32_MAX;
+  int min_distance = INT32_MAX;
   for (const FunctionSymbol* function : namesakes) {
     const std::optional<int> distance = SpellingDistance(asked, *function);
-    if (!distance || *distance > least) continue;
-    if (*distance < least) closest.clear();
-    least = *distance;
+    if (!distance || *distance > min_distance) continue;
+    if (*distance < min_distance) closest.clear();
+    min_distance = *distance;
     closest.push_back(function);
   }
   return closest;

@@ -36,10 +36,12 @@ constexpr auto kRemedies = std::to_array<std::string_view>({
     "Its stack cannot be followed to one call in the binary, so it may or may not be hinted. Give --optimized every "
     "library on it, built from the profiled sources.",
 });
-static_assert(kRemedies.size() == static_cast<std::size_t>(Fate::kNotCold));
+static_assert(kRemedies.size() == static_cast<std::size_t>(HintOutcome::kNotCold));
 
-std::string_view RemedyFor(std::optional<Fate> fate) { return fate ? kRemedies[static_cast<std::size_t>(*fate)] : ""; }
-std::string_view NameOrNothing(std::optional<Fate> fate) { return fate ? NameOf(*fate) : ""; }
+std::string_view RemedyFor(std::optional<HintOutcome> outcome) {
+  return outcome ? kRemedies[static_cast<std::size_t>(*outcome)] : "";
+}
+std::string_view NameOrNothing(std::optional<HintOutcome> outcome) { return outcome ? NameOf(*outcome) : ""; }
 
 void WriteFunnel(JsonWriter& json, const BuildOutcome& build, const HintFunnel& funnel) {
   json.Member("cold_size", funnel.cold_size).Member("compiler_cold_size", funnel.compiler_cold_size);
@@ -54,14 +56,17 @@ void WriteFunnel(JsonWriter& json, const BuildOutcome& build, const HintFunnel& 
 
 // Those that have contexts, and all up to `last_always`. `write(fate)` adds members.
 template <typename Write>
-void WriteStakes(JsonWriter& json, std::string_view key, const Stakes& stakes, std::optional<Fate> last_always,
-                 Write write) {
+void WriteOutcomes(JsonWriter& json, std::string_view key, const OutcomeTotals& totals,
+                   std::optional<HintOutcome> last_always, Write write) {
   json.Key(key).BeginObject();
-  for (std::size_t index = 0; index < stakes.by_fate.size(); ++index) {
-    const auto fate = static_cast<Fate>(index);
-    if (stakes[fate].contexts == 0 && fate > last_always) continue;
-    json.Key(NameOf(fate)).BeginObject().Member("contexts", stakes[fate].contexts).Member("size", stakes[fate].size);
-    write(fate);
+  for (std::size_t index = 0; index < totals.by_outcome.size(); ++index) {
+    const auto outcome = static_cast<HintOutcome>(index);
+    if (totals[outcome].contexts == 0 && outcome > last_always) continue;
+    json.Key(NameOf(outcome))
+        .BeginObject()
+        .Member("contexts", totals[outcome].contexts)
+        .Member("size", totals[outcome].size);
+    write(outcome);
     json.EndObject();
   }
   json.EndObject();
@@ -74,10 +79,10 @@ void WriteHintRow(AnswerWriter& json, const BuildOutcome& build, HintRows by, co
   write_line(row.place);
   if (by == HintRows::kBySite) json.Member("column", row.place.column);
   WriteFunnel(json, build, row.funnel);
-  const std::optional<Fate> verdict = row.funnel.verdicts.Largest();
-  const std::optional<Fate> loss = row.funnel.losses.Largest();
-  json.Member("verdict", NameOf(verdict.value_or(Fate::kNotCold)));
-  WriteStakes(json, "verdicts", row.funnel.verdicts, std::nullopt, [](Fate) {});
+  const std::optional<HintOutcome> verdict = row.funnel.verdicts.Largest();
+  const std::optional<HintOutcome> loss = row.funnel.losses.Largest();
+  json.Member("verdict", NameOf(verdict.value_or(HintOutcome::kNotCold)));
+  WriteOutcomes(json, "verdicts", row.funnel.verdicts, std::nullopt, [](HintOutcome) {});
   if (build.followed || build.reported) json.Text("loss", NameOrNothing(loss));
   json.Text("remedy", RemedyFor(build.followed || build.reported ? loss : verdict));
   json.MemberIf(row.depth > 0, "depth", row.depth).Member("clone_count", row.clone_count);
@@ -97,14 +102,14 @@ std::string HintsJson(Envelope envelope, const Thresholds& thresholds, const Bui
   json.Member("by", by == HintRows::kBySite ? "site" : "line");
   WriteFunnel(json.Key("totals").BeginObject(), build, report.funnel);
   json.EndObject();
-  WriteStakes(json, "verdicts", report.funnel.verdicts, Fate::kOutweighed, [&](Fate fate) {
-    json.Member("possible", AllowsHint(fate));
-    json.Member("known", report.knows_calls || (fate != Fate::kNotNew && fate != Fate::kIndirect));
-    json.Member("remedy", RemedyFor(fate));
+  WriteOutcomes(json, "verdicts", report.funnel.verdicts, HintOutcome::kOutweighed, [&](HintOutcome outcome) {
+    json.Member("possible", AllowsHint(outcome));
+    json.Member("known", report.knows_calls || (outcome != HintOutcome::kNotNew && outcome != HintOutcome::kIndirect));
+    json.Member("remedy", RemedyFor(outcome));
   });
   if (build.followed || build.reported) {
-    WriteStakes(json, "losses", report.funnel.losses, std::nullopt,
-                [&](Fate fate) { json.Member("remedy", RemedyFor(fate)); });
+    WriteOutcomes(json, "losses", report.funnel.losses, std::nullopt,
+                  [&](HintOutcome outcome) { json.Member("remedy", RemedyFor(outcome)); });
   }
   json.PageMembers("rows", report.page, [&](const HintRow& row) { WriteHintRow(json, build, by, row); });
   return json.EndObject().Finish();

@@ -30,7 +30,7 @@ void StackWriter::StackMember(AnswerWriter& json, std::string_view key, std::spa
   }
   if (!array_indexes.empty()) recent_.resize(kRecentFrames);
   const std::size_t size_before = rendered_.size();
-  const std::span<Rendered> texts = Room(texts_, stack.size());
+  const std::span<Rendered> texts = ScratchSpan(texts_, stack.size());
   for (std::size_t i = 0; i < stack.size(); ++i) {
     if (array_indexes.empty()) {
       texts[i] = TextOf(stack[i]);

@@ -36,12 +36,12 @@ auto CompileParameter(const Target& target, std::string_view parameter, Compile 
 }
 
 // One to a line. Joined with `|`, they would no longer be found as plain text.
-std::vector<FunctionPattern> ParsePatterns(const Target& target, std::string_view parameter, std::size_t most) {
+std::vector<FunctionPattern> ParsePatterns(const Target& target, std::string_view parameter, std::size_t max) {
   std::string text(target.Text(parameter).value_or(""));
   std::ranges::replace(text, '\r', '\n');  // As forms and Windows end lines.
   const std::vector<std::string_view> lines = SplitWords(text, '\n');
-  if (lines.size() > most) {
-    Fail(ErrorCode::kBadRequest, "{} has {} expressions; give at most {}", parameter, lines.size(), most);
+  if (lines.size() > max) {
+    Fail(ErrorCode::kBadRequest, "{} has {} expressions; give at most {}", parameter, lines.size(), max);
   }
   return CompileParameter(target, parameter,
                           [&](std::string_view) { return std::vector<FunctionPattern>(lines.begin(), lines.end()); });
@@ -63,7 +63,7 @@ std::vector<FunctionPattern> ParseFoci(const Target& target) {
 
 MeanBounds ParseBounds(const Target& target, const std::string& mean) {
   const MeanBounds bounds{target.Number("min_" + mean), target.Number("max_" + mean)};
-  if (bounds.most && bounds.least > bounds.most) {
+  if (bounds.max && bounds.min > bounds.max) {
     Fail(ErrorCode::kBadRequest, "min_{0} is above max_{0}, so nothing can pass; swap them", mean);
   }
   return bounds;

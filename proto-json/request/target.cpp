@@ -84,12 +84,12 @@ std::string Target::Required(std::string_view name, std::string_view example) co
   return std::string(text);
 }
 
-std::optional<std::uint64_t> Target::Integer(std::string_view name, std::uint64_t least, std::uint64_t most) const {
+std::optional<std::uint64_t> Target::Integer(std::string_view name, std::uint64_t min, std::uint64_t max) const {
   const std::optional<std::string_view> text = Text(name);
   if (!text) return std::nullopt;
   const auto value = ParseWhole<std::uint64_t>(*text);
-  if (!value || *value < least || *value > most) {
-    Fail(ErrorCode::kBadRequest, "{} is '{}'; it takes a whole number from {} to {}", name, *text, least, most);
+  if (!value || *value < min || *value > max) {
+    Fail(ErrorCode::kBadRequest, "{} is '{}'; it takes a whole number from {} to {}", name, *text, min, max);
   }
   return value;
 }

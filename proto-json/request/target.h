@@ -25,7 +25,7 @@ class Target {
   std::optional<std::string_view> Text(std::string_view name) const;
   // Not empty either.
   std::string Required(std::string_view name, std::string_view example) const;
-  std::optional<std::uint64_t> Integer(std::string_view name, std::uint64_t least, std::uint64_t most) const;
+  std::optional<std::uint64_t> Integer(std::string_view name, std::uint64_t min, std::uint64_t max) const;
   // Finite and not negative.
   std::optional<double> Number(std::string_view name) const;
   // A parameter without a value is true.

@@ -16,7 +16,7 @@ const std::chrono::system_clock::time_point kDaemonStart = std::chrono::system_c
 // Of every file that the profile's answers come from. Opening and closing it make no difference.
 std::string HashOfStamps(const ProfileStatus& status) {
   std::uint64_t hash = Mix(0, status.names_epoch);
-  for (const std::optional<FileStamp>& stamp : status.stamps) {
+  for (const auto& [path, stamp] : status.stamps) {
     const FileStamp file = stamp.value_or(FileStamp());
     hash = Mix(Mix(Mix(Mix(hash, file.inode), file.size), file.modified_ns), file.changed_ns);
   }
@@ -27,7 +27,7 @@ void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
   json.BeginObject().Member("name", status.name).Member("path", status.path).Member("default", status.is_default);
   json.Member("state", status.state()).Text("error", status.problem()).Member("stamp", HashOfStamps(status));
   const Generation* open = status.generation.get();
-  if (const std::optional<FileStamp>& file = status.stamps.front()) {
+  if (const std::optional<FileStamp>& file = status.stamps.at(status.path)) {
     json.Member("file_size", file->size).Member("modified", IsoTime(file->modified_ns));
   } else {
     json.Member("file_size", std::nullopt).Member("modified", std::nullopt);

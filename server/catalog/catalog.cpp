@@ -31,7 +31,7 @@ Catalog::Catalog(Settings settings, Progress progress)
       context_{settings_,
                {std::move(progress.report), stop_.get_token()},
                std::make_shared<NameLoader>(settings_, &budget_)},
-      keeper_(context_, loaders_, [this](const Generation& fresh) {
+      reloader_(context_, loaders_, [this](const Generation& fresh) {
         if (fresh.id() > newest_first_generation_ && on_reloaded_) on_reloaded_();
       }) {
   MapSources(SymbolTable({}), settings_.source_maps);  // A bad rule is wrong usage, with or without symbols.
@@ -53,7 +53,7 @@ Catalog::Catalog(Settings settings, Progress progress)
     const auto generation = slot->Acquire({}, MappingOptions().timeout);
     if (const std::optional<Error> error = generation->symbols_error()) throw Error(*error);
     newest_first_generation_ = generation->id();
-    keeper_.NoteOpened(slot);
+    reloader_.NoteOpened(slot);
   }
 }
 
@@ -134,10 +134,10 @@ std::shared_ptr<const Generation> Catalog::Acquire(std::string_view name, const 
   if (auto open = slot->Peek(); open != nullptr && open->IsIntact()) return open;
   try {
     std::shared_ptr<const Generation> generation = slot->Acquire(stop);
-    keeper_.NoteOpened(slot);
+    reloader_.NoteOpened(slot);
     return generation;
   } catch (const Error&) {
-    keeper_.NoteFailed(slot);
+    reloader_.NoteFailed(slot);
     throw;
   }
 }
@@ -168,7 +168,7 @@ std::vector<ProfileStatus> Catalog::List(std::size_t offset, std::size_t limit) 
 }
 
 std::vector<ProfileStatus> Catalog::ListInUse() const {
-  std::vector<ProfileStatus> statuses = StatusesOf(keeper_.InUse());
+  std::vector<ProfileStatus> statuses = StatusesOf(reloader_.InUse());
   std::erase_if(statuses, [](const ProfileStatus& status) { return status.generation == nullptr && !status.error; });
   std::ranges::sort(statuses, {}, &ProfileStatus::name);
   return statuses;
@@ -240,20 +240,20 @@ std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chro
   for (ListedFile* file : directory.newest_first()) {
     // The default stays through a rewrite, even a bad one: an older profile's answers would pass for its own.
     if (may_wait && file->slot == present) return file->slot;
-    if (file->slot == nullptr || file->outlook == Outlook::kNoProfile) continue;
+    if (file->slot == nullptr || file->probed == ProbeResult::kNoProfile) continue;
     if (!is_servable(*file->slot)) {
       ++failed;
       continue;
     }
-    const Outlook outlook = file->Look(timeout);
-    if (outlook == Outlook::kUnknown) timeout = {};
-    if (outlook == Outlook::kUnknown || outlook == Outlook::kNoProfile) continue;
-    if (outlook == Outlook::kProfile || file->slot->HasServed(file->stamp)) return file->slot;
+    const ProbeResult probed = file->Probe(timeout);
+    if (probed == ProbeResult::kUnknown) timeout = {};
+    if (probed == ProbeResult::kUnknown || probed == ProbeResult::kNoProfile) continue;
+    if (probed == ProbeResult::kProfile || file->slot->HasServed(file->stamp)) return file->slot;
     // Only opening tells. While there is a default to answer from, that comes first.
-    if (!may_wait && (outlook == Outlook::kGzipped || !file->slot->source().binaries.empty())) return file->slot;
+    if (!may_wait && (probed == ProbeResult::kGzipped || !file->slot->source().binaries.empty())) return file->slot;
     if (may_wait && failed < kMaxFailedCandidates && !std::exchange(is_trying, true)) {
       file->slot->Touch();
-      keeper_.StartTending(file->slot, {});
+      reloader_.Schedule(file->slot, {});
     }
   }
   return nullptr;
@@ -266,9 +266,9 @@ void Catalog::Poll(const std::vector<ReloadRequest>& reloads) {
   if (has_changed) RebuildSlots();
   has_changed |= ChooseDefault({});
   for (auto& [location, profile] : newest_) profile.Follow(*directories_[location]);
-  keeper_.CloseIdle();
-  for (const std::shared_ptr<Slot>& slot : keeper_.InUse()) {
-    if (slot->is_in_use() && (!reloads.empty() || slot->NeedsTending())) keeper_.StartTending(slot, reloads);
+  reloader_.CloseIdle();
+  for (const std::shared_ptr<Slot>& slot : reloader_.InUse()) {
+    if (slot->is_in_use() && (!reloads.empty() || slot->NeedsRefresh())) reloader_.Schedule(slot, reloads);
   }
   if (has_changed && on_reloaded_) on_reloaded_();
 }

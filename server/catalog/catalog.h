@@ -15,8 +15,8 @@
 #include "core/base/mutex.h"
 #include "core/base/worker_pool.h"
 #include "server/catalog/directory.h"
-#include "server/catalog/keeper.h"
 #include "server/catalog/newest.h"
+#include "server/catalog/reloader.h"
 #include "server/catalog/slot.h"
 
 namespace memprofd {
@@ -101,7 +101,7 @@ class Catalog {
 
   // Many, so that profiles with one binary share its reading, and small ones pass large ones. The budget bounds them.
   WorkerPool loaders_{"memprofd-load", 16};
-  Keeper keeper_;
+  Reloader reloader_;
   std::jthread watcher_;
 };
 

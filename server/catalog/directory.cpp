@@ -25,7 +25,7 @@ constexpr std::size_t kSweptFiles = 128;
 // Some file systems keep times in steps of up to 2 s, so a change soon after another may leave the stamp as it is.
 constexpr std::chrono::seconds kCoarsestTime{2};
 // A large directory that keeps changing is listed for a tenth of the time at most.
-constexpr int kRestPerListing = 10;
+constexpr int kWaitPerListingCost = 10;
 
 // The runtime's `log_path` may be any name, and its log may come before the dump.
 bool StartsAsDump(const std::string& path) {
@@ -46,13 +46,13 @@ std::string WhyEmpty(const std::string& path, const FolderWalk& walk) {
                      path, walk.has_deeper_folders ? "; to serve its subfolders, raise --directory-depth" : "");
 }
 
-Outlook OutlookOf(std::string_view bytes) {
+ProbeResult ProbeBytes(std::string_view bytes) {
   const bool is_gzipped = IsGzipped(bytes);
   const FileKind kind = is_gzipped ? Identify(UnpackStart(bytes)) : Identify(bytes);
-  if (kind == FileKind::kRaw) return Outlook::kRaw;
-  if (is_gzipped) return kind == FileKind::kIndexed ? Outlook::kGzipped : Outlook::kNoProfile;
+  if (kind == FileKind::kRaw) return ProbeResult::kRaw;
+  if (is_gzipped) return kind == FileKind::kIndexed ? ProbeResult::kGzipped : ProbeResult::kNoProfile;
   const IndexedReader headers(bytes);
-  return Outlook::kProfile;
+  return ProbeResult::kProfile;
 }
 
 struct Changes {
@@ -65,31 +65,31 @@ struct Changes {
     const bool was_profile = file.is_profile();
     in_order |= was_profile && now.modified_ns != file.stamp.modified_ns;
     file.stamp = now;
-    file.is_taken = file.is_taken || (now.is_regular && StartsAsDump(file.path));
+    file.is_recognized = file.is_recognized || (now.is_regular && StartsAsDump(file.path));
     in_profiles |= file.is_profile() != was_profile;
-    file.outlook = Outlook::kUnknown;
+    file.probed = ProbeResult::kUnknown;
   }
 };
 
 }  // namespace
 
-Outlook LookAt(const std::string& path, std::chrono::milliseconds timeout) {
+ProbeResult ProbeFile(const std::string& path, std::chrono::milliseconds timeout) {
   try {
     const MappedFile file(path, {.timeout = timeout, .as_stored = true});
-    if (!file.HasWriter()) return ReadIntact(file, [&] { return OutlookOf(file.bytes()); });
+    if (!file.HasWriter()) return ReadIntact(file, [&] { return ProbeBytes(file.bytes()); });
   } catch (const Error& error) {
-    if (!error.may_pass() || access(path.c_str(), R_OK) != 0) return Outlook::kNoProfile;
+    if (!error.is_transient() || access(path.c_str(), R_OK) != 0) return ProbeResult::kNoProfile;
   }
-  return Outlook::kUnknown;
+  return ProbeResult::kUnknown;
 }
 
-bool MayOpen(Outlook outlook, const Source& source) {
-  return outlook != Outlook::kNoProfile && (outlook != Outlook::kRaw || !source.binaries.empty());
+bool MayOpen(ProbeResult probed, const Source& source) {
+  return probed != ProbeResult::kNoProfile && (probed != ProbeResult::kRaw || !source.binaries.empty());
 }
 
-Outlook ListedFile::Look(std::chrono::milliseconds timeout) {
-  if (outlook == Outlook::kUnknown) outlook = LookAt(path, timeout);
-  return outlook;
+ProbeResult ListedFile::Probe(std::chrono::milliseconds timeout) {
+  if (probed == ProbeResult::kUnknown) probed = ProbeFile(path, timeout);
+  return probed;
 }
 
 Directory::Directory(std::string path, unsigned depth) : path_(std::move(path)), depth_(depth) { List(); }
@@ -137,21 +137,21 @@ bool Directory::List() {
       files_.push_back(is_known ? std::move(*known++)
                                 : ListedFile{.file_name = file_name,
                                              .path = std::filesystem::path(path_) / file_name,
-                                             .is_taken = IsProfileFileName(FileNameOf(file_name))});
+                                             .is_recognized = IsProfileFileName(FileNameOf(file_name))});
     }
   }
   for (ListedFile& file : files_) changes.Restamp(file);
   if (changes.in_profiles || changes.in_order) NameAndSort();
   Warn(walk.problem.empty() && newest_first_.empty() ? WhyEmpty(path_, walk) : walk.problem);
 
-  const auto had_rested = [&](const FolderWalk::Folder& folder) {
+  const auto is_settled = [&](const FolderWalk::Folder& folder) {
     return folder.stamp &&
-           HasRested(folder.stamp->changed_ns, kCoarsestTime + (std::chrono::steady_clock::now() - start));
+           IsOlderThan(folder.stamp->changed_ns, kCoarsestTime + (std::chrono::steady_clock::now() - start));
   };
-  if (std::ranges::all_of(walk.folders, had_rested)) folders_ = std::move(walk.folders);
+  if (std::ranges::all_of(walk.folders, is_settled)) folders_ = std::move(walk.folders);
   std::ranges::sort(folders_ | std::views::drop(1), std::greater(),
                     [](const FolderWalk::Folder& folder) { return folder.stamp->modified_ns; });
-  next_listing_ = start + kRestPerListing * (std::chrono::steady_clock::now() - start);
+  next_listing_ = start + kWaitPerListingCost * (std::chrono::steady_clock::now() - start);
   return changes.in_profiles;
 }
 

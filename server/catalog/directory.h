@@ -16,7 +16,7 @@ class Slot;
 struct Source;
 
 // What a quick look at a file says.
-enum class Outlook {
+enum class ProbeResult {
   kUnknown,  // Nobody has looked, or it is being written.
   kNoProfile,
   kRaw,      // Only opening it tells whether it is whole, and whether its binary is there.
@@ -25,22 +25,22 @@ enum class Outlook {
 };
 
 // `timeout` is how long to wait for a writer.
-Outlook LookAt(const std::string& path, std::chrono::milliseconds timeout);
+ProbeResult ProbeFile(const std::string& path, std::chrono::milliseconds timeout);
 // False if opening it is sure to fail.
-bool MayOpen(Outlook outlook, const Source& source);
+bool MayOpen(ProbeResult probed, const Source& source);
 
 struct ListedFile {
   std::string file_name;  // With its subfolders.
   std::string path;
-  FileStamp stamp;        // Not regular for a link that leads nowhere.
-  std::string name;       // As a profile. Empty if it is none.
-  bool is_taken = false;  // For a profile: by its name, or because it has started as a raw dump does.
-  Outlook outlook = Outlook::kUnknown;
+  FileStamp stamp;             // Not regular for a link that leads nowhere.
+  std::string name;            // As a profile. Empty if it is none.
+  bool is_recognized = false;  // For a profile: by its name, or because it has started as a raw dump does.
+  ProbeResult probed = ProbeResult::kUnknown;
   std::shared_ptr<Slot> slot;  // The catalog's.
 
-  bool is_profile() const { return is_taken && stamp.is_regular; }
+  bool is_profile() const { return is_recognized && stamp.is_regular; }
   // Looks once for each state of the file.
-  Outlook Look(std::chrono::milliseconds timeout);
+  ProbeResult Probe(std::chrono::milliseconds timeout);
 };
 
 // The profiles in a directory and its subfolders. Following one that does not change costs the same at any size: it is

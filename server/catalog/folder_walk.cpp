@@ -94,8 +94,8 @@ class FolderWalker {
     walk_.files.push_back(prefix + name);
   }
 
-  void RequireAtMost(std::size_t count, std::size_t most, std::string_view what) const {
-    if (count > most) Fail(ErrorCode::kTooLarge, "{} holds more than {} {}", directory_, most, what);
+  void RequireAtMost(std::size_t count, std::size_t max, std::string_view what) const {
+    if (count > max) Fail(ErrorCode::kTooLarge, "{} holds more than {} {}", directory_, max, what);
   }
 
   const std::string directory_;

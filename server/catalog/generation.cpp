@@ -28,13 +28,14 @@ Generation::Generation(Source source, const Settings& settings, std::shared_ptr<
       progress_(std::move(progress)),
       names_epoch_(loader_->epoch()),
       stamps_(source_.TakeStamps()),
+      has_sidecar_(source_.uses_sidecar() && stamps_.at(source_.SidecarPath())),
       name_inputs_{.binaries = source_.binaries} {
   try {
     OpenProfileFile(timeout, stop);
   } catch (const Error& error) {
     throw error.About(source_.path);
   }
-  for (std::string& path : source_.Paths()) versions_.emplace_back(std::move(path), stamps_[versions_.size()]);
+  versions_ = VersionsOf(stamps_);
   try {
     OpenSymbolFiles(timeout);
   } catch (const Error& error) {
@@ -50,7 +51,7 @@ void Generation::OpenProfileFile(std::chrono::milliseconds timeout, const std::s
                                                             .timeout = timeout,
                                                             .check_start = RequireProfileStart,
                                                             .stop = stop});
-  stamps_.front() = file_->stamp();
+  stamps_[source_.path] = file_->stamp();
   const Thresholds standing = settings_.thresholds();
   if (Identify(file_->bytes()) != FileKind::kRaw) {
     ReadIntact(*file_, [&] { profile_.emplace(file_->bytes(), standing); });
@@ -69,8 +70,7 @@ void Generation::OpenProfileFile(std::chrono::milliseconds timeout, const std::s
 
 void Generation::OpenSymbolFiles(std::chrono::milliseconds timeout) {
   for (const std::string& binary : source_.binaries) CheckBinary(binary);
-  const bool has_only_sidecar = source_.uses_sidecar() && !raw_ && stamps_.back();
-  for (const std::string& path : has_only_sidecar ? std::vector{source_.SidecarPath()} : source_.symbols_files) {
+  for (const std::string& path : has_sidecar_ && !raw_ ? std::vector{source_.SidecarPath()} : source_.symbols_files) {
     name_inputs_.stored.push_back(ReadSymbolsFile(path, timeout));
   }
 }
@@ -134,8 +134,8 @@ void Generation::RequireIntact() const {
   if (!IsIntact()) Fail(ErrorCode::kUnavailable, "the file of profile '{}' was rewritten meanwhile; try again", name());
 }
 
-bool Generation::IsMadeFrom(const Source::Stamps& stamps) const {
-  return std::ranges::equal(versions_, stamps, &FileVersion::Matches);
+bool Generation::HasSameProfile(const Source::Stamps& stamps) const {
+  return std::ranges::find(versions_, source_.path, &FileVersion::path)->Matches(stamps.at(source_.path));
 }
 
 void Generation::WatchFiles() const {

@@ -42,7 +42,7 @@ class Generation {
   const std::string& name() const { return source_.name; }
   const Source::Stamps& stamps() const { return stamps_; }
   std::uint64_t names_epoch() const { return names_epoch_; }
-  const FileStamp& stamp() const { return *stamps_.front(); }
+  const FileStamp& stamp() const { return *stamps_.at(source_.path); }
   // The file's size and time, which replicas share.
   std::string revision() const;
 
@@ -56,12 +56,13 @@ class Generation {
   bool IsIntact() const { return file_ == nullptr || file_->IsIntact(); }
   void RequireIntact() const;
   // Whether files with these stamps hold the bytes that it was made from.
-  bool IsMadeFrom(const Source::Stamps& stamps) const;
-  bool IsProfileIn(const std::optional<FileStamp>& file) const { return versions_.front().Matches(file); }
-  // Makes these exact; see FileVersion.
+  bool IsMadeFrom(const Source::Stamps& stamps) const { return AllMatch(versions_, stamps); }
+  // The same for the profile alone.
+  bool HasSameProfile(const Source::Stamps& stamps) const;
+  // Lets those two tell a `chmod` from a rewrite for certain; see FileVersion.
   void WatchFiles() const;
 
-  bool has_symbol_files() const { return !source_.uses_sidecar() || raw_ || stamps_.back().has_value(); }
+  bool has_symbol_files() const { return !source_.uses_sidecar() || raw_ || has_sidecar_; }
   // Whether `AwaitNames` returns at once.
   bool has_names_settled() const { return !has_symbol_files() || names_.Peek() != nullptr; }
   // Loads the names on first need. Null if there are none, or if they failed to load.
@@ -94,6 +95,7 @@ class Generation {
   const Progress progress_;
   const std::uint64_t names_epoch_;
   Source::Stamps stamps_;
+  const bool has_sidecar_;                  // Whether its names come from the sidecar alone.
   std::vector<FileVersion> versions_;       // One for each stamp.
   std::unique_ptr<const MappedFile> file_;  // Null for a raw dump, which is served from `converted_`.
   std::string converted_;

@@ -14,7 +14,7 @@ void NewestProfile::Follow(const Directory& directory) {
   Candidates candidates;
   for (const ListedFile* file : directory.newest_first()) {
     if (candidates.size() == kMaxCandidates) break;
-    if (file->slot != nullptr && MayOpen(file->outlook, file->slot->source())) {
+    if (file->slot != nullptr && MayOpen(file->probed, file->slot->source())) {
       candidates.emplace_back(file->slot, file->stamp);
     }
   }
@@ -34,13 +34,13 @@ void NewestProfile::AddUp(const Candidates& candidates) {
   const Slot::Clock::time_point start = Slot::Clock::now();
   const std::optional<NewestTotals> last = totals();
   std::optional<NewestTotals> found;
-  bool may_pass = false;
+  bool is_transient = false;
   for (const auto& [slot, stamp] : candidates) {
     try {
       if (auto known = TotalsOf(*slot, stamp)) found = {label_, slot->source().name, std::move(known)};
     } catch (const std::exception& failure) {
       const auto* error = dynamic_cast<const Error*>(&failure);
-      may_pass |= error == nullptr || error->may_pass();
+      is_transient |= error == nullptr || error->is_transient();
       // While the file in use is rewritten, an older profile's figures would look like a change.
       const bool is_rewritten = error != nullptr && error->code() == ErrorCode::kUnavailable;
       if (is_rewritten && last && last->profile == slot->source().name) found = last;
@@ -53,13 +53,13 @@ void NewestProfile::AddUp(const Candidates& candidates) {
   totals_ = std::move(found);
   // The tries take a tenth of the time at most.
   next_try_.reset();
-  if (may_pass) next_try_ = now + std::max<Slot::Clock::duration>(std::chrono::seconds(1), 10 * (now - start));
+  if (is_transient) next_try_ = now + std::max<Slot::Clock::duration>(std::chrono::seconds(1), 10 * (now - start));
   is_running_ = false;
 }
 
 std::shared_ptr<const KnownTotals> NewestProfile::TotalsOf(Slot& slot, const FileStamp& stamp) {
   if (auto known = slot.TotalsOf(stamp)) return known;
-  if (!MayOpen(LookAt(slot.source().path, {}), slot.source())) return nullptr;
+  if (!MayOpen(ProbeFile(slot.source().path, {}), slot.source())) return nullptr;
   const std::shared_ptr<const Generation> generation = slot.Borrow(stop_);
   const MemoryBudget::Reservation reservation = budget_.Reserve(IndexBuildBytes(generation->profile()), stop_);
   ReadIntact(*generation, [&] { generation->profile().Contexts(stop_); });

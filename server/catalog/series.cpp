@@ -94,7 +94,7 @@ std::string PreviousProfile(const Catalog& catalog, const Source& source) {
   const auto before = own == members.end() ? members.begin() : own;
   for (const SeriesMember& member : std::ranges::subrange(members.begin(), before) | std::views::reverse) {
     if (!member.stamp || (has_namesakes && !is_namesake(member)) || IsLinkedTo(member, *own)) continue;
-    if (MayOpen(LookAt(member.slot->source().path, {}), member.slot->source())) return member.name();
+    if (MayOpen(ProbeFile(member.slot->source().path, {}), member.slot->source())) return member.name();
   }
   Fail(ErrorCode::kNotFound, "no profile is older than '{}'; give base a name from /profiles", source.name);
 }

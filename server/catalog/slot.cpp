@@ -8,15 +8,15 @@
 namespace memprofd {
 namespace {
 
-constexpr std::chrono::seconds kFirstPause{1};
-constexpr std::chrono::seconds kLongestPause{60};
-// Requests need not wait out the pause, as long as their tries take a tenth of the time at most.
-constexpr int kRestPerTry = 10;
+constexpr std::chrono::seconds kMinBackoff{1};
+constexpr std::chrono::seconds kMaxBackoff{60};
+// Requests need not wait out the backoff, as long as their tries take a tenth of the time at most.
+constexpr int kWaitPerTryCost = 10;
 
 // Within one step of the file system's clock, a file may change again and keep its stamp.
 bool MayChangeUnseen(const std::optional<FileStamp>& file) {
   return file &&
-         !HasRested(file->changed_ns, std::chrono::milliseconds(file->changed_ns % 1'000'000'000 == 0 ? 2000 : 10));
+         !IsOlderThan(file->changed_ns, std::chrono::milliseconds(file->changed_ns % 1'000'000'000 == 0 ? 2000 : 10));
 }
 
 template <typename Work>
@@ -71,8 +71,9 @@ std::shared_ptr<const Generation> Slot::Open(const std::stop_token& stop, std::c
     if (auto open = Peek(); open != nullptr && open->IsIntact()) return open;
     const Clock::time_point start = Clock::now();
     Source::Stamps stamps = source_.TakeStamps();
-    if (const Lock lock(mutex_); !force && has_failed_ && setback_->Stands(stamps, kRestPerTry * setback_->cost)) {
-      throw Error(setback_->error);
+    if (const Lock lock(mutex_);
+        !force && has_open_failed_ && failure_->StillApplies(stamps, kWaitPerTryCost * failure_->cost)) {
+      throw Error(failure_->error);
     }
     try {
       auto opened = std::make_shared<const Generation>(source_, context_.settings, context_.names, context_.progress,
@@ -80,7 +81,7 @@ std::shared_ptr<const Generation> Slot::Open(const std::stop_token& stop, std::c
       Publish(opened);
       return opened;
     } catch (const Error& error) {
-      NoteFailure(error, std::move(stamps), start);
+      RecordOpenFailure(error, std::move(stamps), start);
       throw;
     }
   };
@@ -98,12 +99,11 @@ std::shared_ptr<const Generation> Slot::Borrow(const std::stop_token& stop) cons
 std::uint64_t Slot::IdOfFiles(const Source::Stamps& stamps) {
   static std::atomic<std::uint64_t> last_id = 0;
   const Lock lock(mutex_);
-  const bool is_known = std::ranges::equal(known_files_, stamps, &FileVersion::Matches);
+  const bool is_known = AllMatch(known_files_, stamps);
   if (!is_known) files_id_ = ++last_id;
-  known_files_.clear();
-  if (is_known || std::ranges::none_of(stamps, MayChangeUnseen)) {
-    for (std::string& path : source_.Paths()) known_files_.emplace_back(std::move(path), stamps[known_files_.size()]);
-  }
+  const bool is_reliable =
+      is_known || std::ranges::none_of(stamps, MayChangeUnseen, &Source::Stamps::value_type::second);
+  known_files_ = is_reliable ? VersionsOf(stamps) : std::vector<FileVersion>();
   return files_id_;
 }
 
@@ -127,28 +127,29 @@ void Slot::Close() {
   const Lock lock(mutex_);
   closed.swap(current_);
   closed_ = Clock::now();
-  setback_.reset();
-  has_failed_ = has_news_ = false;
+  failure_.reset();
+  has_open_failed_ = is_failure_unlogged_ = false;
 }
 
 bool Slot::IsOutdated() const {
   const Source::Stamps stamps = source_.TakeStamps();
   const std::shared_ptr<const Generation> open = Peek();
-  if (const Lock lock(mutex_); setback_ != nullptr) {
+  if (const Lock lock(mutex_); failure_ != nullptr) {
     // With a setback every change counts, since `chmod` may be the remedy.
-    if (!setback_->Stands(stamps, setback_->pause.value_or(kLongestPause))) return true;
-    if (has_failed_) return false;
+    if (!failure_->StillApplies(stamps, failure_->backoff.value_or(kMaxBackoff))) return true;
+    if (has_open_failed_) return false;
   }
   return open == nullptr || !open->IsIntact() || !open->IsMadeFrom(stamps);
 }
 
-bool Slot::NeedsTending() const {
-  if (const Lock lock(mutex_); has_news_ || (current_ != nullptr && current_->id() != tended_id_)) return true;
+bool Slot::NeedsRefresh() const {
+  if (const Lock lock(mutex_); is_failure_unlogged_ || (current_ != nullptr && current_->id() != refreshed_id_))
+    return true;
   return IsOutdated();
 }
 
-std::shared_ptr<const Generation> Slot::Tend(bool force) {
-  if (const Lock lock(mutex_); closed_ && current_ == nullptr && !has_failed_ && last_used() < *closed_) {
+std::shared_ptr<const Generation> Slot::Refresh(bool force) {
+  if (const Lock lock(mutex_); closed_ && current_ == nullptr && !has_open_failed_ && last_used() < *closed_) {
     return nullptr;  // It was closed while it waited for a thread.
   }
   if (force || IsOutdated()) {
@@ -163,15 +164,16 @@ std::shared_ptr<const Generation> Slot::Tend(bool force) {
     }
   }
   std::shared_ptr<const Generation> open = Peek();
-  if (const Lock lock(mutex_); open != nullptr && std::exchange(tended_id_, open->id()) == open->id()) open = nullptr;
+  if (const Lock lock(mutex_); open != nullptr && std::exchange(refreshed_id_, open->id()) == open->id())
+    open = nullptr;
   if (open != nullptr) {
     open->WatchFiles();
     open->AwaitNames(context_.progress.stop);
     const std::optional<Error> error = open->IsIntact() ? open->symbols_error() : std::nullopt;
     const Lock lock(mutex_);
-    if (error && current_ == open && !has_failed_) NoteSetback(*error, open->stamps(), Clock::now());
+    if (error && current_ == open && !has_open_failed_) RecordFailure(*error, open->stamps(), Clock::now());
   }
-  LogSetback();
+  LogFailure();
   return open;
 }
 
@@ -184,18 +186,18 @@ void Slot::Replace(const Generation& old) {
     next->WatchFiles();
     next->AwaitNames();
     next->RequireIntact();
-    if (const std::optional<Error> error = next->symbols_error(); error && old.IsProfileIn(stamps.front())) {
+    if (const std::optional<Error> error = next->symbols_error(); error && old.HasSameProfile(stamps)) {
       if (!old.symbols_error()) throw Error(*error);
       // Nothing is gained, and the indexes would be lost.
       if (std::string_view(error->what()) == old.symbols_error()->what() && old.IsMadeFrom(stamps)) {
         const Lock lock(mutex_);
-        has_failed_ = false;
-        return NoteSetback(*error, std::move(stamps), start);
+        has_open_failed_ = false;
+        return RecordFailure(*error, std::move(stamps), start);
       }
     }
     Publish(std::move(next));
   } catch (const Error& error) {
-    NoteFailure(error, std::move(stamps), start);
+    RecordOpenFailure(error, std::move(stamps), start);
   }
 }
 
@@ -206,7 +208,7 @@ bool Slot::HasServed(const FileStamp& stamp) const {
 
 bool Slot::is_in_use() const {
   const Lock lock(mutex_);
-  return current_ != nullptr || has_failed_;
+  return current_ != nullptr || has_open_failed_;
 }
 
 std::optional<Slot::Clock::time_point> Slot::TakeClosingTime() {
@@ -219,12 +221,12 @@ ProfileStatus Slot::status() const {
   {
     const Lock lock(mutex_);
     status.generation = current_;
-    if (has_failed_) status.error = setback_->error;
+    if (has_open_failed_) status.error = failure_->error;
     status.is_reopened = is_reopened_;
   }
   status.stamps = status.generation != nullptr ? status.generation->stamps() : source_.TakeStamps();
   status.names_epoch = status.generation != nullptr ? status.generation->names_epoch() : context_.names->epoch();
-  if (const std::optional<FileStamp>& file = status.stamps.front()) status.totals = TotalsOf(*file);
+  if (const std::optional<FileStamp>& file = status.stamps.at(source_.path)) status.totals = TotalsOf(*file);
   return status;
 }
 
@@ -236,43 +238,44 @@ void Slot::Publish(std::shared_ptr<const Generation> generation) {
     is_reopened_ = served_ && current_ == nullptr;
     served_ = generation->stamp();
     generation.swap(current_);
-    setback_.reset();
-    has_failed_ = has_news_ = false;
+    failure_.reset();
+    has_open_failed_ = is_failure_unlogged_ = false;
   }
   if (generation == nullptr) return;
   ++context_.reloads.succeeded;
   spdlog::info("{}: reloaded {}", source_.name, source_.path);
 }
 
-void Slot::NoteFailure(const Error& error, Source::Stamps stamps, Clock::time_point start) {
+void Slot::RecordOpenFailure(const Error& error, Source::Stamps stamps, Clock::time_point start) {
   if (error.code() == ErrorCode::kUnavailable || error.code() == ErrorCode::kCancelled) return;
   const Lock lock(mutex_);
-  if (served_ && (!has_failed_ || std::string_view(setback_->error.what()) != error.what())) ++context_.reloads.failed;
-  has_failed_ = true;
-  NoteSetback(error, std::move(stamps), start);
+  if (served_ && (!has_open_failed_ || std::string_view(failure_->error.what()) != error.what()))
+    ++context_.reloads.failed;
+  has_open_failed_ = true;
+  RecordFailure(error, std::move(stamps), start);
 }
 
-void Slot::NoteSetback(const Error& error, Source::Stamps stamps, Clock::time_point start) {
-  Setback next{error, std::move(stamps), std::nullopt, Clock::now(), Clock::now() - start};
-  const bool is_repeat = setback_ != nullptr && std::string_view(setback_->error.what()) == error.what();
+void Slot::RecordFailure(const Error& error, Source::Stamps stamps, Clock::time_point start) {
+  LoadFailure next{error, std::move(stamps), std::nullopt, Clock::now(), Clock::now() - start};
+  const bool is_repeat = failure_ != nullptr && std::string_view(failure_->error.what()) == error.what();
   // A file that is missing shows in its stamp when it comes.
-  if (error.may_pass() && next.stamps.front()) {
+  if (error.is_transient() && next.stamps.at(source_.path)) {
     const std::chrono::seconds last =
-        is_repeat ? setback_->pause.value_or(std::chrono::seconds(0)) : std::chrono::seconds(0);
-    const bool was_early = is_repeat && next.time < setback_->time + last;  // As a request's try may be.
-    next.pause = std::clamp(was_early ? last : 2 * last, kFirstPause, kLongestPause);
+        is_repeat ? failure_->backoff.value_or(std::chrono::seconds(0)) : std::chrono::seconds(0);
+    const bool was_early = is_repeat && next.time < failure_->time + last;  // As a request's try may be.
+    next.backoff = std::clamp(was_early ? last : 2 * last, kMinBackoff, kMaxBackoff);
   }
-  has_news_ |= !is_repeat || next.pause != setback_->pause;
-  setback_ = std::make_unique<const Setback>(std::move(next));
+  is_failure_unlogged_ |= !is_repeat || next.backoff != failure_->backoff;
+  failure_ = std::make_unique<const LoadFailure>(std::move(next));
 }
 
-void Slot::LogSetback() {
+void Slot::LogFailure() {
   const Lock lock(mutex_);
-  if (!std::exchange(has_news_, false)) return;
-  const char* const outcome = !has_failed_ ? "served without names" : served_ ? "not reloaded" : "not loaded";
-  spdlog::log(has_failed_ ? spdlog::level::warn : spdlog::level::err, "{}: {}: {}{}", source_.name, outcome,
-              setback_->error.what(),
-              setback_->pause ? fmt::format("; trying again in {} s", setback_->pause->count()) : "");
+  if (!std::exchange(is_failure_unlogged_, false)) return;
+  const char* const outcome = !has_open_failed_ ? "served without names" : served_ ? "not reloaded" : "not loaded";
+  spdlog::log(has_open_failed_ ? spdlog::level::warn : spdlog::level::err, "{}: {}: {}{}", source_.name, outcome,
+              failure_->error.what(),
+              failure_->backoff ? fmt::format("; trying again in {} s", failure_->backoff->count()) : "");
 }
 
 }  // namespace memprofd

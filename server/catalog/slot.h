@@ -22,7 +22,7 @@ struct ProfileStatus {
   bool is_named = false;                         // As an argument, and not only found in a directory.
   std::shared_ptr<const Generation> generation;  // Null while it is closed.
   Source::Stamps stamps;                         // Of the files that are served, or would be.
-  std::uint64_t names_epoch = 0;                 // Stands for the debug files, which have no stamps.
+  std::uint64_t names_epoch = 0;                 // StillApplies for the debug files, which have no stamps.
   std::shared_ptr<const KnownTotals> totals;     // Of the profile, if it has been read.
   std::optional<Error> error;                    // Why the present files were not loaded.
   bool is_reopened = false;                      // After it was closed to make room.
@@ -74,12 +74,12 @@ class Slot {
   // Requests in flight keep their generation; the next one opens it again.
   void Close();
 
-  // Whether `Tend` has anything to do. It only looks at the files' stamps.
-  bool NeedsTending() const;
+  // Whether `Refresh` has anything to do. It only looks at the files' stamps.
+  bool NeedsRefresh() const;
   // The slow work that no request waits for, one call at a time. If it is closed, its files have changed, another try
   // is due or `force` is set, it builds the next generation aside and publishes it; a failure leaves what is served as
   // it is. Then it loads the names and logs what went wrong. Returns the generation if no earlier call has seen it.
-  std::shared_ptr<const Generation> Tend(bool force);
+  std::shared_ptr<const Generation> Refresh(bool force);
 
   // Whether the file with this stamp has been opened well, now or before it was closed.
   bool HasServed(const FileStamp& stamp) const;
@@ -96,16 +96,16 @@ class Slot {
 
  private:
   // A failure to load the profile or its names.
-  struct Setback {
+  struct LoadFailure {
     Error error;
     Source::Stamps stamps;
     // For what the system refused, such as one more descriptor, and may grant later. It doubles with each failure.
-    std::optional<std::chrono::seconds> pause;
+    std::optional<std::chrono::seconds> backoff;
     Clock::time_point time;
     Clock::duration cost{};
 
-    bool Stands(const Source::Stamps& now, Clock::duration wait) const {
-      return now == stamps && (!pause || Clock::now() < time + wait);
+    bool StillApplies(const Source::Stamps& now, Clock::duration wait) const {
+      return now == stamps && (!backoff || Clock::now() < time + wait);
     }
   };
 
@@ -113,9 +113,9 @@ class Slot {
   std::shared_ptr<const Generation> Open(const std::stop_token& stop, std::chrono::milliseconds timeout, bool force);
   void Replace(const Generation& old);
   void Publish(std::shared_ptr<const Generation> generation);
-  void NoteFailure(const Error& error, Source::Stamps stamps, Clock::time_point start);
-  void NoteSetback(const Error& error, Source::Stamps stamps, Clock::time_point start) REQUIRES(mutex_);
-  void LogSetback();
+  void RecordOpenFailure(const Error& error, Source::Stamps stamps, Clock::time_point start);
+  void RecordFailure(const Error& error, Source::Stamps stamps, Clock::time_point start) REQUIRES(mutex_);
+  void LogFailure();
 
   const Source source_;
   SlotContext& context_;
@@ -131,10 +131,10 @@ class Slot {
   std::shared_ptr<const KnownTotals> totals_ GUARDED_BY(mutex_);
   std::optional<Clock::time_point> closed_ GUARDED_BY(mutex_);
   bool is_reopened_ GUARDED_BY(mutex_) = false;
-  std::uint64_t tended_id_ GUARDED_BY(mutex_) = 0;
-  std::unique_ptr<const Setback> setback_ GUARDED_BY(mutex_);
-  bool has_failed_ GUARDED_BY(mutex_) = false;  // Otherwise a setback is that of the current generation's names.
-  bool has_news_ GUARDED_BY(mutex_) = false;    // The log lacks the setback.
+  std::uint64_t refreshed_id_ GUARDED_BY(mutex_) = 0;
+  std::unique_ptr<const LoadFailure> failure_ GUARDED_BY(mutex_);
+  bool has_open_failed_ GUARDED_BY(mutex_) = false;  // Otherwise a setback is that of the current generation's names.
+  bool is_failure_unlogged_ GUARDED_BY(mutex_) = false;  // The log lacks the setback.
 };
 
 using Slots = std::vector<std::shared_ptr<Slot>>;

@@ -46,8 +46,18 @@ std::vector<std::string> Source::Paths() const {
 
 Source::Stamps Source::TakeStamps() const {
   Stamps stamps;
-  for (const std::string& file : Paths()) stamps.push_back(FileStamp::Of(file));
+  for (const std::string& file : Paths()) stamps[file] = FileStamp::Of(file);
   return stamps;
+}
+
+std::vector<FileVersion> VersionsOf(const Source::Stamps& stamps) {
+  std::vector<FileVersion> versions;
+  for (const auto& [path, stamp] : stamps) versions.emplace_back(path, stamp);
+  return versions;
+}
+
+bool AllMatch(const std::vector<FileVersion>& versions, const Source::Stamps& stamps) {
+  return std::ranges::equal(versions, stamps, &FileVersion::Matches, {}, &Source::Stamps::value_type::second);
 }
 
 std::string ProfileName(std::string_view path) {

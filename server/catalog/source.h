@@ -1,12 +1,13 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "config/settings.h"
-#include "core/file/file_stamp.h"
+#include "core/file/file_version.h"
 
 namespace memprofd {
 
@@ -25,12 +26,16 @@ struct Source {
   std::string SidecarPath() const;
   bool uses_sidecar() const { return binaries.empty() && symbols_files.empty(); }
 
-  // The profile, first, and every file that its answers may come from.
+  // The profile, and every other file that its answers may come from.
   std::vector<std::string> Paths() const;
-  // Their present state.
-  using Stamps = std::vector<std::optional<FileStamp>>;
+  // The present state of those files, by path. A missing file has `nullopt`.
+  using Stamps = std::map<std::string, std::optional<FileStamp>>;
   Stamps TakeStamps() const;
 };
+
+std::vector<FileVersion> VersionsOf(const Source::Stamps& stamps);
+// Whether the files with these stamps still hold the bytes of those versions.
+bool AllMatch(const std::vector<FileVersion>& versions, const Source::Stamps& stamps);
 
 // One profile argument.
 struct Location {

@@ -39,7 +39,7 @@ std::string FunnelTable(const nlohmann::json& totals) {
 
 std::string RemedyTable(const nlohmann::json& stakes, const char* heading) {
   std::vector<TableRow> rows = {{"bytes", "contexts", heading, "remedy"}};
-  for (const std::string_view name : kFateNames) {
+  for (const std::string_view name : kHintOutcomeNames) {
     const auto stake = stakes.find(name);
     if (stake == stakes.end() || stake->at("contexts") == 0) continue;
     TableRow row = {Cell(stake->at("size"), Unit::kBytes), Cell(stake->at("contexts"), Unit::kCount),

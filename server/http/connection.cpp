@@ -22,7 +22,7 @@ using SocketError = boost::system::error_code;
 
 constexpr std::chrono::seconds kLingerTime{2};
 constexpr Clock::time_point kNoDeadline = Clock::time_point::max();
-constexpr std::size_t kLeastReadBytes = 2048;
+constexpr std::size_t kMinReadBytes = 2048;
 // How every response starts, whatever it turns out to be.
 constexpr std::string_view kResponseStart = "HTTP/1.1 ";
 
@@ -70,7 +70,7 @@ Task<void> Connection::Serve() {
       if (!is_idle_ && is_admitted_ && !std::exchange(is_partial, true))
         SetDeadline(Clock::now() + options.client_timeout);
       const std::size_t had = input_.size();
-      const auto room = input_.prepare(std::min(std::max(kLeastReadBytes, had), input_.max_size() - had));
+      const auto room = input_.prepare(std::min(std::max(kMinReadBytes, had), input_.max_size() - had));
       const std::size_t count = co_await socket_.async_read_some(room, AwaitInto(error));
       is_idle_ = false;
       if (error) co_return;

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kMaxShownBytes = 600;
 constexpr std::size_t kCallersPerContext = 4;
-constexpr std::uint64_t kLeastHeldPercent = 1;
+constexpr std::uint64_t kMinHeldPercent = 1;
 
 // They come first, as editors cut the end off.
 std::string Marks(bool is_edited, const FunctionFigures& function) {
@@ -38,7 +38,7 @@ std::string Headline(const Figures& figures, const Figures& whole, std::optional
   }
   const std::uint64_t held = figures[Metric::kByteSeconds].value_or(0);
   const std::uint64_t all_held = whole[Metric::kByteSeconds].value_or(0);
-  if (held == 0 || held < all_held / 100 * kLeastHeldPercent) return FiguresLabel(figures);
+  if (held == 0 || held < all_held / 100 * kMinHeldPercent) return FiguresLabel(figures);
   return fmt::format("{} · holds ~{}", FiguresLabel(figures), HumanShare(held, all_held));
 }
 

@@ -18,11 +18,15 @@ using ReloadRequest = std::shared_ptr<const void>;
 
 // Looks after the slots that are in use: it has each tended by one thread at a time, and closes the one that has been
 // idle longest when too many are open or they take too much memory. Safe from any thread.
-class Keeper {
+class Reloader {
  public:
-  // `on_fresh` is called on one of the `loaders`, once for each generation. They have to finish before this ends.
-  Keeper(const SlotContext& context, WorkerPool& loaders, std::function<void(const Generation&)> on_fresh)
-      : settings_(context.settings), stop_(context.progress.stop), loaders_(loaders), on_fresh_(std::move(on_fresh)) {}
+  // `on_new_generation` is called on one of the `loaders`, once for each generation. They have to finish before this
+  // ends.
+  Reloader(const SlotContext& context, WorkerPool& loaders, std::function<void(const Generation&)> on_new_generation)
+      : settings_(context.settings),
+        stop_(context.progress.stop),
+        loaders_(loaders),
+        on_new_generation_(std::move(on_new_generation)) {}
 
   // Those that are open, have failed or are being tended, unless they have retired.
   Slots InUse() const;
@@ -30,23 +34,23 @@ class Keeper {
   void NoteOpened(const std::shared_ptr<Slot>& slot);
   void NoteFailed(const std::shared_ptr<Slot>& slot);
   void CloseIdle();
-  void StartTending(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads);
+  void Schedule(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads);
 
  private:
-  struct Chores {
+  struct PendingWork {
     bool is_running = false;
     std::vector<ReloadRequest> reloads;  // That have yet to start.
   };
 
-  void Tend(const std::shared_ptr<Slot>& slot);
+  void RunPending(const std::shared_ptr<Slot>& slot);
 
   const Settings& settings_;
   const std::stop_token stop_;
   WorkerPool& loaders_;
-  const std::function<void(const Generation&)> on_fresh_;
+  const std::function<void(const Generation&)> on_new_generation_;
 
   mutable Mutex mutex_;
-  std::map<std::shared_ptr<Slot>, Chores> in_use_ GUARDED_BY(mutex_);
+  std::map<std::shared_ptr<Slot>, PendingWork> in_use_ GUARDED_BY(mutex_);
   std::vector<Slot::Clock::time_point> reopenings_ GUARDED_BY(mutex_);
   Slot::Clock::time_point next_churn_warning_ GUARDED_BY(mutex_);
 };

@@ -1,4 +1,4 @@
-#include "server/catalog/keeper.h"
+#include "server/catalog/reloader.h"
 
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
@@ -13,7 +13,7 @@ constexpr std::chrono::minutes kChurnPeriod{1};
 
 // Each open profile holds a descriptor and a mapping. Connections may take three quarters of the descriptors, and
 // requests in flight keep profiles that have been closed.
-std::size_t MostOpenProfiles(const Settings& settings) {
+std::size_t MaxOpenProfiles(const Settings& settings) {
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   return std::min<std::size_t>(
@@ -22,16 +22,16 @@ std::size_t MostOpenProfiles(const Settings& settings) {
 
 }  // namespace
 
-Slots Keeper::InUse() const {
+Slots Reloader::InUse() const {
   const Lock lock(mutex_);
   Slots slots;
-  for (const auto& [slot, chores] : in_use_) {
+  for (const auto& [slot, pending] : in_use_) {
     if (!slot->has_retired()) slots.push_back(slot);
   }
   return slots;
 }
 
-void Keeper::NoteOpened(const std::shared_ptr<Slot>& slot) {
+void Reloader::NoteOpened(const std::shared_ptr<Slot>& slot) {
   const Slot::Clock::time_point now = Slot::Clock::now();
   bool is_churning = false;
   {
@@ -48,17 +48,17 @@ void Keeper::NoteOpened(const std::shared_ptr<Slot>& slot) {
     spdlog::warn(
         "profiles keep evicting each other, the last being '{}'; raise --profile-memory (now {} bytes), or "
         "--max-open-profiles and the limit on open files (now {} profiles)",
-        slot->source().name, settings_.profile_memory_bytes, MostOpenProfiles(settings_));
+        slot->source().name, settings_.profile_memory_bytes, MaxOpenProfiles(settings_));
   }
   CloseIdle();
 }
 
-void Keeper::NoteFailed(const std::shared_ptr<Slot>& slot) {
+void Reloader::NoteFailed(const std::shared_ptr<Slot>& slot) {
   const Lock lock(mutex_);
   in_use_.try_emplace(slot);
 }
 
-void Keeper::CloseIdle() {
+void Reloader::CloseIdle() {
   struct OpenSlot {
     Slot::Clock::time_point last_used;
     std::shared_ptr<Slot> slot;
@@ -69,40 +69,40 @@ void Keeper::CloseIdle() {
     if (const auto generation = slot->Peek()) open.push_back({slot->last_used(), slot, generation->memory_bytes()});
   }
   std::ranges::sort(open, std::greater(), &OpenSlot::last_used);
-  const std::size_t most_open = MostOpenProfiles(settings_);
+  const std::size_t max_open = MaxOpenProfiles(settings_);
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < open.size(); ++i) {
     bytes += open[i].bytes;
     // The one in use stays, whatever its size.
-    if (i > 0 && (i >= most_open || bytes > settings_.profile_memory_bytes)) open[i].slot->Close();
+    if (i > 0 && (i >= max_open || bytes > settings_.profile_memory_bytes)) open[i].slot->Close();
   }
   Slots dropped;  // They end after the lock is released.
   const Lock lock(mutex_);
-  for (const auto& [slot, chores] : in_use_) {
-    if (!chores.is_running && (!slot->is_in_use() || slot->has_retired())) dropped.push_back(slot);
+  for (const auto& [slot, pending] : in_use_) {
+    if (!pending.is_running && (!slot->is_in_use() || slot->has_retired())) dropped.push_back(slot);
   }
   for (const std::shared_ptr<Slot>& slot : dropped) in_use_.erase(slot);
 }
 
-void Keeper::StartTending(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads) {
+void Reloader::Schedule(const std::shared_ptr<Slot>& slot, const std::vector<ReloadRequest>& reloads) {
   const Lock lock(mutex_);
-  Chores& chores = in_use_[slot];
-  chores.reloads.insert(chores.reloads.end(), reloads.begin(), reloads.end());
-  if (!chores.is_running) chores.is_running = loaders_.Submit([this, slot] { Tend(slot); });
+  PendingWork& pending = in_use_[slot];
+  pending.reloads.insert(pending.reloads.end(), reloads.begin(), reloads.end());
+  if (!pending.is_running) pending.is_running = loaders_.Submit([this, slot] { RunPending(slot); });
 }
 
-void Keeper::Tend(const std::shared_ptr<Slot>& slot) {
+void Reloader::RunPending(const std::shared_ptr<Slot>& slot) {
   for (bool is_first = true;; is_first = false) {
     std::vector<ReloadRequest> reloads;
     {
       const Lock lock(mutex_);
-      Chores& chores = in_use_[slot];
-      reloads.swap(chores.reloads);
-      chores.is_running = (is_first || !reloads.empty()) && !stop_.stop_requested();
-      if (!chores.is_running) return;
+      PendingWork& pending = in_use_[slot];
+      reloads.swap(pending.reloads);
+      pending.is_running = (is_first || !reloads.empty()) && !stop_.stop_requested();
+      if (!pending.is_running) return;
     }
     try {
-      if (const std::shared_ptr<const Generation> fresh = slot->Tend(!reloads.empty())) on_fresh_(*fresh);
+      if (const std::shared_ptr<const Generation> fresh = slot->Refresh(!reloads.empty())) on_new_generation_(*fresh);
     } catch (const std::exception& error) {
       if (!stop_.stop_requested()) spdlog::error("{}: cannot load it: {}", slot->source().name, error.what());
     }
