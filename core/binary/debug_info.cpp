@@ -6,6 +6,7 @@
 #include <array>
 #include <iterator>
 
+#include "core/base/advice.h"
 #include "core/binary/debug_file.h"
 #include "core/binary/dwarf_mending.h"
 
@@ -63,10 +64,8 @@ DebugInfo::DebugInfo(const std::string& path, std::span<const std::string> debug
   if (!HasDwarf(dwarf_file())) return;
   common_ = FindCommonFile(dwarf_file(), debug_dirs);
   if (const std::string name = CommonFileName(dwarf_file()); !common_ && !name.empty()) {
-    Fail(ErrorCode::kUnsupported,
-         "{}: dwz has moved part of its DWARF to {}, which is missing or from another build; put that file under "
-         "--debug-dir",
-         dwarf_file().path(), name);
+    Fail(ErrorCode::kUnsupported, "{}: dwz has moved part of its DWARF to {}, which is missing or from another build{}",
+         dwarf_file().path(), name, Advice(NextStep::kAddCommonDebugFile));
   }
   admit(BytesToRead(binary_) + (separate_ ? BytesToRead(*separate_) : 0) + (common_ ? BytesToRead(*common_) : 0));
   if (common_) {
@@ -182,7 +181,7 @@ std::vector<std::string> DebugInfo::Notes() const {
   const std::string& path = binary_.path();
   if (unit_count() == 0) {
     return {
-        fmt::format("{} has no DWARF and no separate debug file was found; build with -g, or use --debug-dir", path)};
+        fmt::format("{} has no DWARF and no separate debug file was found{}", path, Advice(NextStep::kAddDebugInfo))};
   }
   std::vector<std::string> notes;
   if (missing_dwo_count_ > 0) {

@@ -11,6 +11,7 @@
 #include <boost/algorithm/hex.hpp>
 #include <cerrno>
 
+#include "core/base/advice.h"
 #include "core/format/file_kind.h"
 
 namespace memprofd {
@@ -27,7 +28,7 @@ void RequireElfMagic(const Descriptor& file, const std::string& path) {
   if (kind == FileKind::kElf) return;
   const bool is_profile = kind == FileKind::kIndexed || kind == FileKind::kRaw;
   Fail(ErrorCode::kUnsupported, "{}: this is not an ELF file{}", path,
-       kind == FileKind::kJson   ? " but JSON; give a symbols file with --symbols"
+       kind == FileKind::kJson   ? " but JSON" + Advice(NextStep::kGiveAsSymbolsFile)
        : is_profile              ? " but a profile; give the program that was profiled"
        : start.starts_with("#!") ? " but a script; give the program that it starts"
                                  : "; give the program that was profiled, built with -g");

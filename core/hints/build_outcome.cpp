@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/base/advice.h"
 #include "core/base/parallel.h"
 #include "core/file/mapped_file.h"
 #include "core/file/read_intact.h"
@@ -19,10 +20,9 @@ void RequireSameProgram(const HintedCode& code, std::size_t functions, std::span
   const std::size_t shared = std::ranges::count_if(code.functions(), [](const auto& found) { return found.second; });
   const std::size_t own = code.functions().size() - shared;
   if (own * 2 >= functions - shared) return;
-  Fail(ErrorCode::kUnsupported,
-       "{} has only {} of the profile's {} functions; give --optimized the profiled program and its libraries, built "
-       "with the flags of 'memprofd flags compile'",
-       fmt::format("{}", fmt::join(binaries, " with ")), own, functions - shared);
+  Fail(ErrorCode::kUnsupported, "{} has only {} of the profile's {} functions{}",
+       fmt::format("{}", fmt::join(binaries, " with ")), own, functions - shared,
+       Advice(NextStep::kGiveOptimizedLibraries));
 }
 
 // Lays the messages of logs over the contexts.
@@ -48,10 +48,8 @@ class ReportReader {
 
   void Finish(const std::string& paths) {
     if (known_ + foreign_ == 0) {
-      Fail(ErrorCode::kUnsupported,
-           "{} has no message about a MemProf context; build with the flags of 'memprofd flags compile' and 'memprofd "
-           "flags link', and keep standard error, as with 2>build.log",
-           paths);
+      Fail(ErrorCode::kUnsupported, "{} has no message about a MemProf context{}", paths,
+           Advice(NextStep::kKeepBuildLog));
     }
     if (known_ < foreign_) {
       Fail(ErrorCode::kUnsupported,

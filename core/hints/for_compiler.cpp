@@ -72,7 +72,8 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
   InfoPool baked(Schema::HotCold());
   for (const Field field : baked.schema().fields()) {
     if (draft.infos.schema().Has(field)) continue;
-    Fail(ErrorCode::kUnsupported, "--for-compiler needs the field {}, which an input lacks; merge the raw dumps",
+    Fail(ErrorCode::kUnsupported,
+         "a profile for the compiler needs the field {}, which an input lacks; merge the raw dumps",
          TraitsOf(field).name);
   }
   HashMap<StackIndex, std::uint64_t> ids;

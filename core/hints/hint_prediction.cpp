@@ -4,6 +4,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "core/base/advice.h"
 #include "core/base/hash.h"
 #include "core/base/parallel.h"
 #include "core/format/byte_cursor.h"
@@ -277,11 +278,12 @@ std::vector<std::string> DoubtsAboutCalls(const Names* names, bool knows_calls) 
   if (!knows_calls) {
     return {
         "the refusals not_new and indirect cannot be known without the profiled program's x86-64 code, so what they "
-        "would refuse counts as possible; give that program with --binary"};
+        "would refuse counts as possible" +
+        Advice(NextStep::kGiveProgram)};
   }
   if (names->fit().verdict < Verdict::kStale) return {};
-  return {fmt::format("the symbols do not fit the profile ({}), so not_new and indirect may be wrong; see /symbols",
-                      NameOf(names->fit().verdict))};
+  return {fmt::format("the symbols do not fit the profile ({}), so not_new and indirect may be wrong{}",
+                      NameOf(names->fit().verdict), Advice(NextStep::kSeeSymbols))};
 }
 
 }  // namespace

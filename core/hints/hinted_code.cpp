@@ -7,6 +7,7 @@
 #include <bit>
 #include <iterator>
 
+#include "core/base/advice.h"
 #include "core/base/vectors.h"
 #include "core/binary/code_unit.h"
 #include "core/binary/line_table.h"
@@ -96,9 +97,8 @@ class HintedCode::Reader {
   std::vector<ElfSymbol> CheckedSymbols() {
     const ElfFile& binary = debug_info_.binary();
     if (binary.header().e_machine != EM_X86_64) {
-      Fail(ErrorCode::kUnsupported,
-           "{} is for another processor, and only x86-64 code can be read; --compiler-report works for any",
-           binary.path());
+      Fail(ErrorCode::kUnsupported, "{} is for another processor, and only x86-64 code can be read{}", binary.path(),
+           Advice(NextStep::kGiveCompilerReport));
     }
     if (debug_info_.unit_count() == 0) Fail(ErrorCode::kUnsupported, "{}", debug_info_.Notes().front());
     std::vector<ElfSymbol> symbols = debug_info_.FunctionSymbols();
@@ -106,10 +106,8 @@ class HintedCode::Reader {
       Fail(ErrorCode::kUnsupported, "{} has no symbol table; give the program as it was linked", binary.path());
     }
     if (std::ranges::count(symbols, "__memprof_init", &ElfSymbol::name) != 0) {
-      Fail(ErrorCode::kUnsupported,
-           "{} is built with -fmemory-profile, for recording; give it as --binary, and as --optimized the build with "
-           "-fmemory-profile-use",
-           binary.path());
+      Fail(ErrorCode::kUnsupported, "{} is built with -fmemory-profile, for recording{}", binary.path(),
+           Advice(NextStep::kGiveOptimizedBuild));
     }
     for (const ElfSymbol& symbol : symbols) {
       if (IsClone(symbol)) clones_[symbol.address] = OriginalOf(symbol.name);

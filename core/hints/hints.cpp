@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/base/advice.h"
 #include "core/query/selection.h"
 
 namespace memprofd {
@@ -186,10 +187,8 @@ class HintCounter {
                             "-Wl,-mllvm,-optimize-hot-cold-new, or it is built at -O0"
                           : "it is probably compiled without -fmemory-profile-use or at -O0, or its link lacks "
                             "-Wl,-mllvm,-supports-hot-cold-new or -Wl,-mllvm,-optimize-hot-cold-new";
-    warnings.push_back(fmt::format(
-        "the optimised binary passes no hint at all; {}; 'memprofd flags compile' and 'memprofd flags link' print the "
-        "flags",
-        cause));
+    warnings.push_back(
+        fmt::format("the optimised binary passes no hint at all; {}{}", cause, Advice(NextStep::kPrintBuildFlags)));
   }
 
   void WarnOfReport(const ReportedHints& report, bool needs_clones, std::vector<std::string>& warnings) const {
@@ -204,9 +203,8 @@ class HintCounter {
           "the log does not say what was hinted; that takes clang 20 or later, and -mllvm "
           "-memprof-report-hinted-sizes");
     } else if (!report.has_link_verdicts && needs_clones) {
-      warnings.emplace_back(
-          "the log has no message of the link, so reported_size lacks what cloning adds; link with the flags of "
-          "'memprofd flags link', and keep its standard error too");
+      warnings.emplace_back("the log has no message of the link, so reported_size lacks what cloning adds" +
+                            Advice(NextStep::kKeepLinkLog));
     }
     std::uint64_t reclassed = 0;
     for (ContextIndex context{}; context < report.contexts.size(); ++context) {
@@ -217,8 +215,8 @@ class HintCounter {
     if (reclassed > 0) {
       warnings.push_back(
           fmt::format("the compiler gave {} contexts another class than they have here, so the build had other "
-                      "thresholds; ask with those, or build with the profile of 'memprofd merge --for-compiler'",
-                      reclassed));
+                      "thresholds{}",
+                      reclassed, Advice(NextStep::kMatchThresholds)));
     }
   }
 

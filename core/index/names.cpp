@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <unordered_map>
 
+#include "core/base/advice.h"
 #include "core/base/hash.h"
 #include "core/base/vectors.h"
 #include "core/source/source_map.h"
@@ -98,8 +99,7 @@ FileIndex Names::FindFile(std::string_view path) const {
     if (score == best_score) best.emplace(known, at->second);
   }
   if (best.empty()) {
-    Fail(ErrorCode::kNotFound, "no frame of the profile is in a file like '{}'; /top?by=file&scope=total lists them",
-         path);
+    Fail(ErrorCode::kNotFound, "no frame of the profile is in a file like '{}'{}", path, Advice(NextStep::kListFiles));
   }
   if (best.size() == 1) return best.begin()->second;
   std::vector<Candidate> candidates;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/base/advice.h"
 #include "core/base/error.h"
 
 namespace memprofd {
@@ -28,9 +29,8 @@ MetricSet::MetricSet(const Schema& schema) : has_classes_(schema.CanClassify()),
 
 void MetricSet::Require(Metric metric, std::string_view profile) const {
   if (const std::optional<Field> field = missing_fields_[static_cast<std::size_t>(metric)]) {
-    Fail(ErrorCode::kBadRequest,
-         "measuring by {} needs the field {}, which profile '{}' lacks; /summary lists those that it has",
-         NameOf(metric), TraitsOf(*field).name, profile);
+    Fail(ErrorCode::kBadRequest, "measuring by {} needs the field {}, which profile '{}' lacks{}", NameOf(metric),
+         TraitsOf(*field).name, profile, Advice(NextStep::kListFields));
   }
 }
 

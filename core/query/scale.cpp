@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/base/advice.h"
 #include "core/base/error.h"
 
 namespace memprofd {
@@ -9,8 +10,7 @@ namespace memprofd {
 Scale Scale::Between(const Totals& base, const Totals& current, Metric metric) {
   if (base[metric] == current[metric]) return {};
   if (base[metric] == 0) {
-    Fail(ErrorCode::kBadRequest, "the base has no {} to scale up; leave out normalize, or give base_scale",
-         NameOf(metric));
+    Fail(ErrorCode::kBadRequest, "the base has no {} to scale up{}", NameOf(metric), Advice(NextStep::kScaleByFactor));
   }
   return Scale(static_cast<long double>(current[metric]) / static_cast<long double>(base[metric]));
 }

@@ -9,6 +9,7 @@
 #include <map>
 #include <vector>
 
+#include "core/base/advice.h"
 #include "core/base/error.h"
 #include "core/file/descriptor.h"
 #include "core/file/file_stamp.h"
@@ -93,13 +94,11 @@ SymbolTable WithSourceChecksums(const SymbolTable& symbols, std::span<const std:
 SourceText ReadSourceText(const std::string& path, std::span<const std::string> roots,
                           const std::optional<Md5>& compiled, std::span<const FunctionSymbol* const> functions) {
   if (roots.empty()) {
-    return {.unavailable = "no source_root is set; start memprofd with --source-root and the folder of the sources"};
+    return {.unavailable = "no source_root is set" + Advice(NextStep::kSetSourceRoot)};
   }
   const Descriptor place = path.find('\0') == std::string::npos ? FindUnderRoots(path, roots) : Descriptor();
   if (!place.is_open()) {
-    return {.unavailable = fmt::format("no source_root holds {}; add its folder with --source-root, or use "
-                                       "--source-map if the program was built elsewhere",
-                                       path)};
+    return {.unavailable = fmt::format("no source_root holds {}{}", path, Advice(NextStep::kAddSourceRoot))};
   }
   try {
     SourceText found{ReadSourceFile(place, path)};

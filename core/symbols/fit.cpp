@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/advice.h"
 #include "core/base/vectors.h"
 #include "core/symbols/allocator.h"
 
@@ -142,10 +143,8 @@ std::string Describe(const Fit& fit, const SymbolTable& symbols) {
   std::string text =
       fmt::format("fit is {}: {} of {} functions resolved", NameOf(fit.verdict), fit.resolved, fit.functions);
   if (fit.verdict == Verdict::kMismatch) return text + "; this is probably not the program that was profiled";
-  if (fit.verdict == Verdict::kPartial && fit.is_excused) {
-    return text + "; the program is stripped or a library is missing, so add the debug file or library with --binary";
-  }
-  if (fit.verdict == Verdict::kPartial) return text + "; /symbols lists the others";
+  if (fit.verdict == Verdict::kPartial && fit.is_excused) return text + Advice(NextStep::kAddMissingBinary);
+  if (fit.verdict == Verdict::kPartial) return text + Advice(NextStep::kListUnresolved);
   if (fit.verdict == Verdict::kOk) return text;
   return fmt::format("{}, but lines have moved in {}; use the build that was profiled, or record again", text,
                      DescribeDrifted(fit, symbols));

@@ -5,6 +5,7 @@
 #include <optional>
 #include <tuple>
 
+#include "core/base/advice.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/symbols/cxx_name.h"
@@ -110,9 +111,9 @@ Guid FindFunction(const SymbolTable& symbols, std::string_view name) {
   }
   const Functions similar = namesakes.empty() ? SimilarFunctions(symbols, asked.short_name) : namesakes;
   const std::string advice = similar.empty()
-                                 ? "search with /records?q="
-                                 : fmt::format("did you mean '{}'?", similar[0]->name.substr(0, kMaxQuotedChars));
-  throw Error(ErrorCode::kNotFound, fmt::format("no function in this profile is named '{}'; {}", quoted, advice),
+                                 ? Advice(NextStep::kSearchFunctions)
+                                 : fmt::format("; did you mean '{}'?", similar[0]->name.substr(0, kMaxQuotedChars));
+  throw Error(ErrorCode::kNotFound, fmt::format("no function in this profile is named '{}'{}", quoted, advice),
               CandidatesOf(similar, kMaxSuggestions));
 }
 

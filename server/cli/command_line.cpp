@@ -13,6 +13,7 @@
 #include "config/values.h"
 #include "core/base/error.h"
 #include "proto-json/openapi.h"
+#include "server/cli/advice_wording.h"
 #include "server/cli/command_word.h"
 #include "server/cli/commands.h"
 #include "server/cli/logging.h"
@@ -364,6 +365,7 @@ int ReportFailure(std::string_view message, int status) {
 }  // namespace
 
 int RunCommandLine(std::vector<std::string> arguments) {
+  SetAdviceWording(WordsFor);
   try {
     CommandLine line;
     AddServe(line);
