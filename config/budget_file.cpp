@@ -30,14 +30,15 @@ AllowedGrowth ParseGrowth(std::string_view text, Metric metric) {
        TraitsOf(metric).unit == Unit::kCount ? "1000" : R"("1MiB")");
 }
 
-void Select(Budget& budget, std::string_view selector, const std::string& subject) {
-  if (!budget.selector.empty()) {
-    Fail(ErrorCode::kBadRequest, "this budget already has {}; give one of function, file and focus", budget.selector);
+void Select(Budget& budget, Budget::Selector selector, const std::string& subject) {
+  if (budget.selector != Budget::kWhole) {
+    Fail(ErrorCode::kBadRequest, "this budget already has {}; give one of function, file and focus",
+         NameOf(budget.selector));
   }
   if (Trimmed(subject).empty()) Fail(ErrorCode::kBadRequest, "it is empty; leave it out for the whole profile");
   budget.selector = selector;
   // A space can be part of a pattern.
-  budget.subject = selector == "focus" ? subject : Trimmed(subject);
+  budget.subject = selector == Budget::kFocus ? subject : Trimmed(subject);
 }
 
 struct BudgetKey {
@@ -48,13 +49,13 @@ struct BudgetKey {
 // They are applied in this order, as a limit's unit follows from the metric.
 constexpr std::array<BudgetKey, 8> kBudgetKeys{{
     {"name", [](Budget& budget, const std::string& value) { budget.name = Trimmed(value); }},
-    {"function", [](Budget& budget, const std::string& value) { Select(budget, "function", value); }},
-    {"file", [](Budget& budget, const std::string& value) { Select(budget, "file", value); }},
-    {"focus", [](Budget& budget, const std::string& value) { Select(budget, "focus", value); }},
+    {"function", [](Budget& budget, const std::string& value) { Select(budget, Budget::kFunction, value); }},
+    {"file", [](Budget& budget, const std::string& value) { Select(budget, Budget::kFile, value); }},
+    {"focus", [](Budget& budget, const std::string& value) { Select(budget, Budget::kFocus, value); }},
     {"scope",
      [](Budget& budget, const std::string& value) {
        budget.is_self = ParseChoice(value, std::array<std::string_view, 2>{"total", "self"}) == 1;
-       if (budget.is_self && budget.selector != "function" && budget.selector != "file") {
+       if (budget.is_self && budget.selector != Budget::kFunction && budget.selector != Budget::kFile) {
          Fail(ErrorCode::kBadRequest, "'self' needs a function or a file");
        }
      }},

@@ -101,6 +101,13 @@ std::chrono::milliseconds ParseDuration(std::string_view text) {
   return std::chrono::milliseconds(std::llround(*milliseconds));
 }
 
+double ParseSeconds(std::string_view text) {
+  if (const auto seconds = Quantity(text, kNoUnit)) return *seconds;  // Milliseconds and back would round it.
+  const auto milliseconds = Quantity(text, kMillisecondUnits);
+  if (!milliseconds) Refuse(text, "a time such as 200, 1.5s or 250ms");
+  return *milliseconds / 1000;
+}
+
 std::uint32_t ParseCount(std::string_view text, std::uint32_t min, std::uint32_t max) {
   const auto count = Quantity(text, kNoUnit);
   if (!count || *count != std::floor(*count) || *count < min || *count > max) {

@@ -18,6 +18,8 @@ std::uint64_t ParseSize(std::string_view text);
 std::uint64_t ParseAmount(std::string_view text, Unit unit);
 // A number with ms, s, m or h; seconds without a unit. From 1 ms to a day.
 std::chrono::milliseconds ParseDuration(std::string_view text);
+// The same forms, in seconds, from 0 up.
+double ParseSeconds(std::string_view text);
 std::uint32_t ParseCount(std::string_view text, std::uint32_t min, std::uint32_t max);
 // Finite and not negative.
 double ParseNumber(std::string_view text);

@@ -23,6 +23,8 @@ struct Envelope {
   PageRange range;
   std::function<std::string(std::uint64_t offset)> link_to_page;
   std::vector<std::string> warnings;
+
+  const FunctionSymbol* SymbolOf(Guid guid) const { return symbols != nullptr ? symbols->Find(guid) : nullptr; }
 };
 
 // With null for the metrics that the profile lacks.
@@ -54,9 +56,7 @@ class AnswerWriter : public JsonWriter {
   void FunctionMembers(Guid guid);
   void PlaceMembers(const Place& place, GroupBy by) { PlaceMembers(place, by, SymbolOf(place.guid)); }
   void PlaceMembers(const Place& place, GroupBy by, const FunctionSymbol* symbol);
-  const FunctionSymbol* SymbolOf(Guid guid) const {
-    return envelope_.symbols != nullptr ? envelope_.symbols->Find(guid) : nullptr;
-  }
+  const FunctionSymbol* SymbolOf(Guid guid) const { return envelope_.SymbolOf(guid); }
 
   // `next`, after `shown` of `count` rows from the envelope's offset on.
   void NextMember(std::uint64_t shown, std::uint64_t count);

@@ -15,6 +15,8 @@ std::string DoubtAbout(const std::optional<Held>& held) {
                      HumanAmount(held->low, Unit::kByteSeconds), HumanAmount(held->high, Unit::kByteSeconds));
 }
 
+}  // namespace
+
 std::string SummaryOf(const Finding& finding, const Totals& whole, const Thresholds& thresholds) {
   const std::uint64_t value = finding.evidence[finding.metric];
   const std::string amount = HumanAmount(value, TraitsOf(finding.metric).unit);
@@ -57,24 +59,22 @@ std::string AdviceFor(const Finding& finding) {
   return {};
 }
 
-// An expression for `hide` that matches these functions by their short names, and so their overloads too.
-std::string PatternOf(std::span<const Guid> functions, const AnswerWriter& json) {
+std::string SuggestedHide(const Findings& findings, const Envelope& envelope) {
+  if (findings.wrappers.empty()) return {};
   std::vector<std::string> choices;
-  for (const Guid guid : functions) {
-    const FunctionSymbol* symbol = json.SymbolOf(guid);
+  for (const Guid guid : findings.wrappers) {
+    const FunctionSymbol* symbol = envelope.SymbolOf(guid);
     const std::string choice = symbol != nullptr ? FunctionPattern::Quoted(symbol->short_name) : Hex(guid);
     if (std::ranges::count(choices, choice) == 0) choices.push_back(choice);
   }
   return fmt::format("^({})$", fmt::join(choices, "|"));
 }
 
-}  // namespace
-
 std::string FindingsJson(const Envelope& envelope, const Thresholds& thresholds, const Findings& findings,
                          const std::function<std::string(const Finding&)>& link_to_contexts) {
   AnswerWriter json(envelope);
   json.BeginAnswer().TotalsMember("totals", findings.totals);
-  const std::string hide = findings.wrappers.empty() ? "" : PatternOf(findings.wrappers, json);
+  const std::string hide = SuggestedHide(findings, envelope);
   json.Text("suggested_hide", hide).Key("unavailable").BeginArray();
   for (const FindingKind kind : findings.unavailable) json.Value(NameOf(kind));
   json.EndArray();

@@ -8,6 +8,12 @@
 
 namespace memprofd {
 
+// A finding in words, which the tables show too.
+std::string SummaryOf(const Finding& finding, const Totals& whole, const Thresholds& thresholds);
+std::string AdviceFor(const Finding& finding);
+// An expression for `hide` that matches the wrappers by their short names, and so their overloads too. Empty for none.
+std::string SuggestedHide(const Findings& findings, const Envelope& envelope);
+
 // `link_to_contexts` gives the target that lists a finding's evidence.
 std::string FindingsJson(const Envelope& envelope, const Thresholds& thresholds, const Findings& findings,
                          const std::function<std::string(const Finding&)>& link_to_contexts);

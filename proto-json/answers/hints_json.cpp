@@ -1,46 +1,11 @@
 #include "proto-json/answers/hints_json.h"
 
+#include "proto-json/answers/hint_wording.h"
+
 namespace memprofd {
 namespace {
 
-constexpr auto kRemedies = std::to_array<std::string_view>({
-    // The verdicts.
-    "Build with the flags of 'memprofd flags compile' and 'memprofd flags link'. It needs no LTO.",
-    "Build with the flags of 'memprofd flags compile' and 'memprofd flags link', and with LTO, which clones the "
-    "callers.",
-    "A virtual or indirect call lies between the allocation and the caller that makes it cold. Give the compiler the "
-    "profile of 'memprofd merge --for-compiler', which names the callees. That does not help where a library calls "
-    "back.",
-    "The optimiser merged two calls of the profiled program into one without a line. Record again with -mllvm "
-    "-simplifycfg-sink-common=false.",
-    "It differs from a warm context only in the number of rounds of a recursion. Give the cold case a call of its own.",
-    "Its stack is the start of a warm one, so it was probably cut short. Record again with "
-    "MEMPROF_OPTIONS=malloc_context_size=255.",
-    "Only a call of the global operator new takes a hint: not malloc, nor an allocation inside a shared library. "
-    "Allocate with new, or build the library with the program; -std=c++20 does that for std::string.",
-    "A warm observation of the same stack is at least as large, and the compiler goes by the largest. Give the cold "
-    "case a call of its own.",
-    // The losses of a build.
-    "The compiler did not find the call. Build from the profiled sources, and record at the level of optimisation "
-    "and with the flags of that build.",
-    "The binary passes no hint at all. Build with the flags of 'memprofd flags compile' and 'memprofd flags link'.",
-    "The call is a plain operator new. LLVM never rewrites one that may throw past a destructor: record and build "
-    "with -fnew-infallible, at the cost that new must never throw, or with -fno-exceptions. An explicit call of "
-    "::operator new needs -mllvm -optimize-nobuiltin-hot-cold-new-new. Without --compiler-report, unmatched calls "
-    "count here too, and without the profiled program's symbols so do those of malloc.",
-    "Local functions of several files share a name on its stack. Record and build with "
-    "-funique-internal-linkage-names.",
-    "The link did not set it apart from warm contexts. Link with LTO and the flags of 'memprofd flags link', and keep "
-    "-optimize-hot-cold-new out of the compile steps. Recursion, an indirect call of another file's local function, "
-    "and inlining into a caller that may unwind defeat it even so; -fno-exceptions ends the last.",
-    "Its stack cannot be followed to one call in the binary, so it may or may not be hinted. Give --optimized every "
-    "library on it, built from the profiled sources.",
-});
-static_assert(kRemedies.size() == static_cast<std::size_t>(HintOutcome::kNotCold));
-
-std::string_view RemedyFor(std::optional<HintOutcome> outcome) {
-  return outcome ? kRemedies[static_cast<std::size_t>(*outcome)] : "";
-}
+std::string_view RemedyFor(std::optional<HintOutcome> outcome) { return outcome ? WordingOf(*outcome).remedy : ""; }
 std::string_view NameOrNothing(std::optional<HintOutcome> outcome) { return outcome ? NameOf(*outcome) : ""; }
 
 void WriteFunnel(JsonWriter& json, const BuildOutcome& build, const HintFunnel& funnel) {
@@ -54,7 +19,7 @@ void WriteFunnel(JsonWriter& json, const BuildOutcome& build, const HintFunnel& 
     json.Member("hinted_size", funnel.hinted_size).Member("wrongly_cold_size", funnel.wrongly_cold_size);
 }
 
-// Those that have contexts, and all up to `last_always`. `write(fate)` adds members.
+// Those that have contexts, and all up to `last_always`. `write(outcome)` adds members.
 template <typename Write>
 void WriteOutcomes(JsonWriter& json, std::string_view key, const OutcomeTotals& totals,
                    std::optional<HintOutcome> last_always, Write write) {

@@ -7,6 +7,11 @@
 
 namespace memprofd {
 
+std::string_view NameOf(TextFit fit) {
+  constexpr std::array<std::string_view, 3> kNames = {"same", "changed", "unknown"};
+  return kNames[static_cast<std::size_t>(fit)];
+}
+
 std::string SourceJson(const Envelope& envelope, std::string_view file, const SourceReport& report,
                        const SourceText* text) {
   AnswerWriter json(envelope);
@@ -25,8 +30,7 @@ std::string SourceJson(const Envelope& envelope, std::string_view file, const So
   });
   json.NextMember(envelope.range.limit, std::max(report.lines.size(), report.functions.size()));
   if (text != nullptr) {
-    constexpr std::array<std::string_view, 3> kFitNames = {"same", "changed", "unknown"};
-    json.Member("text_fit", kFitNames[static_cast<std::size_t>(text->fit)]);
+    json.Member("text_fit", NameOf(text->fit));
     json.Text("text_unavailable", text->unavailable).Member("text", text->text);
   }
   return json.EndObject().Finish();

@@ -9,6 +9,8 @@
 
 namespace memprofd {
 
+std::string_view NameOf(TextFit fit);
+
 // `text` is null unless it was asked for.
 std::string SourceJson(const Envelope& envelope, std::string_view file, const SourceReport& report,
                        const SourceText* text = nullptr);

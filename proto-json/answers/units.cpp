@@ -35,6 +35,19 @@ std::string HumanShare(std::uint64_t part, std::uint64_t whole) {
   return percent <= 0.5 ? "<1%" : fmt::format("{:.0f}%", std::min(percent, 99.0));
 }
 
+std::string Clipped(std::string text, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return text;
+  const auto continues_character = [](unsigned char byte) { return (byte & 0xC0) == 0x80; };
+  while (max_bytes > 0 && continues_character(text[max_bytes])) --max_bytes;
+  return text.substr(0, max_bytes) + "…";
+}
+
+std::string CodeSpan(std::string_view text) {
+  std::string fence = "`";  // Longer than any run of backticks in the text.
+  while (text.find(fence) != std::string_view::npos) fence += '`';
+  return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 || text.empty() ? " " : "", text);
+}
+
 std::string IsoTime(std::int64_t unix_time_ns) {
   return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(unix_time_ns / 1'000'000'000)));
 }

@@ -7,7 +7,7 @@
 
 #include "core/model/metric.h"
 
-// Figures as people read them.
+// Figures and names as people read them.
 namespace memprofd {
 
 // "812 B", "12.4 MiB".
@@ -20,6 +20,10 @@ std::string HumanAmount(std::uint64_t value, Unit unit);
 std::string Counted(std::uint64_t count, std::string_view noun);
 // "80%". It is "0%" or "100%" only when that is exact.
 std::string HumanShare(std::uint64_t part, std::uint64_t whole);
+// At most so many bytes of the text, cut between characters, and then "…".
+std::string Clipped(std::string text, std::size_t max_bytes);
+// A Markdown code span, in which nothing is markup, a link or a mention. The text has no line break.
+std::string CodeSpan(std::string_view text);
 // "2026-12-01T03:00:00Z".
 std::string IsoTime(std::int64_t unix_time_ns);
 // "2026-12-01T03:00:00.250Z".

@@ -8,7 +8,7 @@
 namespace memprofd {
 namespace {
 
-// Nothing if the text is a name.
+// Gives nullopt if the text is a name.
 std::optional<std::uint64_t> ParseHash(std::string_view text, std::string_view what) {
   const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
   const auto is_hex_digit = [](unsigned char c) { return std::isxdigit(c) != 0; };
@@ -109,7 +109,7 @@ Thresholds ParseThresholds(const Target& target, Thresholds defaults) {
   return thresholds;
 }
 
-Filter ParseFilter(const Target& target, std::span<const FunctionPattern> lasting_hide) {
+Filter ParseFilter(const Target& target, std::span<const FunctionPattern> configured_hide) {
   Filter filter{
       .type = ParseNamed(target, "type", AllocType::kCold, AllocType::kNotCold, AllocType::kHot, AllocType::kMixed),
       .focus = ParseFoci(target),
@@ -118,7 +118,7 @@ Filter ParseFilter(const Target& target, std::span<const FunctionPattern> lastin
       .lifetime_s = ParseBounds(target, "lifetime"),
       .size = ParseBounds(target, "size"),
       .density = ParseBounds(target, "density")};
-  if (!filter.show_system) filter.hide.assign(lasting_hide.begin(), lasting_hide.end());
+  if (!filter.show_system) filter.hide.assign(configured_hide.begin(), configured_hide.end());
   constexpr std::size_t kMaxHidden = 16;
   for (FunctionPattern& own : ParsePatterns(target, "hide", kMaxHidden)) filter.hide.push_back(std::move(own));
   return filter;

@@ -29,8 +29,8 @@ ContextId ParseContextId(std::string_view text);
 
 PageRange ParsePageRange(const Target& target, std::uint64_t default_limit = kDefaultPageLimit);
 Thresholds ParseThresholds(const Target& target, Thresholds defaults);
-// The request's `hide` adds to the lasting one, and `system=show` lifts that.
-Filter ParseFilter(const Target& target, std::span<const FunctionPattern> lasting_hide = {});
+// The request's `hide` adds to that of the settings, which `system=show` turns off.
+Filter ParseFilter(const Target& target, std::span<const FunctionPattern> configured_hide = {});
 std::optional<Scope> ParseScope(const Target& target);
 std::optional<Metric> ParseMetric(const Target& target, std::string_view parameter);
 Ranking ParseRanking(const Target& target);

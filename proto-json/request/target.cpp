@@ -61,11 +61,16 @@ Target::Target(std::string_view text) {
   }
 }
 
-void Target::RequireOnly(std::string_view accepted) const {
-  if (parameters_.empty()) return;
-  const std::vector<std::string_view> names = SplitWords(accepted, ' ');
+Target::Target(std::string path, const std::map<std::string, std::string>& parameters)
+    : path_(std::move(path)), parameters_(parameters.begin(), parameters.end()) {
+  std::erase_if(parameters_, [](const auto& parameter) { return parameter.second.empty(); });
+}
+
+void Target::RequireOnly(std::span<const Parameter> accepted) const {
   for (const auto& [name, value] : parameters_) {
-    if (std::ranges::count(names, name) != 0) continue;
+    if (std::ranges::count(accepted, name, &Parameter::name) != 0) continue;
+    std::vector<std::string_view> names(accepted.size());
+    std::ranges::transform(accepted, names.begin(), &Parameter::name);
     Fail(ErrorCode::kBadRequest, "unknown parameter '{}'; this route takes {}", name,
          names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
   }

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,17 +12,34 @@
 
 namespace memprofd {
 
+// One that a route takes. Its kind says how a command takes it as a flag.
+struct Parameter {
+  enum Kind {
+    kPlain,
+    kSwitch,
+    kPatterns,  // One expression to a line, so the flag may be repeated.
+    kMetric,
+    kBytes,
+    kSeconds,
+    kHttpOnly,  // No flag.
+  };
+
+  std::string_view name;
+  Kind kind = kPlain;
+};
+
 // A request's path and parameters. Characters that a URL should have escaped are taken as they are, since people
 // type C++ names and regular expressions into curl. Every failure is kBadRequest and says what is accepted.
 class Target {
  public:
   explicit Target(std::string_view text);
+  // For a command, whose flags are the parameters. Those with an empty value are left out.
+  Target(std::string path, const std::map<std::string, std::string>& parameters);
 
   // Percent-decoded.
   const std::string& path() const { return path_; }
 
-  // `accepted` is a list of names with spaces between.
-  void RequireOnly(std::string_view accepted) const;
+  void RequireOnly(std::span<const Parameter> accepted) const;
 
   std::optional<std::string_view> Text(std::string_view name) const;
   // Not empty either.

@@ -3,20 +3,21 @@
 #include <algorithm>
 
 #include "core/file/read_intact.h"
+#include "proto-json/answers/indented_json.h"
 #include "server/catalog/series.h"
 
 namespace memprofd {
 namespace {
 
 // Requests of one kind that may be under way with max_queued at 0.
-constexpr std::size_t kPlacesPerKind = 16;
+constexpr std::size_t kMinRequestsPerKind = 16;
 // A socket takes a body of this size at once, so it never waits in our memory for a slow reader.
 constexpr std::size_t kUnchargedBodyBytes = 64 << 10;
 
 bool IsCached(const Route& route) { return route.kind == Route::kLookup || route.kind == Route::kScan; }
 
 const std::string& KeyOf(const http::Request& request) {
-  thread_local std::string key;  // Spares a hit an allocation.
+  thread_local std::string key;  // Reused, so that a cache hit allocates nothing.
   return key.assign(request.accepts_gzip ? "gzip " : "plain ").append(request.target);
 }
 
@@ -27,13 +28,21 @@ Error NoSuchRoute(std::string_view target) {
           fmt::format("there is no route {}; the routes are {}", target.substr(0, target.find('?')), patterns)};
 }
 
+// The answer of the route, if the profiles stayed intact meanwhile.
+Answer AnswerOf(const Route& route, Call& call) {
+  const bool is_pretty = !route.ignores_parameters && call.target().Flag("pretty");
+  Answer answer = ReadIntact(call, [&] { return route.answer(call); });
+  if (is_pretty) answer.body = IndentedJson(answer.body);
+  return answer;
+}
+
 http::Response ResponseOf(const Route& route, Answer answer, bool may_gzip) {
   return {.route = route.pattern,
           .content = http::MakeContent(answer.type, std::move(answer.body), may_gzip),
           .headers = std::move(answer.headers)};
 }
 
-// The format of an export has no place for them.
+// An export's format has no place for warnings, so they go into headers.
 http::Headers WarningHeaders(const Call& call) {
   http::Headers headers;
   if (call.used().empty()) return headers;
@@ -65,7 +74,8 @@ http::Response Api::Handle(const http::Request& request, const std::stop_token& 
   const Route* route = MatchRoute(request.target);
   if (route == nullptr) return http::ProblemResponse(NoSuchRoute(request.target));
   try {
-    if (const auto named = route->Takes("base") ? WithPreviousNamed(*route, request.target) : std::nullopt) {
+    if (const auto named =
+            route->Find("base") != nullptr ? WithPreviousNamed(*route, Target(request.target)) : std::nullopt) {
       http::Request again = request;
       again.target = *named;
       std::optional<http::Response> response = HandleAtOnce(again);
@@ -87,11 +97,16 @@ http::Response Api::Ask(std::string_view target, const std::stop_token& stop) {
   return response ? std::move(*response) : Handle({target}, stop);
 }
 
+Call Api::Begin(const Target& target) {
+  const Route& route = *MatchRoute(target.path());
+  const std::optional<std::string> named = WithPreviousNamed(route, target);
+  return {services_, route, named ? Target(*named) : target, {}};
+}
+
 // What `base=previous` means changes with files that the answer does not come from, so it is never a cache's key.
-std::optional<std::string> Api::WithPreviousNamed(const Route& route, std::string_view target) {
-  const Target asked(target);
+std::optional<std::string> Api::WithPreviousNamed(const Route& route, const Target& asked) {
   if (asked.Text("base") != "previous" || services_.catalog.Has("previous")) return std::nullopt;
-  const auto place = TakePlace(route.kind);
+  const auto admission = Admit(route.kind);
   const std::shared_ptr<const Slot> slot = services_.catalog.Require(asked.Text("profile").value_or(""));
   return asked.With({{"profile", slot->source().name}, {"base", PreviousProfile(services_.catalog, slot->source())}});
 }
@@ -103,26 +118,26 @@ bool Api::AreCurrent(const Origins& origins) const {
   });
 }
 
-// The place is free again when the result ends.
-std::shared_ptr<const void> Api::TakePlace(Route::Kind kind) {
+// Counts a request as under way until the result is destroyed.
+std::shared_ptr<const void> Api::Admit(Route::Kind kind) {
   std::atomic<std::size_t>& count = under_way_[kind];
   const std::size_t others = count++;
-  std::shared_ptr<const void> place(&count, [](std::atomic<std::size_t>* taken) { --*taken; });
-  if (others >= kPlacesPerKind + services_.settings.max_queued) {
+  std::shared_ptr<const void> admission(&count, [](std::atomic<std::size_t>* taken) { --*taken; });
+  if (others >= kMinRequestsPerKind + services_.settings.max_queued) {
     Fail(ErrorCode::kUnavailable, "too many requests are waiting (the setting max_queued); try again shortly");
   }
-  return place;
+  return admission;
 }
 
 http::Response Api::AnswerAlone(const Route& route, const http::Request& request, const std::stop_token& stop) {
-  const auto call = std::make_shared<Call>(services_, route, request.target, stop);
-  const auto place = route.kind >= Route::kSeries ? TakePlace(route.kind) : nullptr;
-  Answer answer = ReadIntact(*call, [&] { return route.answer(*call); });
+  const auto call = std::make_shared<Call>(services_, route, Target(request.target), stop);
+  const auto admission = route.kind >= Route::kSeries ? Admit(route.kind) : nullptr;
+  Answer answer = AnswerOf(route, *call);
   if (!answer.stream) return ResponseOf(route, std::move(answer), request.accepts_gzip);
   return {.route = route.pattern,
           .content = std::make_shared<const http::Content>(http::Content{.type = answer.type}),
           .headers = WarningHeaders(*call),
-          .stream = [call, place, write = std::move(answer.stream)](const Sink& sink) {
+          .stream = [call, admission, write = std::move(answer.stream)](const Sink& sink) {
             ReadIntact(*call, [&] {
               write([&](std::string_view bytes) {
                 ThrowIfStopped(call->stop());
@@ -134,7 +149,7 @@ http::Response Api::AnswerAlone(const Route& route, const http::Request& request
 }
 
 http::Response Api::AnswerShared(const Route& route, const http::Request& request, const std::stop_token& stop) {
-  const auto place = TakePlace(route.kind);
+  const auto admission = Admit(route.kind);
   // A slow reader may still hold an answer from a profile that has since changed. The next key then takes over.
   for (std::string key = KeyOf(request);; key += ' ') {
     bool is_own = false;
@@ -153,10 +168,10 @@ http::Response Api::AnswerShared(const Route& route, const http::Request& reques
 // A failure is shared too, so that requests which wait for one another have one deadline. Only when the client has
 // left does it throw, and the next request that waits takes over.
 Api::Shared Api::Compute(const Route& route, const http::Request& request, const std::stop_token& stop) {
-  Call call(services_, route, request.target, stop);
+  Call call(services_, route, Target(request.target), stop);
   Shared made;
   try {
-    Answer answer = ReadIntact(call, [&] { return route.answer(call); });
+    Answer answer = AnswerOf(route, call);
     made.is_reusable = answer.is_reusable;
     made.response = ResponseOf(route, std::move(answer), request.accepts_gzip);
   } catch (...) {

@@ -13,7 +13,7 @@
 
 namespace memprofd {
 
-// Takes a request target to its route, and keeps the rendered answers. The daemon, `get` and `lsp` all enter here.
+// Takes a request target to its route, and keeps the rendered answers. The daemon and the commands enter here.
 // It has to outlive its responses.
 class Api : public http::Service {
  public:
@@ -29,6 +29,8 @@ class Api : public http::Service {
 
   // Both steps, on this thread.
   http::Response Ask(std::string_view target, const std::stop_token& stop = {});
+  // For a command, which asks core itself and wants no JSON. The path has to be a route's.
+  Call Begin(const Target& target);
 
  private:
   // The generations that an answer was made from, by the names that they were asked for by.
@@ -48,9 +50,9 @@ class Api : public http::Service {
     bool is_reusable = true;
   };
 
-  std::optional<std::string> WithPreviousNamed(const Route& route, std::string_view target);
+  std::optional<std::string> WithPreviousNamed(const Route& route, const Target& asked);
   bool AreCurrent(const Origins& origins) const;
-  std::shared_ptr<const void> TakePlace(Route::Kind kind);
+  std::shared_ptr<const void> Admit(Route::Kind kind);
   http::Response AnswerAlone(const Route& route, const http::Request& request, const std::stop_token& stop);
   http::Response AnswerShared(const Route& route, const http::Request& request, const std::stop_token& stop);
   Shared Compute(const Route& route, const http::Request& request, const std::stop_token& stop);

@@ -9,13 +9,13 @@
 
 namespace memprofd {
 
-Call::Call(const Services& services, const Route& route, std::string_view target, std::stop_token stop)
-    : services_(services), route_(route), target_(target), stop_(std::move(stop)) {
+Call::Call(const Services& services, const Route& route, Target target, std::stop_token stop)
+    : services_(services), route_(route), target_(std::move(target)), stop_(std::move(stop)) {
   argument_ = std::string_view(target_.path()).substr(std::min(route.pattern.find('{'), target_.path().size()));
-  if (route.parameters == kAnyParameters) return;
+  if (route.ignores_parameters) return;
   target_.RequireOnly(route.parameters);
   thresholds_ = ParseThresholds(target_, services.settings.thresholds());
-  if (route.Takes("hide")) filter_ = ParseFilter(target_, services.hide);
+  if (route.Find("hide") != nullptr) filter_ = ParseFilter(target_, services.hide);
 }
 
 Call::Call(const Call& whole, std::initializer_list<std::shared_ptr<const Generation>> generations, bool wants_names)
@@ -43,9 +43,9 @@ const Generation& Call::Use(std::string_view name, std::string_view revision_par
 
 const Generation& Call::Open() { return Use(target_.Text("profile").value_or(""), "revision"); }
 
-const Generation& Call::OpenBase() {
+const Generation& Call::OpenBase(std::string_view name) {
   Open();
-  return Use(target_.Text("base").value_or(""), "base_revision");
+  return Use(name, "base_revision");
 }
 
 void Call::RequireIntact() const {
@@ -88,7 +88,7 @@ Question Call::Ask(const Generation& generation, Scratch scratch) {
     }
     Reserve(bytes);
     has_asked_ = true;
-    if (services_.hooks.on_warning && !is_part_) std::ranges::for_each(Warnings(), services_.hooks.on_warning);
+    if (services_.hooks.on_warning && !is_part_) Warn(Warnings());
   }
   return {generation.profile(), NamesOf(generation), thresholds_, filter_, stop_};
 }
@@ -146,6 +146,10 @@ std::vector<std::string> Call::Warnings() const {
   return warnings;
 }
 
+void Call::Warn(const std::vector<std::string>& warnings) const {
+  if (services_.hooks.on_warning) std::ranges::for_each(warnings, services_.hooks.on_warning);
+}
+
 std::string Call::LinkToPage(std::uint64_t offset) const {
   const Generation& generation = *used_.front().generation;
   std::vector<std::pair<std::string, std::string>> pins = {
@@ -160,6 +164,19 @@ Guid Call::Resolve(const Generation& generation, const FunctionRef& function, bo
   Fail(ErrorCode::kNotFound,
        "profile '{}' has nothing under the linkage name '{}' ({}); demangled names need --binary or --symbols",
        generation.name(), function.name, Hex(function.guid));
+}
+
+Guid Call::RequireFunction(const Generation& generation, const FunctionRef& function) const {
+  const Profile& profile = generation.profile();
+  const auto is_known = [&](Guid guid) {
+    return profile.Functions(stop_).Find(guid) || profile.reader().FindRecord(guid);
+  };
+  const Guid guid = Resolve(generation, function, is_known(function.guid));
+  if (!is_known(guid)) {
+    Fail(ErrorCode::kNotFound, "no frame of profile '{}' is in function {}; /top?scope=total lists those that are",
+         generation.name(), Hex(guid));
+  }
+  return guid;
 }
 
 std::uint64_t PageBytesFor(std::uint64_t stored_bytes) {

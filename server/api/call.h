@@ -20,14 +20,14 @@ namespace memprofd {
 
 struct Route;
 
-// What the command around the routes knows or wants to hear. Each may be empty.
+// Callbacks of the command that runs the routes. Each may be empty.
 struct CommandHooks {
   std::function<std::uint64_t()> dropped_log_lines;
   // For each of an answer's `warnings`, also where its format has no place for them.
   std::function<void(const std::string&)> on_warning;
 };
 
-// What a route's answer may draw on, beyond the request.
+// What a route may use, beyond the request.
 struct Services {
   const Settings& settings;
   Catalog& catalog;
@@ -43,14 +43,14 @@ struct UsedProfile {
   std::shared_ptr<const Generation> generation;
 };
 
-// One request while it is answered. It takes each profile's generation once and keeps it.
+// One request or command while it is answered. It takes each profile's generation once and keeps it.
 class Call {
  public:
   // Estimates the memory that work on a profile takes while it runs.
   using Scratch = std::uint64_t (*)(const Profile&);
 
   // Throws kBadRequest for a parameter that the route does not take, and for bad thresholds or filters.
-  Call(const Services& services, const Route& route, std::string_view target, std::stop_token stop);
+  Call(const Services& services, const Route& route, Target target, std::stop_token stop);
   // A part of a request about many profiles, which has these open. Its warnings are its caller's to report.
   Call(const Call& whole, std::initializer_list<std::shared_ptr<const Generation>> generations, bool wants_names);
 
@@ -61,19 +61,19 @@ class Call {
   const Thresholds& thresholds() const { return thresholds_; }
   const std::stop_token& stop() const { return stop_; }
 
-  // Opens the request's profile, and holds it against the revision that a `next` link pinned.
+  // Opens the request's profile, and checks the revision that a `next` link pinned.
   const Generation& Open();
-  // The same for the profile in `base`, which has to be given.
-  const Generation& OpenBase();
+  // The same for the profile that it is compared with.
+  const Generation& OpenBase(std::string_view name);
 
   const std::vector<UsedProfile>& used() const { return used_; }
   // Throws kUnavailable if a file was rewritten, which voids what was read and any error that came of it.
   void RequireIntact() const;
 
-  // Waits its turn for these bytes of work_memory, which it keeps while it lives. Wait for names first: reading them
-  // draws on the same budget.
+  // Waits for these bytes of work_memory, and keeps them until the call ends. Wait for names first: reading them takes
+  // memory from the same budget.
   void Reserve(std::uint64_t bytes);
-  // From now on it holds only these bytes, of a finished answer.
+  // Shrinks the reservation to the size of the finished answer, and hands it over.
   MemoryBudget::Reservation TakeReservation(std::uint64_t bytes);
   // The first call waits for the names of the open profiles, and then reserves what asking all of them takes.
   Question Ask(const Generation& generation, Scratch scratch = PassScratchBytes);
@@ -90,9 +90,13 @@ class Call {
   const Names& RequireNames(const Generation& generation, std::string_view needed_for) const;
   Envelope EnvelopeOf(const Generation& generation, PageRange range = {}) const;
   std::vector<std::string> Warnings() const;
+  // Passes them to the hook `on_warning`.
+  void Warn(const std::vector<std::string>& warnings) const;
 
   // A name counts as a linkage name if its hash `is_known`, and is otherwise looked up in the symbols.
   Guid Resolve(const Generation& generation, const FunctionRef& function, bool is_known) const;
+  // Throws kNotFound unless a frame or a record of the profile has the function.
+  Guid RequireFunction(const Generation& generation, const FunctionRef& function) const;
 
  private:
   const Generation& Use(std::string_view name, std::string_view revision_parameter);

@@ -3,12 +3,13 @@
 #include "core/query/selection.h"
 #include "proto-json/answers/flame_json.h"
 #include "proto-json/answers/ranking_json.h"
+#include "server/api/results.h"
 #include "server/api/route.h"
 
 namespace memprofd {
 namespace {
 
-// Nothing stands for `normalize`.
+// `nullopt` means normalize=true.
 std::optional<Scale> ParseBaseScale(const Target& target) {
   const std::optional<double> factor = target.Number("base_scale");
   const bool is_normalized = target.Flag("normalize");
@@ -44,18 +45,23 @@ Scale PrepareComparison(Question& base, Question& current, std::optional<Scale> 
 
 }  // namespace
 
-Answer AnswerDiff(Call& call) {
-  call.target().Required("base", "previous, or with a name from /profiles");
+DiffResult AskDiff(Call& call) {
+  const std::string base_name = call.target().Required("base", "previous, or with a name from /profiles");
   const std::optional<Scale> asked_scale = ParseBaseScale(call.target());
   const Ranking ranking = ParseRanking(call.target());
   const PageRange range = ParsePageRange(call.target());
   const Generation& generation = call.Open();
-  const Generation& base = call.OpenBase();
+  const Generation& base = call.OpenBase(base_name);
   Question after = call.AskRanked(generation, ranking);
   Question before = call.AskRanked(base, ranking);
   const Scale scale = PrepareComparison(before, after, asked_scale, ranking.metric);
-  return {DiffJson(call.EnvelopeOf(generation, range), call.EnvelopeOf(base), ranking,
-                   CompareProfiles(before, after, ranking, range, scale))};
+  return {call.EnvelopeOf(base), call.EnvelopeOf(generation, range), ranking,
+          CompareProfiles(before, after, ranking, range, scale)};
+}
+
+Answer AnswerDiff(Call& call) {
+  const auto [base, current, ranking, diff] = AskDiff(call);
+  return {DiffJson(current, base, ranking, diff)};
 }
 
 Answer AnswerFlame(Call& call) {
@@ -67,7 +73,8 @@ Answer AnswerFlame(Call& call) {
   const std::optional<Scale> asked_scale = ParseBaseScale(target);
   const Generation& generation = call.Open();
   RequireMetric(generation, options.metric);
-  const Generation* base = target.Text("base").value_or("").empty() ? nullptr : &call.OpenBase();
+  const std::string_view base_name = target.Text("base").value_or("");
+  const Generation* base = base_name.empty() ? nullptr : &call.OpenBase(base_name);
   Question question = call.Ask(generation, FlameScratchBytes);
   const Envelope envelope = call.EnvelopeOf(generation);
   options.zoom = ZoomPath(call);

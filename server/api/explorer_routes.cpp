@@ -18,20 +18,24 @@ std::string_view MediaTypeOf(std::string_view name) {
 }
 
 Answer AnswerEmbeddedFile(std::string_view name) {
-#include "embedded/explorer.inc"
-  const EmbeddedFile* file = std::ranges::find(kEmbeddedFiles, name, &EmbeddedFile::name);
-  if (file == std::end(kEmbeddedFiles)) {
-    Fail(ErrorCode::kNotFound, "the explorer has no file '{}'; its page is at /", name);
-  }
   // no-cache has the browser check the ETag, so that an upgrade never mixes old and new modules.
-  return {std::string(file->bytes),
-          MediaTypeOf(file->name),
+  return {std::string(ExplorerFile(name)),
+          MediaTypeOf(name),
           {{"Content-Security-Policy", kSecurityPolicy},
            {"Referrer-Policy", "no-referrer"},
            {"Cache-Control", "no-cache"}}};
 }
 
 }  // namespace
+
+std::string_view ExplorerFile(std::string_view name) {
+#include "embedded/explorer.inc"
+  const EmbeddedFile* file = std::ranges::find(kEmbeddedFiles, name, &EmbeddedFile::name);
+  if (file == std::end(kEmbeddedFiles)) {
+    Fail(ErrorCode::kNotFound, "the explorer has no file '{}'; its page is at /", name);
+  }
+  return file->bytes;
+}
 
 Answer AnswerExplorerPage(Call& /*call*/) { return AnswerEmbeddedFile("index.html"); }
 

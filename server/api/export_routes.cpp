@@ -31,17 +31,17 @@ void ExportMember(const Call& whole, const SeriesMember& member, std::shared_ptr
                   const Sink& sink) {
   std::optional<Call> call;
   std::optional<Question> question;
-  const std::optional<Error> problem = Attempt(whole, [&] {
+  const std::optional<Error> problem = ProfileErrorOf(whole, [&] {
     const std::shared_ptr<const Generation> generation = member.slot->Borrow(whole.stop());
     call.emplace(whole, std::initializer_list{generation}, /*wants_names=*/true);
     ReadIntact(*call, [&] { question.emplace(call->AskInSeries(*generation)); });
     last = generation;
   });
   if (problem) {
-    if (whole.services().hooks.on_warning) whole.services().hooks.on_warning(problem->what());
+    whole.Warn({problem->what()});
     return ExportProblemRow({member.name(), member.modified_ns()}, problem->what(), sink);
   }
-  if (const auto& on_warning = whole.services().hooks.on_warning) std::ranges::for_each(call->Warnings(), on_warning);
+  whole.Warn(call->Warnings());
   member.slot->Remember(*last);
   ReadIntact(*call, [&] {
     ExportContextRows(*question, {member.name(), last->stamp().modified_ns}, [&](std::string_view bytes) {

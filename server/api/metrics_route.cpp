@@ -42,8 +42,8 @@ void WriteTrafficMetrics(PrometheusWriter& out) {
 }
 
 void WriteCacheMetrics(PrometheusWriter& out, const CacheStats& cache) {
-  out.Counter("memprofd_cache_hits_total", "Probe-ups of records and answers that the cache had.").Sample(cache.hits);
-  out.Counter("memprofd_cache_misses_total", "Probe-ups that it did not have.").Sample(cache.misses);
+  out.Counter("memprofd_cache_hits_total", "Look-ups of records and answers that the cache had.").Sample(cache.hits);
+  out.Counter("memprofd_cache_misses_total", "Look-ups that it did not have.").Sample(cache.misses);
   out.Counter("memprofd_cache_evictions_total", "Entries dropped to make room.").Sample(cache.evictions);
   out.Gauge("memprofd_cache_entries", "Entries in the cache.").Sample(cache.entries);
   out.Gauge("memprofd_cache_bytes", "What those entries take.").Sample(cache.bytes);

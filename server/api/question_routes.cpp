@@ -3,26 +3,13 @@
 #include "proto-json/answers/hints_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/summary_json.h"
+#include "server/api/results.h"
 #include "server/api/route.h"
 
 namespace memprofd {
 namespace {
 
-// A function needs no record of its own here.
-Guid RequireFunction(const Call& call, const Generation& generation, const FunctionRef& function) {
-  const Profile& profile = generation.profile();
-  const auto is_known = [&](Guid guid) {
-    return profile.Functions(call.stop()).Find(guid) || profile.reader().FindRecord(guid);
-  };
-  const Guid guid = call.Resolve(generation, function, is_known(function.guid));
-  if (!is_known(guid)) {
-    Fail(ErrorCode::kNotFound, "no frame of profile '{}' is in function {}; /top?scope=total lists those that are",
-         generation.name(), Hex(guid));
-  }
-  return guid;
-}
-
-// Lists that only need an order take the stored one when there are no sizes.
+// The default needs no check: without sizes, a list keeps the stored order.
 Metric OrderOf(const Generation& generation, std::optional<Metric> asked) {
   if (asked) RequireMetric(generation, *asked);
   return asked.value_or(Metric::kTotalSize);
@@ -59,7 +46,7 @@ ContextsQuery ParseContextsQuery(const Target& target) {
 
 ContextScope ScopeOf(const Call& call, const Generation& generation, const ContextsQuery& query) {
   if (query.id) return *query.id;
-  if (query.function) return InFunction{RequireFunction(call, generation, *query.function), query.line_offset};
+  if (query.function) return InFunction{call.RequireFunction(generation, *query.function), query.line_offset};
   if (!query.file.empty()) return InFile{call.RequireNames(generation, "file").FindFile(query.file), query.line};
   return {};
 }
@@ -116,40 +103,56 @@ Answer AnswerSymbols(Call& call) {
   return {SymbolGapsJson(call.EnvelopeOf(generation, range), fit, MeasureGaps(question, range, order))};
 }
 
-Answer AnswerTop(Call& call) {
+TopResult AskTop(Call& call) {
   const Ranking ranking = ParseRanking(call.target());
   const PageRange range = ParsePageRange(call.target());
   const Generation& generation = call.Open();
   const Question question = call.AskRanked(generation, ranking);
-  return {TopJson(call.EnvelopeOf(generation, range), ranking, RankPlaces(question, ranking, range))};
+  return {call.EnvelopeOf(generation, range), ranking, RankPlaces(question, ranking, range)};
 }
 
-Answer AnswerFindings(Call& call) {
-  const PageRange range = ParsePageRange(call.target());
-  const Generation& generation = call.Open();
+Answer AnswerTop(Call& call) {
+  const auto [envelope, ranking, top] = AskTop(call);
+  return {TopJson(envelope, ranking, top)};
+}
+
+std::string FindingsBody(const Call& call, const FindingsResult& result) {
   // With the request's own filters and thresholds, so that the contexts add up to the finding's totals.
   const auto link_to_contexts = [&](const Finding& finding) {
     return call.target()
         .Elsewhere("/contexts", {"limit", "offset", "revision"})
-        .With({{"profile", generation.name()},
+        .With({{"profile", std::string(result.envelope.profile)},
                {"function", Hex(finding.place.guid)},
                {"line_offset", std::to_string(finding.place.line_offset)},
                {"scope", "self"},
                {"sort", std::string(NameOf(finding.metric))}});
   };
-  const Findings findings = FindWhatToChange(call.Ask(generation, HintScratchBytes));
-  return {FindingsJson(call.EnvelopeOf(generation, range), call.thresholds(), findings, link_to_contexts)};
+  return FindingsJson(result.envelope, call.thresholds(), result.findings, link_to_contexts);
 }
 
-Answer AnswerHints(Call& call) {
+FindingsResult AskFindings(Call& call) {
+  const PageRange range = ParsePageRange(call.target());
+  const Generation& generation = call.Open();
+  Findings findings = FindWhatToChange(call.Ask(generation, HintScratchBytes));
+  return {call.EnvelopeOf(generation, range), std::move(findings)};
+}
+
+Answer AnswerFindings(Call& call) { return {FindingsBody(call, AskFindings(call))}; }
+
+HintsResult AskHints(Call& call) {
   const HintRows by = call.target()
                           .Choice<HintRows>("by", {{"site", HintRows::kBySite}, {"line", HintRows::kByLine}})
                           .value_or(HintRows::kBySite);
   const PageRange range = ParsePageRange(call.target());
   const Generation& generation = call.Open();
   const BuildOutcome& build = PrepareHints(call, generation);
-  const HintReport report = ReportHints(call.Ask(generation, HintScratchBytes), build, by, range);
-  return {HintsJson(call.EnvelopeOf(generation, range), call.thresholds(), build, by, report)};
+  HintReport report = ReportHints(call.Ask(generation, HintScratchBytes), build, by, range);
+  return {call.EnvelopeOf(generation, range), build, by, std::move(report)};
+}
+
+Answer AnswerHints(Call& call) {
+  const auto [envelope, build, by, report] = AskHints(call);
+  return {HintsJson(envelope, call.thresholds(), build, by, report)};
 }
 
 Answer AnswerFunction(Call& call) {
@@ -159,7 +162,7 @@ Answer AnswerFunction(Call& call) {
   const Generation& generation = call.Open();
   const Metric order = OrderOf(generation, sort);
   const Question question = call.Ask(generation);
-  const Guid guid = RequireFunction(call, generation, function);
+  const Guid guid = call.RequireFunction(generation, function);
   return {FunctionJson(call.EnvelopeOf(generation, range), guid, ReportFunction(question, guid, order, range))};
 }
 

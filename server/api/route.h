@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/sink.h"
 #include "server/api/call.h"
@@ -17,7 +18,7 @@ struct Answer {
   http::Headers headers;
   // Writes the body in place of `body`, later. The call lives until then.
   std::function<void(const Sink&)> stream;
-  // False if it draws on more than its profiles, so that no other request may be given it.
+  // False if it depends on more than its profiles, so that it may be neither cached nor shared.
   bool is_reusable = true;
 };
 
@@ -31,26 +32,29 @@ struct Route {
     kStatus,  // Waits for nothing, and has no limit.
     kLookup,  // This and the next are cached, and identical requests share one answer.
     kScan,
-    kSeries,  // Keeps what it knows of each profile, and not its answer.
+    kSeries,  // Its answer is not cached; what it reads of each profile is.
     kExport,
   };
 
   std::string_view pattern;  // A placeholder can only be its end, and takes the rest of the path.
-  std::string parameters;    // Names with spaces between, or kAnyParameters.
+  std::vector<Parameter> parameters;
   Kind kind;
   Handler* answer;
   bool is_public = false;  // Served without the bearer token.
   // Whether its answer holds for a profile from `merge --for-compiler`, whose counters are made up.
   bool suits_made_up_counters = false;
+  bool ignores_parameters = false;
 
-  bool Takes(std::string_view parameter) const;
+  // Null if it does not take the parameter.
+  const Parameter* Find(std::string_view parameter) const;
 };
-
-inline constexpr std::string_view kAnyParameters = "*";
 
 std::span<const Route> Routes();
 // Null if no route has the target's path. Does not allocate.
 const Route* MatchRoute(std::string_view target);
+
+// A file of server/ui, by its path there. Throws kNotFound.
+std::string_view ExplorerFile(std::string_view name);
 
 // What the file stores, in record_routes.cpp.
 Handler AnswerRecord, AnswerRecords, AnswerDataAccess;

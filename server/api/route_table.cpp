@@ -1,64 +1,100 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/text.h"
 #include "server/api/route.h"
 
 namespace memprofd {
 namespace {
 
+using Parameters = std::vector<Parameter>;
+
+Parameters operator+(Parameters list, const Parameters& more) {
+  list.insert(list.end(), more.begin(), more.end());
+  return list;
+}
+
+Parameters operator+(Parameters list, Parameter one) {
+  list.push_back(one);
+  return list;
+}
+
 std::vector<Route> MakeRoutes() {
-  const std::string profile = "profile revision ";
-  const std::string page = "limit offset ";
-  const std::string thresholds = "cold_density cold_lifetime hot_density ";
-  const std::string lens = thresholds + "temporary_lifetime type focus ignore hide system " +
-                           "min_lifetime max_lifetime min_size max_size min_density max_density ";
-  const std::string question = profile + lens;
-  const std::string base = "base base_revision base_scale normalize ";
-  const std::string series = "profiles order last ";
+  using enum Parameter::Kind;
+  using P = Parameter;
+  const Parameter revision{"revision", kHttpOnly};
+  const Parameter sort{"sort", kMetric};
+  const Parameter metric{"metric", kMetric};
+  const Parameters profile = {{"profile"}, revision};
+  const Parameters page = {{"limit"}, {"offset"}};
+  const Parameters thresholds = {{"cold_density"}, {"cold_lifetime", kSeconds}, {"hot_density"}};
+  const Parameters filters = thresholds + Parameters{{"temporary_lifetime", kSeconds},
+                                                     {"type"},
+                                                     {"focus", kPatterns},
+                                                     {"ignore", kPatterns},
+                                                     {"hide", kPatterns},
+                                                     {"system"},
+                                                     {"min_lifetime", kSeconds},
+                                                     {"max_lifetime", kSeconds},
+                                                     {"min_size", kBytes},
+                                                     {"max_size", kBytes},
+                                                     {"min_density"},
+                                                     {"max_density"}};
+  const Parameters question = profile + filters;
+  const Parameters ranking = {{"by"}, {"scope"}, sort};
+  const Parameters stacks = {{"frames"}, {"hints", kSwitch}};
+  const Parameters place = {{"function"}, {"line_offset"}, {"file"}, {"line"}, {"scope"}};
+  const Parameters graph = {{"format"}, metric, {"max_nodes"}, {"invert", kSwitch}, {"zoom"}, {"search"}};
+  const Parameters base = {{"base", kHttpOnly}, {"base_revision", kHttpOnly}, {"base_scale"}, {"normalize", kSwitch}};
+  const Parameters series = {{"profiles"}, {"order"}, {"last"}};
+  const Parameters json = {{"pretty", kHttpOnly}};
   return {
-      {"/record/{function}", profile + page + thresholds + "sort frames", Route::kLookup, AnswerRecord},
-      {"/records", profile + page + "q sort", Route::kLookup, AnswerRecords},
-      {"/data-access", profile + page, Route::kLookup, AnswerDataAccess},
-      {"/summary", question, Route::kScan, AnswerSummary},
-      {"/distribution", question + "metric", Route::kScan, AnswerDistribution},
-      {"/symbols", question + page + "sort", Route::kScan, AnswerSymbols},
-      {"/top", question + page + "by scope sort", Route::kScan, AnswerTop},
-      {"/findings", question + page, Route::kScan, AnswerFindings},
+      {"/record/{function}", profile + page + thresholds + P{"sort"} + P{"frames"} + json, Route::kLookup,
+       AnswerRecord},
+      {"/records", profile + page + P{"q"} + P{"sort"} + json, Route::kLookup, AnswerRecords},
+      {"/data-access", profile + page + json, Route::kLookup, AnswerDataAccess},
+      {"/summary", question + json, Route::kScan, AnswerSummary},
+      {"/distribution", question + metric + json, Route::kScan, AnswerDistribution},
+      {"/symbols", question + page + sort + json, Route::kScan, AnswerSymbols},
+      {"/top", question + page + ranking + json, Route::kScan, AnswerTop},
+      {"/findings", question + page + json, Route::kScan, AnswerFindings},
       {.pattern = "/hints",
-       .parameters = question + page + "by",
+       .parameters = question + page + P{"by"} + json,
        .kind = Route::kScan,
        .answer = AnswerHints,
        .suits_made_up_counters = true},
-      {"/diff", question + page + base + "by scope sort", Route::kScan, AnswerDiff},
-      {"/function/{function}", question + page + "sort", Route::kScan, AnswerFunction},
-      {"/contexts", question + page + "function line_offset file line scope sort frames hints", Route::kScan,
-       AnswerContexts},
-      {"/context/{id}", question + page + "frames hints", Route::kScan, AnswerContext},
-      {"/source", question + page + "file text", Route::kScan, AnswerSource},
-      {"/flame", question + base + "format metric max_nodes invert zoom search", Route::kScan, AnswerFlame},
-      {"/trend", "revision " + lens + page + series + "by scope metric sort", Route::kSeries, AnswerTrend},
+      {"/diff", question + page + base + ranking + json, Route::kScan, AnswerDiff},
+      {"/function/{function}", question + page + sort + json, Route::kScan, AnswerFunction},
+      {"/contexts", question + page + place + sort + stacks + json, Route::kScan, AnswerContexts},
+      {"/context/{id}", question + page + stacks + json, Route::kScan, AnswerContext},
+      {"/source", question + page + P{"file"} + P{"text", kSwitch} + json, Route::kScan, AnswerSource},
+      {"/flame", question + base + graph + json, Route::kScan, AnswerFlame},
+      {"/trend", filters + revision + page + series + ranking + metric + json, Route::kSeries, AnswerTrend},
       // pprof adds `seconds` to the address that it is given.
-      {"/export/pprof", question + "seconds", Route::kExport, AnswerPprof},
-      {"/export/folded", question + "metric", Route::kExport, AnswerFolded},
+      {"/export/pprof", question + P{"seconds"}, Route::kExport, AnswerPprof},
+      {"/export/folded", question + metric, Route::kExport, AnswerFolded},
       {"/export/contexts", question + series, Route::kExport, AnswerContextRows},
       {"/export/jsonl", profile + thresholds, Route::kExport, AnswerJsonLines},
       {"/export/yaml", profile, Route::kExport, AnswerYaml},
-      {"/profiles", page, Route::kStatus, AnswerProfiles},
-      {"/metrics", "", Route::kStatus, AnswerMetrics},
-      {"/healthz", "", Route::kAtOnce, AnswerHealth, true},
-      {"/readyz", "", Route::kStatus, AnswerReadiness, true},
-      {"/openapi.json", "", Route::kStatus, AnswerOpenApi},
+      {"/profiles", page + json, Route::kStatus, AnswerProfiles},
+      {"/metrics", {}, Route::kStatus, AnswerMetrics},
+      {"/healthz", json, Route::kAtOnce, AnswerHealth, true},
+      {"/readyz", json, Route::kStatus, AnswerReadiness, true},
+      {"/openapi.json", json, Route::kStatus, AnswerOpenApi},
       // The page keeps its state in the query. It holds no profile data, and has to load to ask for the token.
-      {"/", std::string(kAnyParameters), Route::kStatus, AnswerExplorerPage, true},
-      {"/ui/{file}", "", Route::kStatus, AnswerExplorerFile, true},
+      {.pattern = "/",
+       .kind = Route::kStatus,
+       .answer = AnswerExplorerPage,
+       .is_public = true,
+       .ignores_parameters = true},
+      {"/ui/{file}", {}, Route::kStatus, AnswerExplorerFile, true},
   };
 }
 
 }  // namespace
 
-bool Route::Takes(std::string_view parameter) const {
-  return std::ranges::count(SplitWords(parameters, ' '), parameter) != 0;
+const Parameter* Route::Find(std::string_view parameter) const {
+  const auto found = std::ranges::find(parameters, parameter, &Parameter::name);
+  return found != parameters.end() ? &*found : nullptr;
 }
 
 std::span<const Route> Routes() {

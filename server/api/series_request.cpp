@@ -14,7 +14,7 @@ SeriesQuery ParseSeries(const Target& target) {
   return query;
 }
 
-std::optional<Error> Attempt(const Call& call, const std::function<void()>& work) {
+std::optional<Error> ProfileErrorOf(const Call& call, const std::function<void()>& work) {
   const MemoryBudget& budget = call.services().catalog.budget();
   const std::uint64_t timeouts = budget.stats().timeouts;
   try {

@@ -14,6 +14,6 @@ SeriesQuery ParseSeries(const Target& target);
 
 // Runs work on one profile of a series, and returns what is wrong with that profile. It throws what ends the whole
 // request: its client has left, or the daemon is too busy.
-std::optional<Error> Attempt(const Call& call, const std::function<void()>& work);
+std::optional<Error> ProfileErrorOf(const Call& call, const std::function<void()>& work);
 
 }  // namespace memprofd

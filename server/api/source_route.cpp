@@ -1,6 +1,5 @@
-#include "core/query/source_report.h"
-#include "core/source/source_text.h"
 #include "proto-json/answers/source_json.h"
+#include "server/api/results.h"
 #include "server/api/route.h"
 
 namespace memprofd {
@@ -12,6 +11,14 @@ std::uint64_t ScratchBytesWithText(const Profile& profile) {
 }
 
 }  // namespace
+
+SourceText SourceTextOf(const Call& call, const Names& names, FileIndex file, const SourceReport& report) {
+  std::vector<const FunctionSymbol*> functions;
+  functions.reserve(report.functions.size());
+  for (const PlaceRow& row : report.functions) functions.push_back(names.symbols().Find(row.place.guid));
+  return ReadSourceText(std::string(names.files()[file].path), call.services().settings.source_roots, report.file_md5,
+                        functions);
+}
 
 Answer AnswerSource(Call& call) {
   const std::string asked = call.target().Required("file", "src/main.cpp");
@@ -25,10 +32,7 @@ Answer AnswerSource(Call& call) {
       ReportSource(call.Ask(generation, has_text ? ScratchBytesWithText : PassScratchBytes), file);
   const Envelope envelope = call.EnvelopeOf(generation, range);
   if (!has_text) return {SourceJson(envelope, path, report)};
-  std::vector<const FunctionSymbol*> functions;
-  functions.reserve(report.functions.size());
-  for (const PlaceRow& row : report.functions) functions.push_back(names.symbols().Find(row.place.guid));
-  const SourceText text = ReadSourceText(path, call.services().settings.source_roots, report.file_md5, functions);
+  const SourceText text = SourceTextOf(call, names, file, report);
   return {.body = SourceJson(envelope, path, report, &text), .is_reusable = false};
 }
 

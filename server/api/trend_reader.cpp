@@ -21,11 +21,11 @@ TrendReader::TrendReader(const Call& call, std::optional<Ranking> ranking)
       store_(call.services().trends),
       ranking_(ranking),
       wants_names_(ranking || call.target().Text("focus") || call.target().Text("ignore")),
-      question_(fmt::format(
-          "{} {} {}", call.services().catalog.names_epoch(), ranking ? NameOf(ranking->scope) : "",
-          call.target()
-              .Elsewhere("", {"profiles", "order", "last", "scope", "metric", "sort", "limit", "offset", "revision"})
-              .With({}))) {}
+      question_(fmt::format("{} {} {}", call.services().catalog.names_epoch(), ranking ? NameOf(ranking->scope) : "",
+                            call.target()
+                                .Elsewhere("", {"profiles", "order", "last", "scope", "metric", "sort", "limit",
+                                                "offset", "revision", "pretty"})
+                                .With({}))) {}
 
 std::vector<TrendPoint> TrendReader::Read(std::span<const SeriesMember> members) {
   std::vector<TrendPoint> points;
@@ -36,7 +36,7 @@ std::vector<TrendPoint> TrendReader::Read(std::span<const SeriesMember> members)
     store_.RequireRoom(held_bytes);
     TrendPoint& point = points.emplace_back(TrendPoint{member.name(), member.modified_ns()});
     Reading reading;
-    if (const std::optional<Error> problem = Attempt(call_, [&] { reading = Find(member); })) {
+    if (const std::optional<Error> problem = ProfileErrorOf(call_, [&] { reading = Find(member); })) {
       point.problem = problem->what();
       if (!refusal && IsAboutRequest(*problem)) refusal = problem;
       continue;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "proto-json/answers/trend_json.h"
+#include "server/api/results.h"
 #include "server/api/route.h"
 #include "server/api/series_request.h"
 #include "server/api/trend_reader.h"
@@ -30,7 +31,7 @@ void WarnOf(std::vector<std::string>& warnings, std::span<const TrendPoint> poin
 }
 
 // Without names a profile cannot hide system frames, so its bytes would land on other rows than its neighbours' do.
-void AdmitPlaces(std::span<TrendPoint> points, const Filter& filter, std::vector<std::string>& warnings) {
+void MarkComparablePoints(std::span<TrendPoint> points, const Filter& filter, std::vector<std::string>& warnings) {
   const bool has_names = std::ranges::any_of(points, HasNames);
   const bool hides_by_name = std::ranges::any_of(filter.hide, &FunctionPattern::IsAboutNames);
   const bool needs_names = has_names && (!filter.show_system || hides_by_name);
@@ -47,7 +48,7 @@ void AdmitPlaces(std::span<TrendPoint> points, const Filter& filter, std::vector
 
 }  // namespace
 
-Answer AnswerTrend(Call& call) {
+TrendResult AskTrend(Call& call) {
   const Target& target = call.target();
   const SeriesQuery query = ParseSeries(target);
   const PageRange range = ParsePageRange(target);
@@ -70,23 +71,29 @@ Answer AnswerTrend(Call& call) {
       warnings, points,
       [](const TrendPoint& point) { return HasNames(point) && point.sample->fit() >= Verdict::kStale; },
       "the symbols are of another build, so names and lines may be wrong; keep NAME.symbols.json beside each profile");
-  if (has_rows) AdmitPlaces(points, call.filter(), warnings);
-  if (call.services().hooks.on_warning) std::ranges::for_each(warnings, call.services().hooks.on_warning);
+  if (has_rows) MarkComparablePoints(points, call.filter(), warnings);
+  call.Warn(warnings);
 
-  const Page<TrendRow> rows = has_rows ? RankTrend(points, ranking.metric, range, call.stop()) : Page<TrendRow>();
+  std::optional<Page<TrendRow>> rows;
+  if (has_rows) rows = RankTrend(points, ranking.metric, range, call.stop());
+  return {query.is_by_name, ranking, range, revision, std::move(points), std::move(rows), std::move(warnings)};
+}
+
+Answer AnswerTrend(Call& call) {
+  const TrendResult trend = AskTrend(call);
   const Schema no_schema;
   const SymbolTable no_symbols({});
   const auto link_to_page = [&](std::uint64_t offset) {
-    return target.With({{"offset", std::to_string(offset)}, {"revision", revision}});
+    return call.target().With({{"offset", std::to_string(offset)}, {"revision", trend.revision}});
   };
-  const Envelope envelope{points.back().profile,
+  const Envelope envelope{trend.points.back().profile,
                           no_schema,
                           MetricSet(),
-                          std::ranges::any_of(points, HasNames) ? &no_symbols : nullptr,
-                          range,
+                          std::ranges::any_of(trend.points, HasNames) ? &no_symbols : nullptr,
+                          trend.range,
                           link_to_page,
-                          std::move(warnings)};
-  return {TrendJson(envelope, query.is_by_name, ranking, points, has_rows ? &rows : nullptr)};
+                          trend.warnings};
+  return {TrendJson(envelope, trend.is_by_name, trend.ranking, trend.points, trend.rows ? &*trend.rows : nullptr)};
 }
 
 }  // namespace memprofd

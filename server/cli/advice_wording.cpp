@@ -19,7 +19,7 @@ std::string_view WordsFor(NextStep step) {
     case kSeeSymbols: return "see /symbols";
     case kListUnresolved: return "/symbols lists the others";
     case kListFiles: return "/top?by=file&scope=total lists them";
-    case kListFields: return "/summary lists those that it has";
+    case kListFields: return "/summary lists those that it has, and 'memprofd record' keeps all";
     case kSearchFunctions: return "search with /records?q=";
     case kPrintBuildFlags: return "'memprofd flags compile' and 'memprofd flags link' print the flags";
     case kGiveOptimizedBuild: return "give it as --binary, and as --optimized the build with -fmemory-profile-use";
@@ -34,7 +34,7 @@ std::string_view WordsFor(NextStep step) {
     case kMatchThresholds: return "ask with those, or build with the profile of 'memprofd merge --for-compiler'";
     case kGiveBase: return "give it with --base";
     case kScaleByFactor: return "leave out normalize, or give base_scale";
-    case kLimitWithoutNormalizing: return "use --base-scale in place of --normalize, or only max";
+    case kLimitWithoutNormalizing: return "leave out --normalize, and use --base-scale or only max";
   }
   // clang-format on
   return {};

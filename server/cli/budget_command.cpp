@@ -1,24 +1,52 @@
 #include "server/cli/commands.h"
 
-#include <nlohmann/json.hpp>
-
-#include "server/cli/budget_check.h"
-#include "server/cli/budget_tables.h"
+#include "config/budget_file.h"
+#include "core/base/text.h"
+#include "server/cli/budget_output.h"
+#include "server/report/caveats.h"
 
 namespace memprofd {
+namespace {
+
+BudgetProfile ProfileToCheck(Call& call, const Generation& generation) {
+  return {generation.name(), call.Ask(generation), [&call, &generation](const std::string& text) {
+            return call.RequireFunction(generation, ParseFunction(text));
+          }};
+}
+
+}  // namespace
 
 int RunBudget(const BudgetOptions& options, Settings settings) {
   constexpr int kExceededStatus = 3;
-  const Sides sides = ServeSides(options.comparison.base, settings);
-  const std::vector<config::Budget> budgets = config::ReadBudgetFile(options.file);
-  LocalApi api(std::move(settings));
-  const nlohmann::json document = CheckBudgets(budgets, api, sides, options.comparison);
-  if (options.format == "json") {
-    WriteOut(document.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
-  } else {
-    WriteOut(options.format == "markdown" ? BudgetMarkdown(document) : BudgetText(document));
+  if (settings.profiles.size() == 1 && !options.file.ends_with(".toml") &&
+      (IsProfileFileName(FileNameOf(options.file)) || settings.profiles[0].ends_with(".toml"))) {
+    Fail(ErrorCode::kBadRequest, "the budget file comes before the profile, as in 'memprofd budget {} {}'",
+         settings.profiles[0], options.file);
   }
-  return document["exceeded"] == 0 ? 0 : kExceededStatus;
+  const Sides sides = ServeSides(options.comparison.base, settings);
+  const std::vector<Budget> budgets = config::ReadBudgetFile(options.file);
+  LocalApi api(std::move(settings));
+  const auto [text, is_exceeded] = api.Run({"/summary", {{"profile", sides.current.name}}}, [&](Call& call) {
+    const Generation& generation = call.Open();
+    const Generation* const base = sides.base.name.empty() ? nullptr : &call.OpenBase(sides.base.name);
+    // These can make a budget pass that should not, and a pull request shows no log.
+    BudgetReport report{sides.base.name, sides.current.name, options.comparison.normalize, CaveatsOf(call)};
+    api.RequireSymbolsLoaded();
+    const BudgetProfile current = ProfileToCheck(call, generation);
+    const std::optional before = base != nullptr ? std::optional(ProfileToCheck(call, *base)) : std::nullopt;
+    report.results = CheckBudgets(budgets, before ? &*before : nullptr, current, options.comparison.scale());
+    for (const BudgetResult& result : report.results) {
+      if (!result.cannot_grow) continue;
+      report.warnings.push_back(fmt::format("{} covers all of {} on both sides, so it cannot grow under --normalize.",
+                                            result.budget.origin, NameOf(result.budget.metric)));
+    }
+    const auto write = options.format == "json"       ? BudgetJson
+                       : options.format == "markdown" ? BudgetMarkdown
+                                                      : BudgetText;
+    return std::pair(write(report), report.exceeded() > 0);
+  });
+  WriteOut(text);
+  return is_exceeded ? kExceededStatus : 0;
 }
 
 }  // namespace memprofd

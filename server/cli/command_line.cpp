@@ -12,6 +12,7 @@
 #include "config/setting_table.h"
 #include "config/values.h"
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "proto-json/openapi.h"
 #include "server/cli/advice_wording.h"
 #include "server/cli/command_word.h"
@@ -25,12 +26,14 @@ using config::Group;
 
 constexpr int kFailureStatus = 1;
 constexpr int kUsageStatus = 2;
+constexpr std::size_t kHelpColumn = 30;
 constexpr std::string_view kTableRows = "20";
 
 constexpr std::string_view kHelpFooter =
     R"(Without a command, memprofd serves. 'memprofd COMMAND --help' lists a command's flags.
 
 Examples:
+  memprofd record -- ./app                    writes app.memprofdata
   memprofd app.memprofdata --binary ./app     then open http://127.0.0.1:8080
   memprofd top app.memprofdata --by line --sort byte_seconds)";
 
@@ -44,7 +47,7 @@ class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "memprofd " MEMPROFD_VERSION);
-    app_.get_formatter()->column_width(30);
+    app_.get_formatter()->column_width(kHelpColumn);
     app_.require_subcommand(1);
     sources_.environment = config::ProcessEnvironment();
   }
@@ -89,6 +92,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       Fail(ErrorCode::kBadRequest, "{}; see 'memprofd {} --help'", error.what(), name);
     }
+    RefuseMisplacedArguments(sources_.flags[std::string(config::kProfilesKey)]);
     const Settings settings = config::LoadSettings(sources_);
     SetUpLogging(settings, name == "serve" ? LogStyle::kDaemon : LogStyle::kCommand);
     for (const std::string& message : config::MisspeltVariables(sources_)) spdlog::warn("{}", message);
@@ -122,7 +126,7 @@ class CommandLine {
     return program;
   }
 
-  CLI::App app_{"A query server for LLVM MemProf heap profiles.", "memprofd"};
+  CLI::App app_{"Records, serves and analyses LLVM MemProf heap profiles.", "memprofd"};
   config::Sources sources_;
   std::map<std::string, std::function<int(const Settings&)>> runners_;
   std::map<std::string, std::vector<std::string>*> programs_;  // By command.
@@ -159,41 +163,67 @@ void AddGet(CommandLine& line) {
   line.TakeProfiles(command);
 }
 
+// A flag takes the forms that a setting does. This gives the route's form.
+std::string ParameterValue(Parameter::Kind kind, const std::string& text) {
+  if (text.empty()) return text;
+  if (kind == Parameter::kMetric) return std::string(NameOf(config::ParseMetric(text)));
+  if (kind == Parameter::kSeconds) return fmt::to_string(config::ParseSeconds(text));
+  // A mean size may have a fraction.
+  return kind == Parameter::kBytes && !ParseWhole<double>(text) ? fmt::to_string(config::ParseSize(text)) : text;
+}
+
+void AddParameterFlag(CLI::App& command, const Parameter& parameter, const std::string& help, std::string& value) {
+  std::string flag = fmt::format("--{}", parameter.name);
+  std::ranges::replace(flag, '_', '-');
+  if (parameter.kind == Parameter::kHttpOnly || command.get_option_no_throw(flag) != nullptr) return;
+  if (parameter.kind == Parameter::kSwitch) {
+    command.add_flag(flag, value, help)->option_text(" ");
+  } else if (parameter.kind == Parameter::kPatterns) {
+    command.add_option(flag, value, help)->join('\n')->allow_extra_args(false)->option_text("RE");
+  } else {
+    const auto take = [flag, kind = parameter.kind, &value](const std::string& text) {
+      try {
+        value = ParameterValue(kind, text);
+      } catch (const Error& error) {
+        throw error.About(flag);
+      }
+    };
+    command.add_option_function<std::string>(flag, take, help)->option_text("X");
+  }
+}
+
+// Shows the profile arguments as what they are for `diff`.
+class BaseAndNewFormatter final : public CLI::Formatter {
+  std::string make_option_usage(const CLI::Option* /*profiles*/) const override { return "BASE NEW"; }
+  std::string make_positionals(const CLI::App* /*command*/) const override {
+    return "\nBASE and NEW are profiles, or NAME=PATH.\n";
+  }
+};
+
 // The flags are the route's own parameters, with the help that its OpenAPI document gives them.
 void AddTable(CommandLine& line, const TableCommand& table) {
   const auto parameters = std::make_shared<RouteParameters>();
   CLI::App& command = line.Add(std::string(table.name), std::string(table.summary), {Group::kInput, Group::kAnalysis},
                                [&table, parameters](const Settings& settings) {
-                                 RunTable(table.name, *parameters, settings);
+                                 RunTable(table, *parameters, settings);
                                  return 0;
                                });
   line.TakeProfiles(command);
-  // As in a request, it adds to the setting.
+  if (table.takes == TableCommand::kBaseAndNew) {
+    command.formatter(std::make_shared<BaseAndNewFormatter>())->get_formatter()->column_width(kHelpColumn);
+  }
+  // The flag is the route's, which adds to the setting.
   command.remove_option(command.get_option("--hide"));
-  command
-      .add_option("--hide", (*parameters)["hide"],
-                  "Functions whose bytes go to their callers, beside those of the setting")
-      ->join('\n')
-      ->allow_extra_args(false)
-      ->option_text("RE")
-      ->group("Question");
   // Only the command that runs pays for reading the document.
   command.preparse_callback([&command, &table, parameters](std::size_t) {
-    for (const auto& [name, help] : DocumentedParameters(fmt::format("/{}", table.name))) {
-      std::string flag = "--" + name;
-      std::ranges::replace(flag, '_', '-');
-      const bool is_implied =
-          name.ends_with("revision") || name == "base" || (name == "profile" && table.name == "diff");
-      if (is_implied || command.get_option_no_throw(flag) != nullptr) continue;
-      if (name == "normalize") {
-        command.add_flag(flag, (*parameters)[name], help)->option_text(" ")->group("Question");
-        continue;
+    const std::string path = fmt::format("/{}", table.name);
+    for (auto [name, help] : DocumentedParameters(path)) {
+      if (name == "profile" && table.takes != TableCommand::kOne) continue;
+      if (name == "limit") {
+        (*parameters)[name] = kTableRows;
+        help = fmt::format("Rows to show ({})", kTableRows);
       }
-      if (name == "limit") (*parameters)[name] = kTableRows;
-      command
-          .add_option(flag, (*parameters)[name], name == "limit" ? fmt::format("Rows to show ({})", kTableRows) : help)
-          ->option_text("X")
-          ->group("Question");
+      AddParameterFlag(command, *MatchRoute(path)->Find(name), help, (*parameters)[name]);
     }
   });
 }
@@ -226,7 +256,7 @@ void AddComparison(CLI::App& command, BaseOptions& comparison) {
 
 void AddBudget(CommandLine& line) {
   const auto options = std::make_shared<BudgetOptions>();
-  CLI::App& command = line.Add("budget", "Hold a profile against limits; status 3 if one is exceeded",
+  CLI::App& command = line.Add("budget", "Check a profile against limits; status 3 if one is exceeded",
                                {Group::kInput, Group::kAnalysis},
                                [options](const Settings& settings) { return RunBudget(*options, settings); });
   command.add_option("FILE", options->file, "A TOML file of [[budget]] entries")->required()->option_text(" ");

@@ -1,13 +1,13 @@
 #include "server/cli/command_word.h"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
-#include <string_view>
+#include <fstream>
 
 #include "config/setting_table.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/format/file_kind.h"
 
 namespace memprofd {
 namespace {
@@ -16,20 +16,6 @@ bool TakesValue(const std::string& argument) {
   return argument == "--config" || std::ranges::any_of(config::AllSettings(), [&](const config::Setting& setting) {
            return setting.shape != config::Shape::kSwitch && setting.flag() == argument;
          });
-}
-
-bool IsServerFlag(const std::string& argument) {
-  return std::ranges::any_of(config::AllSettings(), [&](const config::Setting& setting) {
-    return setting.group == config::Group::kServer && setting.flag() == argument.substr(0, argument.find('='));
-  });
-}
-
-// A file or folder that is named like a command that 0.1.0 lacked is served, unless the rest fits the command.
-bool IsLoneFile(const std::string& word, const std::vector<std::string>& arguments) {
-  std::error_code ignored;
-  constexpr std::array<std::string_view, 6> kFirstCommands = {"serve", "get", "check", "symbols", "merge", "lsp"};
-  return std::ranges::count(kFirstCommands, word) == 0 && std::filesystem::exists(word, ignored) &&
-         (arguments.size() == 1 || std::any_of(arguments.begin(), std::ranges::find(arguments, "--"), IsServerFlag));
 }
 
 void RefuseMisspeltCommand(const std::string& word, const std::map<std::string, bool>& commands) {
@@ -50,22 +36,42 @@ void PutCommandFirst(std::vector<std::string>& arguments, const std::map<std::st
     arguments.emplace_back("--help");
   }
   if (!arguments.empty() && (arguments[0] == "--help" || arguments[0] == "-h")) return;
-  auto word = arguments.begin();
-  while (word != arguments.end() && word->starts_with('-') && *word != "--") {
-    word += TakesValue(*word) && word + 1 != arguments.end() ? 2 : 1;
-  }
+  const auto skip_flags = [&](auto word) {
+    while (word != arguments.end() && word->starts_with('-') && *word != "--") {
+      word += TakesValue(*word) && word + 1 != arguments.end() ? 2 : 1;
+    }
+    return word;
+  };
+  const auto word = skip_flags(arguments.begin());
   const bool is_command = word != arguments.end() && takes_program.contains(*word);
   const auto own_end = is_command && takes_program.at(*word) ? word : arguments.end();
   if (std::count(arguments.begin(), own_end, "--version") != 0) {
     arguments = {"--version"};
     return;
   }
-  if (is_command && !IsLoneFile(*word, arguments)) {
+  if (is_command) {
     std::rotate(arguments.begin(), word, word + 1);
     return;
   }
   if (word != arguments.end()) RefuseMisspeltCommand(*word, takes_program);
+  for (auto later = word; later != arguments.end() && *later != "--"; later = skip_flags(later + 1)) {
+    if (std::error_code ignored; takes_program.contains(*later) && !std::filesystem::exists(*later, ignored)) {
+      Fail(ErrorCode::kBadRequest, "the command comes before the profile, as in 'memprofd {} {}'", *later, *word);
+    }
+  }
   arguments.insert(arguments.begin(), "serve");
+}
+
+void RefuseMisplacedArguments(const std::vector<std::string>& profiles) {
+  if (profiles.size() < 2) return;  // Opening the one file says what it is.
+  for (const std::string& path : profiles) {
+    std::error_code absent;
+    std::string start(4, '\0');
+    if (std::filesystem::is_regular_file(path, absent)) std::ifstream(path).read(start.data(), std::ssize(start));
+    if (Identify(start) == FileKind::kElf) {
+      Fail(ErrorCode::kBadRequest, "{0} is an executable, not a profile; give it as --binary {0}", path);
+    }
+  }
 }
 
 }  // namespace memprofd

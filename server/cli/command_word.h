@@ -11,4 +11,7 @@ namespace memprofd {
 // `takes_program` has every command, and tells whether another program's arguments follow it.
 void PutCommandFirst(std::vector<std::string>& arguments, const std::map<std::string, bool>& takes_program);
 
+// Throws kBadRequest if one of several profile arguments is evidently a program.
+void RefuseMisplacedArguments(const std::vector<std::string>& profiles);
+
 }  // namespace memprofd

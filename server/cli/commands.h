@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,16 +20,20 @@ void RunServe(const Settings& settings);
 // answer is a ranking. A problem document goes there too, and its detail is thrown.
 void RunGet(const std::string& target, const Settings& settings);
 
-// A command that asks the route of its own name, and prints the answer for people.
+// A command that prints the typed result of the route of its own name. Its flags are that route's parameters.
 struct TableCommand {
+  enum Profiles { kOne, kBaseAndNew, kSeries };
+
   std::string_view name;
   std::string_view summary;
-  std::string (*render)(const nlohmann::json& answer);
+  std::string (*write)(Call&);
+  Profiles takes = kOne;
+  std::string_view default_by;
+  bool shows_names = true;
 };
 std::span<const TableCommand> TableCommands();
 
-// `diff` takes the two profiles of the settings.
-void RunTable(std::string_view command, RouteParameters parameters, Settings settings);
+void RunTable(const TableCommand& command, RouteParameters parameters, Settings settings);
 
 struct BudgetOptions {
   std::string file;
@@ -47,7 +50,7 @@ struct ReportOptions {
 };
 
 // `memprofd report`: one HTML file that needs no daemon.
-void RunReport(const ReportOptions& options, const Settings& settings);
+void RunReport(const ReportOptions& options, Settings settings);
 
 // `memprofd check`: reads a whole profile. It prints one line for a sound one; otherwise it logs each problem with
 // its offset, and throws.

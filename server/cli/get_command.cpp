@@ -3,9 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
-#include "server/cli/answer_tables.h"
+#include "server/cli/tables.h"
 
 namespace memprofd {
 namespace {
@@ -27,11 +25,15 @@ void RunGet(const std::string& target, const Settings& settings) {
   const Route* const route = MatchRoute(absolute);
   RequireTargetThenProfile(target, route != nullptr, settings);
   LocalApi api(settings, {.on_warning = [](const std::string& warning) { spdlog::warn("{}", warning); }});
-  // Or every profile with symbols would stay `loading`.
+  // Otherwise every profile with symbols would be listed as `loading`.
   if (route != nullptr && (route->pattern == "/profiles" || route->pattern == "/readyz")) api.LoadNames();
+  const bool is_terminal = isatty(STDOUT_FILENO) != 0;
+  if (is_terminal && route != nullptr && (route->answer == AnswerTop || route->answer == AnswerDiff) &&
+      !Target(absolute).Flag("pretty")) {
+    return WriteOut(api.Run(Target(absolute), route->answer == AnswerTop ? TopTable : DiffTable));
+  }
   const http::Response response = api.Respond(absolute);
   const std::string& body = response.content->bytes;
-  const bool is_terminal = isatty(STDOUT_FILENO) != 0;
   if (response.error) {
     if (!is_terminal || !response.error->candidates().empty()) WriteOut(body);
     throw Error(*response.error);
@@ -43,9 +45,7 @@ void RunGet(const std::string& target, const Settings& settings) {
     response.stream(WriteOut);
   }
   api.RequireSymbolsLoaded();
-  WriteOut(is_terminal && (response.route == "/top" || response.route == "/diff")
-               ? RankingTable(nlohmann::json::parse(body))
-               : body);
+  WriteOut(body);
 }
 
 }  // namespace memprofd

@@ -1,50 +1,50 @@
-#include "server/cli/answer_tables.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <nlohmann/json.hpp>
 #include <utility>
 
-#include "core/model/hint.h"
+#include "proto-json/answers/hint_wording.h"
+#include "proto-json/answers/label.h"
 #include "proto-json/answers/units.h"
+#include "server/api/results.h"
 #include "server/cli/table.h"
+#include "server/cli/tables.h"
 
 namespace memprofd {
 namespace {
 
 constexpr std::size_t kRemedyWidth = 80;
-constexpr std::size_t kClonesNamed = 3;
+constexpr std::size_t kMaxNamedClones = 3;
 
-std::string FunnelTable(const nlohmann::json& totals) {
-  constexpr std::array<std::pair<const char*, const char*>, 5> kSteps = {{
-      {"compiler_cold_size", "Cold by the compiler's rule, which takes one observation of each context"},
-      {"at_most_size", "Can be hinted, at most"},
-      {"matched_size", "Matched by the compiler"},
-      {"reported_size", "Reported as hinted"},
-      {"hinted_size", "Hinted in the binary"},
-  }};
-  std::vector<TableRow> rows = {{Cell(totals["cold_size"], Unit::kBytes), "", "Cold"}};
-  for (const auto& [key, title] : kSteps) {
-    if (!totals.contains(key)) continue;
-    rows.push_back({Cell(totals[key], Unit::kBytes), ShareCell(totals[key], totals["compiler_cold_size"]), title});
+std::string FunnelTable(const HintFunnel& funnel, const BuildOutcome& build) {
+  std::vector<TableRow> rows = {{HumanBytes(funnel.cold_size), "", "Cold"}};
+  const auto add_step = [&](std::uint64_t bytes, const char* title) {
+    rows.push_back({HumanBytes(bytes), HumanShare(bytes, funnel.compiler_cold_size), title});
+  };
+  add_step(funnel.compiler_cold_size, "Cold by the compiler's rule, which takes one observation of each context");
+  add_step(funnel.at_most_size, "Can be hinted, at most");
+  if (build.reported) {
+    add_step(funnel.matched_size, "Matched by the compiler");
+    if (!build.reported->has_matches) rows.back() = {"-", "-", rows.back().back()};
+    add_step(funnel.reported_size, "Reported as hinted");
+    if (!build.reported->has_verdicts()) rows.back() = {"-", "-", rows.back().back()};
   }
-  if (totals.contains("wrongly_cold_size")) {
-    rows.push_back({Cell(totals["wrongly_cold_size"], Unit::kBytes), "", "Warm, but hinted cold"});
+  if (build.followed) {
+    add_step(funnel.hinted_size, "Hinted in the binary");
+    rows.push_back({HumanBytes(funnel.wrongly_cold_size), "", "Warm, but hinted cold"});
   }
   return Aligned(rows);
 }
 
-std::string RemedyTable(const nlohmann::json& stakes, const char* heading) {
+std::string RemedyTable(const OutcomeTotals& totals, const char* heading) {
   std::vector<TableRow> rows = {{"bytes", "contexts", heading, "remedy"}};
-  for (const std::string_view name : kHintOutcomeNames) {
-    const auto stake = stakes.find(name);
-    if (stake == stakes.end() || stake->at("contexts") == 0) continue;
-    TableRow row = {Cell(stake->at("size"), Unit::kBytes), Cell(stake->at("contexts"), Unit::kCount),
-                    std::string(name)};
-    for (std::string_view text = stake->at("remedy").get_ref<const std::string&>(); !text.empty();) {
+  for (std::size_t index = 0; index < kHintOutcomeNames.size(); ++index) {
+    const auto outcome = static_cast<HintOutcome>(index);
+    if (totals[outcome].contexts == 0) continue;
+    TableRow row = {HumanBytes(totals[outcome].size), HumanCount(totals[outcome].contexts),
+                    std::string(NameOf(outcome))};
+    for (std::string_view text = WordingOf(outcome).remedy; !text.empty();) {
       const std::string_view line =
           text.substr(0, text.size() > kRemedyWidth ? text.rfind(' ', kRemedyWidth) : text.size());
       row.emplace_back(line);
@@ -55,51 +55,60 @@ std::string RemedyTable(const nlohmann::json& stakes, const char* heading) {
   return rows.size() > 1 ? '\n' + Aligned(rows) : "";
 }
 
-std::string ClonesOf(const nlohmann::json& site) {
+std::string ClonesOf(const HintRow& site, const Envelope& envelope) {
   std::vector<std::string> names;
-  for (const nlohmann::json& function : site["clone"]) {
-    const bool has_name = function.value("short_name", nlohmann::json()).is_string();
-    if (names.size() < kClonesNamed) names.push_back(function[has_name ? "short_name" : "guid"]);
+  for (const Guid guid : site.clones) {
+    if (names.size() < kMaxNamedClones) names.push_back(LabelOf(guid, envelope.SymbolOf(guid)));
   }
-  const std::size_t more = site["clone_count"].get<std::size_t>() - names.size();
+  const std::size_t more = site.clone_count - names.size();
   return fmt::format("  clones {}{}", fmt::join(names, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
-std::string SiteTable(const nlohmann::json& answer) {
-  const bool has_binary = answer["totals"].contains("hinted_size");
-  const bool has_losses = answer.contains("losses");
-  const char* const outcome = has_binary ? "hinted_size" : "reported_size";
+std::string SiteTable(const HintsResult& result) {
+  const BuildOutcome& build = result.build;
+  const Page<HintRow>& page = result.report.page;
   std::vector<TableRow> rows = {{"cold", "at most", "verdict", "depth"}};
-  if (has_losses) rows[0].insert(rows[0].end(), {has_binary ? "hinted" : "reported", "loss"});
-  rows[0].push_back(answer["by"]);
+  if (build.followed || build.reported) rows[0].insert(rows[0].end(), {build.followed ? "hinted" : "reported", "loss"});
+  rows[0].emplace_back(result.by == HintRows::kBySite ? "site" : "line");
   const auto add_line = [&](std::string text) { rows.emplace_back(rows[0].size()).back() = std::move(text); };
-  for (const nlohmann::json& site : answer["rows"]) {
-    TableRow row = {Cell(site["cold_size"], Unit::kBytes), Cell(site["at_most_size"], Unit::kBytes), site["verdict"],
-                    Cell(site["depth"], Unit::kCount)};
-    if (has_losses)
-      row.insert(row.end(), {Cell(site[outcome], Unit::kBytes), site["loss"].is_null() ? "-" : site["loss"]});
-    row.push_back(PlaceCell(site));
+  const auto line_of = [&](const Frame& frame) {
+    return PlaceCell({frame.guid, frame.line_offset}, GroupBy::kLine, result.envelope.SymbolOf(frame.guid));
+  };
+  for (const HintRow& site : page.rows) {
+    const HintFunnel& funnel = site.funnel;
+    TableRow row = {HumanBytes(funnel.cold_size), HumanBytes(funnel.at_most_size),
+                    std::string(NameOf(funnel.verdicts.Largest().value_or(HintOutcome::kNotCold))),
+                    site.depth > 0 ? HumanCount(site.depth) : "-"};
+    if (build.followed || build.reported) {
+      const std::optional<HintOutcome> loss = funnel.losses.Largest();
+      row.push_back(build.followed                   ? HumanBytes(funnel.hinted_size)
+                    : build.reported->has_verdicts() ? HumanBytes(funnel.reported_size)
+                                                     : "-");
+      row.emplace_back(loss ? NameOf(*loss) : "-");
+    }
+    row.push_back(line_of(site.place));
     rows.push_back(std::move(row));
-    if (PlaceCell(site["largest"]) != PlaceCell(site)) add_line("  largest from " + PlaceCell(site["largest"]));
-    if (site["clone_count"] != 0) add_line(ClonesOf(site));
+    if (line_of(site.first_visible) != line_of(site.place)) add_line("  largest from " + line_of(site.first_visible));
+    if (site.clone_count != 0) add_line(ClonesOf(site, result.envelope));
   }
-  add_line(
-      fmt::format("({} of {} rows shown)", HumanCount(answer["rows"].size()), Cell(answer["count"], Unit::kCount)));
+  add_line(fmt::format("({} of {} rows shown)", HumanCount(page.rows.size()), HumanCount(page.count)));
   return Aligned(rows);
 }
 
 }  // namespace
 
-std::string HintsTable(const nlohmann::json& answer) {
-  if (answer["count"] == 0 && answer["totals"]["cold_size"] == 0) {
-    const nlohmann::json& thresholds = answer["thresholds"];
-    return fmt::format("Nothing {}is cold at --cold-lifetime {:g} and --cold-density {:g}.\n", FilterClause(answer),
-                       thresholds["cold_lifetime"].get<double>(), thresholds["cold_density"].get<double>());
+std::string HintsTable(Call& call) {
+  const HintsResult result = AskHints(call);
+  const HintFunnel& funnel = result.report.funnel;
+  call.Warn(result.report.warnings);
+  if (result.report.page.count == 0 && funnel.cold_size == 0) {
+    return fmt::format("Nothing {}is cold at --cold-lifetime {:g} and --cold-density {:g}.\n",
+                       FilterClause(call.filter()), call.thresholds().cold_lifetime_s, call.thresholds().cold_density);
   }
-  const bool has_losses = answer.contains("losses");
-  return FunnelTable(answer["totals"]) +
-         RemedyTable(answer[has_losses ? "losses" : "verdicts"], has_losses ? "loss" : "verdict") + '\n' +
-         SiteTable(answer);
+  const bool has_build = result.build.followed || result.build.reported;
+  return FunnelTable(funnel, result.build) +
+         (has_build ? RemedyTable(funnel.losses, "loss") : RemedyTable(funnel.verdicts, "verdict")) + '\n' +
+         SiteTable(result);
 }
 
 }  // namespace memprofd

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "config/values.h"
 #include "server/cli/terminal_progress.h"
@@ -29,14 +28,6 @@ LocalApi::LocalApi(Settings settings, CommandHooks hooks)
     : settings_(std::move(settings)),
       catalog_(settings_, TerminalProgress()),
       api_(catalog_, settings_, std::move(hooks)) {}
-
-nlohmann::json LocalApi::Ask(const std::string& path, RouteParameters parameters) {
-  std::erase_if(parameters, [](const auto& parameter) { return parameter.second.empty(); });
-  const http::Response response = Respond(Target(path).With({parameters.begin(), parameters.end()}));
-  if (response.error) throw Error(*response.error);
-  RequireSymbolsLoaded();
-  return nlohmann::json::parse(response.content->bytes);
-}
 
 void LocalApi::RequireSymbolsLoaded() const {
   for (const ProfileStatus& status : catalog_.ListInUse()) {
@@ -64,42 +55,14 @@ Sides ServeSides(const std::string& base, Settings& settings) {
     Fail(ErrorCode::kBadRequest, "name one profile, and the one to compare it with after --base");
   }
   const config::Assignment after = NamedFile(settings.profiles[0]);
-  if (base.empty()) return {after.name, ""};
+  if (base.empty()) return {.current = {after.name, after.name}};
   const config::Assignment before = NamedFile(base);
   if (before.name == after.name) {
     settings.profiles = {"base=" + before.path, "new=" + after.path};
-    return {"new", "base"};
+    return {.base = {"base", before.path}, .current = {"new", after.path}};
   }
   settings.profiles.insert(settings.profiles.begin(), base);
-  return {after.name, before.name};
-}
-
-std::vector<std::string> DoubtsAbout(LocalApi& api, const Sides& sides) {
-  std::vector<std::string> doubts;
-  std::vector<std::string> nameless;
-  for (const std::string& profile : {sides.profile, sides.base}) {
-    if (profile.empty()) continue;
-    const nlohmann::json summary = api.Ask("/summary", {{"profile", profile}});
-    for (const std::string& warning : summary.value("warnings", std::vector<std::string>())) doubts.push_back(warning);
-    if (summary.contains("raw")) {
-      doubts.push_back(
-          fmt::format("'{}' is a raw dump, which lacks the blocks over 128 KiB that were alive at exit.", profile));
-    }
-    if (const auto symbols = summary.value("symbols", nlohmann::json()); symbols.is_null()) {
-      nameless.push_back(profile);
-    } else if (symbols["fit"] != "ok") {
-      doubts.push_back(
-          fmt::format("The fit of the symbols of '{}' is '{}', so names and lines may be missing or wrong.", profile,
-                      symbols["fit"].get<std::string>()));
-    }
-  }
-  if (nameless.size() == 1 && !sides.base.empty()) {
-    doubts.push_back(
-        fmt::format("'{}' has no symbols, so the lines that changed include system headers, and may be matched wrongly "
-                    "after an edit.",
-                    nameless[0]));
-  }
-  return doubts;
+  return {.base = {before.name, before.name}, .current = {after.name, after.name}};
 }
 
 void RequireNotAnInput(const std::string& output, const std::vector<std::string>& inputs) {

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <map>
-#include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/file/read_intact.h"
 #include "server/api/api.h"
 
 namespace memprofd {
@@ -13,19 +14,26 @@ namespace memprofd {
 // A route's parameters by name. Empty ones are left out.
 using RouteParameters = std::map<std::string, std::string>;
 
-// The routes, asked in this process by a command.
+// The profiles of a command, opened as the daemon would open them.
 class LocalApi {
  public:
   explicit LocalApi(Settings settings, CommandHooks hooks = {});
 
-  // Throws the route's error, or why symbols failed to load.
-  nlohmann::json Ask(const std::string& path, RouteParameters parameters);
+  // Gives what `work` makes of a call with the target's parameters. Throws if a profile was rewritten meanwhile, or
+  // if symbols failed to load.
+  template <typename Work>
+  auto Run(const Target& target, Work work) {
+    Call call = api_.Begin(target);
+    auto result = ReadIntact(call, [&] { return work(call); });
+    RequireSymbolsLoaded();
+    return result;
+  }
   http::Response Respond(std::string_view target) { return api_.Ask(target); }
 
   const Catalog& catalog() const { return catalog_; }
-  // The daemon goes on without names; one answer without them would pass for the right one.
+  // The daemon serves a profile whose symbols failed to load. A command fails, since its answer would look complete.
   void RequireSymbolsLoaded() const;
-  // Does what the daemon's watcher would. Gives the profiles in use that have only GUIDs.
+  // Loads the names of the open profiles, and gives the profiles that have none.
   std::vector<std::string> LoadNames() const;
   void WarnOfMissingNames() const;
 
@@ -39,20 +47,24 @@ struct BaseOptions {
   std::string base;  // [NAME=]FILE; empty for none.
   double base_scale = 1;
   bool normalize = false;
+
+  // `nullopt` means normalize.
+  std::optional<Scale> scale() const { return normalize ? std::nullopt : std::optional(Scale(base_scale)); }
 };
 
-// The names of the profile that a command is about, and of the one that it is compared with, if any.
+// The profiles of a comparison.
 struct Sides {
-  std::string profile;
-  std::string base;
+  struct Side {
+    std::string name;
+    std::string title;  // For a reader: the name, or the path if the two files have one name.
+  };
+  Side base;  // Empty for none.
+  Side current;
 };
 
 // Makes `settings` serve its one profile and `base`, which may be empty. Each is [NAME=]FILE. Two runs often have one
 // file name, in two folders; they are then called "base" and "new".
 Sides ServeSides(const std::string& base, Settings& settings);
-
-// What the reader of a page that is sent on has to know of the profiles.
-std::vector<std::string> DoubtsAbout(LocalApi& api, const Sides& sides);
 
 void RequireNotAnInput(const std::string& output, const std::vector<std::string>& inputs);
 void WriteOut(std::string_view bytes);

@@ -11,7 +11,6 @@
 #include <cstring>
 #include <filesystem>
 #include <iterator>
-#include <nlohmann/json.hpp>
 #include <sstream>
 #include <utility>
 
@@ -22,9 +21,9 @@
 #include "core/source/source_text.h"
 #include "proto-json/answers/symbols_file.h"
 #include "server/catalog/name_loader.h"
-#include "server/cli/answer_tables.h"
 #include "server/cli/local_api.h"
 #include "server/cli/logging.h"
+#include "server/cli/tables.h"
 #include "server/cli/terminal_progress.h"
 #include "server/record/snapshots.h"
 #include "server/record/supervisor.h"
@@ -122,8 +121,8 @@ void ShowRecording(const std::string& path, Settings settings) {
   settings.source_maps = {};
   spdlog::set_level(spdlog::level::err);  // The warnings about its names have been given.
   LocalApi api(std::move(settings));
-  std::istringstream lines(fmt::format("\n{}\n{}\n", SummaryTable(api.Ask("/summary", {})),
-                                       FindingsTable(api.Ask("/findings", {{"limit", "3"}}))));
+  std::istringstream lines(fmt::format("\n{}\n{}\n", api.Run(Target("/summary"), SummaryTable),
+                                       api.Run(Target("/findings?limit=3"), FindingsTable)));
   for (std::string line; std::getline(lines, line);) Announce(line);
 }
 

@@ -2,53 +2,34 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
-
 #include "core/file/atomic_file.h"
 #include "proto-json/answers/units.h"
 #include "server/cli/logging.h"
-#include "server/cli/report_data.h"
-#include "server/cli/report_page.h"
+#include "server/report/report.h"
 
 namespace memprofd {
-namespace {
 
-constexpr std::size_t kMaxReportBytes = 5'000'000;
-
-// Long names can take it past the limit, and it then holds less.
-std::string FittingReport(const ReportOptions& options, Settings settings) {
+void RunReport(const ReportOptions& options, Settings settings) {
+  if (settings.profiles.size() > 1 &&
+      (settings.profiles.back().ends_with(".html") || settings.profiles.back().ends_with(".htm"))) {
+    Fail(ErrorCode::kBadRequest, "give the file to write with -o, as in 'memprofd report {} -o {}'",
+         settings.profiles.front(), settings.profiles.back());
+  }
   const Sides sides = ServeSides(options.comparison.base, settings);
-  const bool has_source = !settings.source_roots.empty();
   LocalApi api(std::move(settings));
-  std::string page;
-  bool misses_all_code = false;
-  const auto take = [&](const nlohmann::json& data) {
-    const auto has_code = [](const nlohmann::json& source) { return !source["code"].is_null(); };
-    misses_all_code = !data["sources"].empty() && std::ranges::none_of(data["sources"], has_code);
-    page = ReportPage(api, data);
-    return page.size() < kMaxReportBytes;
-  };
-  if (!OfferReportData(api, sides, options.comparison, has_source, take)) {
-    Fail(ErrorCode::kTooLarge, "even the shortest report passes {} bytes; give fewer patterns to hide",
-         kMaxReportBytes);
-  }
-  for (const ProfileStatus& status : api.catalog().ListInUse()) {
-    if (status.generation != nullptr) RequireNotAnInput(options.output, status.generation->source().Paths());
-  }
+  const Report report = api.Run({"/findings", {{"profile", sides.current.name}}}, [&](Call& call) {
+    call.Open();
+    if (!sides.base.name.empty()) call.OpenBase(sides.base.name);
+    for (const UsedProfile& used : call.used()) RequireNotAnInput(options.output, used.generation->source().Paths());
+    return MakeReport(call, {sides.base.title, sides.current.title, options.comparison.scale()});
+  });
   api.WarnOfMissingNames();
-  if (misses_all_code)
+  if (report.misses_all_code) {
     spdlog::warn("no source file was found under --source-root; --source-map helps if the code has moved");
-  return page;
-}
-
-}  // namespace
-
-void RunReport(const ReportOptions& options, const Settings& settings) {
-  const std::string page = FittingReport(options, settings);
-  if (options.output == "-") return WriteOut(page);
-  WriteFileAtomically(options.output, page);
-  Announce(fmt::format("{}: {}", options.output, HumanAmount(page.size(), Unit::kBytes)));
+  }
+  if (options.output == "-") return WriteOut(report.html);
+  WriteFileAtomically(options.output, report.html);
+  Announce(fmt::format("{}: {}", options.output, HumanAmount(report.html.size(), Unit::kBytes)));
 }
 
 }  // namespace memprofd

@@ -3,50 +3,40 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "proto-json/answers/label.h"
 #include "proto-json/answers/units.h"
 #include "server/cli/logging.h"
 
 namespace memprofd {
 
-const MetricTraits& MetricNamed(const nlohmann::json& name) {
-  return TraitsOf(ParseMetricName(name.get<std::string>()));
-}
+std::string Cell(std::optional<std::uint64_t> figure, Unit unit) { return figure ? HumanAmount(*figure, unit) : "-"; }
 
-std::string Cell(const nlohmann::json& figure, Unit unit) {
-  return figure.is_null() ? "-" : HumanAmount(figure.get<std::uint64_t>(), unit);
-}
-
-std::string ChangeCell(const nlohmann::json& figure, Unit unit) {
-  if (figure.is_null()) return "-";
-  const auto change = figure.get<std::int64_t>();
+std::string ChangeCell(std::int64_t change, Unit unit) {
   const auto bits = static_cast<std::uint64_t>(change);
   return change == 0 ? "0" : change > 0 ? "+" + HumanAmount(bits, unit) : "-" + HumanAmount(0 - bits, unit);
 }
 
-std::string ShareCell(const nlohmann::json& part, const nlohmann::json& whole) {
-  return part.is_null() ? "-" : HumanShare(part.get<std::uint64_t>(), whole.get<std::uint64_t>());
-}
-
-std::string PlaceCell(const nlohmann::json& row) {
-  const auto text = [&](const char* key) {
-    return row.value(key, nlohmann::json()).is_string() ? row.value(key, "") : "";
-  };
-  if (!row.contains("guid")) return text("file").empty() ? "(unknown file)" : text("file");
-  std::string name = text("short_name").empty() ? text("guid") : text("short_name");
-  if (!text("file").empty() && !row["line"].is_null()) {
-    return fmt::format("{}  {}:{}", name, text("file"), row["line"].get<std::uint32_t>());
+std::string PlaceCell(const Place& place, GroupBy by, const FunctionSymbol* symbol) {
+  if (by == GroupBy::kFile) return std::string(place.file.empty() ? "(unknown file)" : place.file);
+  std::string name = LabelOf(place.guid, symbol);
+  if (symbol != nullptr && !symbol->file().empty()) {
+    if (const auto line = symbol->LineAt(place.line_offset))
+      return fmt::format("{}  {}:{}", name, symbol->file(), *line);
   }
-  if (!row.contains("line_offset")) return name;
+  if (by == GroupBy::kFunction) return name;
   // A call that the compiler gave no line has a negative offset.
-  const auto offset = static_cast<std::int32_t>(row["line_offset"].get<std::uint32_t>());
+  const auto offset = static_cast<std::int32_t>(place.line_offset);
   return offset < 0 ? name + "  line unknown" : fmt::format("{} {:+}", name, offset);
 }
 
-std::string MatchNote(const nlohmann::json& row) {
-  return std::string(row.value("removed", false) ? "  (removed)" : "") +
-         (row.value("unsure", false) ? "  (unsure match)" : "");
+std::string MatchNote(bool is_removed, bool is_unsure) {
+  return std::string(is_removed ? "  (removed)" : "") + (is_unsure ? "  (unsure match)" : "");
+}
+
+std::string_view FilterClause(const Filter& filter) {
+  const bool selects = filter.type || !filter.focus.empty() || filter.ignore.is_set() || filter.has_bounds();
+  return selects ? "that passes the filters " : "";
 }
 
 std::string Aligned(const std::vector<TableRow>& rows) {

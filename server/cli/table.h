@@ -1,27 +1,29 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "core/model/metric.h"
+#include "core/query/top.h"
 
-// The pieces of a table for people, made from the members of a JSON answer.
+// The pieces of a table for people.
 namespace memprofd {
 
 using TableRow = std::vector<std::string>;
 
-// The metric that a member such as `sort` names.
-const MetricTraits& MetricNamed(const nlohmann::json& name);
+inline constexpr std::string_view kHeldFootnote = "held~ is size times lifetime, an estimate.\n";
 
-// A figure that is null is "-".
-std::string Cell(const nlohmann::json& figure, Unit unit);
-std::string ChangeCell(const nlohmann::json& figure, Unit unit);
-std::string ShareCell(const nlohmann::json& part, const nlohmann::json& whole);
-// The function, line or file of a row.
-std::string PlaceCell(const nlohmann::json& row);
+// An absent figure is "-".
+std::string Cell(std::optional<std::uint64_t> figure, Unit unit);
+std::string ChangeCell(std::int64_t change, Unit unit);
+// The function, line or file of a row. `symbol` may be null.
+std::string PlaceCell(const Place& place, GroupBy by, const FunctionSymbol* symbol);
 // What follows it in a comparison, if anything.
-std::string MatchNote(const nlohmann::json& row);
+std::string MatchNote(bool is_removed, bool is_unsure);
+// For the sentence that stands for an empty table, which is about everything only without a filter.
+std::string_view FilterClause(const Filter& filter);
 
 // Figures align right; the last column is text. All rows have the same length.
 std::string Aligned(const std::vector<TableRow>& rows);

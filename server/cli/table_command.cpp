@@ -6,10 +6,9 @@
 #include <array>
 #include <filesystem>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "config/values.h"
-#include "server/cli/answer_tables.h"
+#include "server/cli/tables.h"
 
 namespace memprofd {
 namespace {
@@ -21,8 +20,8 @@ void NameBothSides(RouteParameters& parameters, Settings& settings) {
   const std::string base = settings.profiles[0];
   settings.profiles.erase(settings.profiles.begin());
   const Sides sides = ServeSides(base, settings);
-  parameters["base"] = sides.base;
-  parameters["profile"] = sides.profile;
+  parameters["base"] = sides.base.name;
+  parameters["profile"] = sides.current.name;
 }
 
 // Each night's folder has the same file names. With the folder before them they differ, and sort by date.
@@ -33,9 +32,9 @@ void NameByFolders(std::vector<std::string>& arguments) {
     const bool is_directory = FileStamp::Of(argument).value_or(FileStamp()).is_directory;
     by_name[is_directory ? "" : ProfileName(argument)].push_back(&argument);
   }
-  for (const auto& [name, namesakes] : by_name) {
-    if (namesakes.size() == 1) continue;
-    for (std::string* argument : namesakes) {
+  for (const auto& [name, same_name] : by_name) {
+    if (same_name.size() == 1) continue;
+    for (std::string* argument : same_name) {
       std::filesystem::path path = *argument;
       std::string label = name.empty() ? (path / "").parent_path() : path.replace_filename(name);
       std::ranges::replace(label, '=', '-');
@@ -47,43 +46,37 @@ void NameByFolders(std::vector<std::string>& arguments) {
 }  // namespace
 
 std::span<const TableCommand> TableCommands() {
-  static constexpr std::array kCommands = {
-      TableCommand{"summary", "Show a profile's totals", SummaryTable},
-      TableCommand{"top", "Show the functions, lines or files that weigh most", RankingTable},
-      TableCommand{"findings", "Show the few lines that are worth changing", FindingsTable},
-      TableCommand{"hints", "Show what the compiler can hint as cold, and what a build did", HintsTable},
-      TableCommand{"diff", "Show what changed from BASE to NEW", RankingTable},
-      TableCommand{"trend", "Show totals over many profiles, and the places that changed most", TrendTable},
-  };
+  static constexpr auto kCommands = std::to_array<TableCommand>({
+      {.name = "summary", .summary = "Show a profile's totals", .write = SummaryTable, .shows_names = false},
+      {"top", "Show the functions, lines or files that weigh most", TopTable},
+      {"findings", "Show the few lines that are worth changing", FindingsTable},
+      // By line, since in C++ most sites are one line of the standard library.
+      {"hints", "Show what the compiler can hint as cold, and what a build did", HintsTable, TableCommand::kOne,
+       "line"},
+      {"diff", "Show what changed from BASE to NEW", DiffTable, TableCommand::kBaseAndNew},
+      {"trend", "Show totals over many profiles, and the places that changed most", TrendTable, TableCommand::kSeries,
+       "function"},
+  });
   return kCommands;
 }
 
-void RunTable(std::string_view command, RouteParameters parameters, Settings settings) {
+void RunTable(const TableCommand& command, RouteParameters parameters, Settings settings) {
   if (settings.profiles.empty()) {
-    Fail(ErrorCode::kBadRequest, "no profile is named; try 'memprofd {} app.memprofdata'", command);
+    Fail(ErrorCode::kBadRequest, "no profile is named; try 'memprofd {} app.memprofdata'", command.name);
   }
-  if (command == "diff") NameBothSides(parameters, settings);
-  if (command == "trend") NameByFolders(settings.profiles);
-  // In C++, most sites are one line of the standard library.
-  if (command == "hints" && parameters["by"].empty()) parameters["by"] = "line";
-  if (command == "trend" && parameters["by"].empty()) parameters["by"] = "function";
-  LocalApi api(std::move(settings));
-  nlohmann::json answer = api.Ask(fmt::format("/{}", command), parameters);
-  // A table that is empty has to know whether it is about everything.
-  const auto is_filter = [](const auto& parameter) {
-    const auto& [name, value] = parameter;
-    return !value.empty() && (name == "focus" || name == "ignore" || name == "type" || name.starts_with("min_") ||
-                              name.starts_with("max_"));
-  };
-  answer["is_filtered"] = std::ranges::any_of(parameters, is_filter);
-  answer["is_first_page"] = parameters["offset"].find_first_not_of('0') == std::string::npos;
-  if (command != "summary") api.WarnOfMissingNames();
-  if (command != "trend" && api.catalog().size() > 1 && parameters["profile"].empty()) {
+  if (command.takes == TableCommand::kBaseAndNew) NameBothSides(parameters, settings);
+  if (command.takes == TableCommand::kSeries) NameByFolders(settings.profiles);
+  if (parameters["by"].empty()) parameters["by"] = command.default_by;
+  std::vector<std::string> warnings;  // They are given only with a table.
+  LocalApi api(std::move(settings), {.on_warning = [&](const std::string& warning) { warnings.push_back(warning); }});
+  const std::string table = api.Run({fmt::format("/{}", command.name), parameters}, command.write);
+  if (command.shows_names) api.WarnOfMissingNames();
+  if (command.takes == TableCommand::kOne && api.catalog().size() > 1 && parameters["profile"].empty()) {
     spdlog::warn("this shows only '{}' of {} profiles; pick one with --profile, or add them up with 'memprofd merge'",
-                 answer["profile"].get<std::string>(), api.catalog().size());
+                 api.catalog().default_name(), api.catalog().size());
   }
-  for (const std::string& warning : answer.value("warnings", std::vector<std::string>())) spdlog::warn("{}", warning);
-  WriteOut(std::ranges::find(TableCommands(), command, &TableCommand::name)->render(answer));
+  for (const std::string& warning : warnings) spdlog::warn("{}", warning);
+  WriteOut(table);
 }
 
 }  // namespace memprofd

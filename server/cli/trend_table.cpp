@@ -1,28 +1,26 @@
-#include "server/cli/answer_tables.h"
+#include "server/cli/tables.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "proto-json/answers/units.h"
+#include "server/api/results.h"
 #include "server/cli/table.h"
 
 namespace memprofd {
 namespace {
 
-using Json = nlohmann::json;
-
-constexpr std::size_t kMaxCourseCells = 30;
+constexpr std::size_t kMaxSparklineBars = 30;
 
 // Bars from 0 to the row's largest value. In a long series, a bar is the largest of neighbouring points.
-std::string CourseCell(const Json& values) {
+std::string Sparkline(std::span<const std::optional<std::uint64_t>> values) {
   constexpr std::array<std::string_view, 8> kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  std::vector<double> cells(std::min(values.size(), kMaxCourseCells), -1);
+  std::vector<double> cells(std::min(values.size(), kMaxSparklineBars), -1);
   for (std::size_t point = 0; point < values.size(); ++point) {
     double& cell = cells[point * cells.size() / values.size()];
-    if (!values[point].is_null()) cell = std::max(cell, values[point].get<double>());
+    if (values[point]) cell = std::max(cell, static_cast<double>(*values[point]));
   }
   const double top = std::max(1.0, std::ranges::max(cells));
   std::string text;
@@ -30,55 +28,60 @@ std::string CourseCell(const Json& values) {
   return text;
 }
 
-std::string PointsTable(const Json& points, const MetricTraits& chosen) {
-  std::vector<const MetricTraits*> shown = {&chosen};
-  for (const MetricTraits& metric : kMetrics) {
-    if (metric.is_primary && &metric != &chosen) shown.push_back(&metric);
+std::string PointsTable(std::span<const TrendPoint> points, Metric chosen) {
+  std::vector<Metric> shown = {chosen};
+  for (const Metric metric : kAllMetrics) {
+    if (TraitsOf(metric).is_primary && metric != chosen) shown.push_back(metric);
   }
   std::vector<TableRow> rows = {{"modified"}};
-  for (const MetricTraits* metric : shown) rows[0].emplace_back(metric->column);
+  for (const Metric metric : shown) rows[0].emplace_back(TraitsOf(metric).column);
   rows[0].emplace_back("profile");
-  for (const Json& point : points) {
-    TableRow& row = rows.emplace_back(TableRow{point["modified"].is_null() ? "-" : point["modified"]});
-    const Json& totals = point["totals"];
-    for (const MetricTraits* metric : shown) {
-      row.push_back(Cell(totals.is_null() ? totals : totals[std::string(metric->name)], metric->unit));
+  for (const TrendPoint& point : points) {
+    TableRow& row = rows.emplace_back(TableRow{point.modified_ns ? IsoTime(*point.modified_ns) : "-"});
+    for (const Metric metric : shown) {
+      const bool is_known = point.sample != nullptr && point.sample->metrics().Has(metric);
+      row.push_back(is_known ? Cell(point.sample->totals()[metric], TraitsOf(metric).unit) : "-");
     }
-    row.push_back(point["profile"]);
-    if (!point["problem"].is_null()) row.back() += fmt::format("  ({})", point["problem"].get<std::string>());
+    row.push_back(point.problem.empty() ? point.profile : fmt::format("{}  ({})", point.profile, point.problem));
   }
-  return Aligned(rows) + "held~ is size times lifetime, an estimate.\n";
+  return Aligned(rows).append(kHeldFootnote);
 }
 
-std::string WhyNoChange(const Json& answer) {
-  if (!answer.value("is_first_page", true)) return "No row from this offset on has changed.\n";
-  const Json& rows = answer["rows"];
+std::string WhyNoChange(const TrendResult& trend, const Filter& filter) {
+  if (trend.range.offset > 0) return "No row from this offset on has changed.\n";
+  const std::vector<TrendRow>& rows = trend.rows->rows;
   const auto compared =
-      rows.empty() ? std::ranges::count_if(answer["points"], [](const Json& one) { return !one["totals"].is_null(); })
-                   : std::ranges::count_if(rows[0]["values"], [](const Json& value) { return !value.is_null(); });
+      rows.empty() ? std::ranges::count_if(trend.points, [](const TrendPoint& one) { return one.sample != nullptr; })
+                   : std::ranges::count_if(rows[0].values, [](const auto& value) { return value.has_value(); });
   if (compared < 2) return "Nothing was compared: that takes two profiles with figures.\n";
-  return fmt::format("No {} {}has changed in {}.\n", answer["by"].get<std::string>(), FilterClause(answer),
-                     answer["metric"].get<std::string>());
+  return fmt::format("No {} {}has changed in {}.\n", NameOf(trend.ranking.by), FilterClause(filter),
+                     NameOf(trend.ranking.metric));
 }
 
 }  // namespace
 
-std::string TrendTable(const Json& answer) {
-  const MetricTraits& metric = MetricNamed(answer["metric"]);
-  std::vector<TableRow> rows = {{fmt::format("first {}", metric.column), "last", "change", "course", answer["by"]}};
-  for (const Json& row : answer["rows"]) {
-    std::vector<Json> known = row["values"];
-    std::erase(known, Json());
-    if (std::ranges::all_of(known, [&](const Json& value) { return value == known.front(); })) continue;
+std::string TrendTable(Call& call) {
+  const TrendResult trend = AskTrend(call);
+  const Page<TrendRow>& page = trend.rows.value();
+  const MetricTraits& metric = TraitsOf(trend.ranking.metric);
+  std::vector<TableRow> rows = {
+      {fmt::format("first {}", metric.column), "last", "change", "course", std::string(NameOf(trend.ranking.by))}};
+  for (const TrendRow& row : page.rows) {
+    std::vector<std::optional<std::uint64_t>> known = row.values;
+    std::erase(known, std::nullopt);
+    if (std::ranges::all_of(known, [&](const auto& value) { return value == known.front(); })) continue;
+    const FunctionSymbol* const symbol = row.owner->symbol ? &*row.owner->symbol : nullptr;
     rows.push_back({Cell(known.front(), metric.unit), Cell(known.back(), metric.unit),
-                    ChangeCell(row["change"], metric.unit), CourseCell(row["values"]),
-                    PlaceCell(row) + MatchNote(row)});
+                    ChangeCell(row.change, metric.unit), Sparkline(row.values),
+                    PlaceCell(row.owner->PlaceAt(row.line_offset), trend.ranking.by, symbol) +
+                        MatchNote(row.is_removed, row.is_unsure)});
   }
   const std::size_t shown = rows.size() - 1;
-  std::string text = PointsTable(answer["points"], metric) + '\n' + (shown > 0 ? Aligned(rows) : WhyNoChange(answer));
+  std::string text = PointsTable(trend.points, trend.ranking.metric) + '\n' +
+                     (shown > 0 ? Aligned(rows) : WhyNoChange(trend, call.filter()));
   // Unchanged rows come last, so after one of them there is nothing more to show.
-  if (shown == answer["rows"].size() && !answer["next"].is_null()) {
-    text += fmt::format("({} of {} rows shown)\n", HumanCount(shown), Cell(answer["count"], Unit::kCount));
+  if (shown > 0 && shown == page.rows.size() && trend.range.offset + shown < page.count) {
+    text += fmt::format("({} of {} rows shown)\n", HumanCount(shown), HumanCount(page.count));
   }
   return text;
 }

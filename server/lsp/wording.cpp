@@ -8,6 +8,7 @@
 
 #include "core/base/text.h"
 #include "core/source/source_map.h"
+#include "proto-json/answers/hint_wording.h"
 #include "proto-json/answers/units.h"
 
 namespace memprofd::lsp {
@@ -44,18 +45,13 @@ std::string Headline(const Figures& figures, const Figures& whole, std::optional
 
 // Empty where it would only repeat that the context is not cold.
 std::string CompilerWords(const ContextReport& context) {
-  constexpr std::pair<std::string_view, std::string_view> kVerdicts[] = {
-      {"direct", "can hint it cold, without LTO"},
-      {"clone", "can hint it cold with LTO, by cloning its callers"},
-      {"not_new", "cannot hint it: it is no call of operator new in the program"},
-      {"indirect", "cannot hint it: a virtual or indirect call lies on the way"},
-      {"no_line", "cannot hint it: a call on the way has no line"},
-      {"recursion", "cannot hint it: only the depth of a recursion sets it apart"},
-      {"inseparable", "cannot hint it: its stack is the start of a warm one"},
-      {"outweighed", "cannot hint it: a warm observation of this stack is at least as large"}};
   const bool is_hinted = context.actual == "cold";
-  for (const auto& [verdict, words] : kVerdicts) {
-    if (verdict != context.verdict) continue;
+  const auto verdict = std::ranges::find(kHintOutcomeNames, context.verdict);
+  const std::string_view words =
+      verdict != kHintOutcomeNames.end()
+          ? WordingOf(static_cast<HintOutcome>(verdict - kHintOutcomeNames.begin())).prediction
+          : "";
+  if (!words.empty()) {
     if (context.actual.empty()) return fmt::format("the compiler {}", words);
     return fmt::format("the compiler {}; the optimised binary {}", words, is_hinted ? "does" : "does not");
   }
@@ -110,13 +106,8 @@ class HoverWriter {
 
   std::string Strong(const std::string& text) const { return style_.is_markdown ? fmt::format("**{}**", text) : text; }
 
-  // Nothing has a meaning inside a code span, whose fence is longer than any run of backticks in it.
   std::string Name(std::string_view name) const {
-    std::string text = InertText(name);
-    if (!style_.is_markdown) return text;
-    std::string fence = "`";
-    while (text.find(fence) != std::string::npos) fence += '`';
-    return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 || text.empty() ? " " : "", text);
+    return style_.is_markdown ? CodeSpan(InertText(name)) : InertText(name);
   }
 
   std::string Context(const ContextReport& context, const std::string& file, std::size_t line) const {

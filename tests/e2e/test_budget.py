@@ -201,7 +201,7 @@ def test_code_that_no_longer_allocates_is_an_error_with_the_way_out(budget, tmp_
 @pytest.mark.parametrize("flags, words", [
     (["--base", ""], "it is empty"), (["--base-scale", "2"], "--base"), (["--format", "html"], "--format"),
     (["--base", harness.EXAMPLE, "--base-scale", "0"], "above 0"), ([harness.EXAMPLE], "name one profile"),
-    (["--base", harness.EXAMPLE, "--normalize"], "cannot grow under --normalize"), (["--config", ""], "it is empty"),
+    (["--base", harness.EXAMPLE, "--normalize"], "leave out --normalize"), (["--config", ""], "it is empty"),
     (["--base", harness.EXAMPLE, "--base-scale", "2", "--normalize"], "excludes")])
 def test_wrong_usage(budget, flags, words):
     done = budget("max_growth = 0", harness.EXAMPLE, *flags)

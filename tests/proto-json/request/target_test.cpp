@@ -19,7 +19,8 @@ TEST(Target, DecodesEscapesAndTakesUnescapedCharacters) {
   EXPECT_TRUE(target.Flag("flag"));
   EXPECT_FALSE(target.Flag("absent"));
   EXPECT_THAT([&] { target.Flag("q"); }, IsBadRequest("true, false"));
-  EXPECT_THAT([&] { target.RequireOnly("q flags focus"); }, IsBadRequest("'flag'; this route takes q, flags, focus"));
+  const Parameter accepted[] = {{"q"}, {"flags"}, {"focus"}};
+  EXPECT_THAT([&] { target.RequireOnly(accepted); }, IsBadRequest("'flag'; this route takes q, flags, focus"));
 }
 
 TEST(Target, RefusesBadEscapesAndRepeatedOrEndlessParameters) {

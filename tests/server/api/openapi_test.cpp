@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/base/text.h"
 #include "server/api/route.h"
 
 namespace memprofd {
@@ -34,8 +33,7 @@ TEST(OpenApi, HasExactlyTheRoutesAndTheirParameters) {
     const nlohmann::json& operation = document["paths"][pattern]["get"];
 
     NameSet in_query;
-    for (const std::string_view name : SplitWords(route.parameters, ' ')) in_query.emplace(name);
-    in_query.erase(std::string(kAnyParameters));
+    for (const Parameter& parameter : route.parameters) in_query.emplace(parameter.name);
     EXPECT_EQ(ParametersIn(document, operation, "query"), in_query);
 
     NameSet in_path;

@@ -1,10 +1,12 @@
-#include "server/cli/report_page.h"
+#include "server/report/report_page.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
+
+#include "server/api/route.h"
 
 namespace memprofd {
 namespace {
@@ -28,24 +30,18 @@ constexpr std::string_view kReportTemplate = R"html(<!doctype html>
 </html>
 )html";
 
-std::string PageFile(LocalApi& api, const std::string& name) {
-  const http::Response response = api.Respond("/ui/" + name);
-  if (response.error) throw Error(*response.error);
-  return response.content->bytes;
-}
-
 // Adds a module and all that it imports to an import map. A data: URL has no folder, so imports become bare file names.
-void AddModule(LocalApi& api, const std::filesystem::path& path, nlohmann::json& imports) {
+void AddModule(const std::filesystem::path& path, nlohmann::json& imports) {
   static const RE2 import_line(R"re((?m) from "([\w./]*/([\w.]+))";$)re");
   const std::string name = path.filename();
   if (imports.contains(name)) return;
-  const std::string code = PageFile(api, path);
+  const std::string code(ExplorerFile(path.string()));
   std::string bare = code;
   RE2::GlobalReplace(&bare, import_line, R"( from "\2";)");
   imports[name] = "data:text/javascript," + PercentEncode(bare);
   re2::StringPiece rest(code);
   for (std::string imported; RE2::FindAndConsume(&rest, import_line, &imported);) {
-    AddModule(api, (path.parent_path() / imported).lexically_normal(), imports);
+    AddModule((path.parent_path() / imported).lexically_normal(), imports);
   }
 }
 
@@ -58,14 +54,14 @@ std::string ScriptJson(const nlohmann::json& value) {
 
 }  // namespace
 
-std::string ReportPage(LocalApi& api, const nlohmann::json& data) {
+std::string ReportPage(const nlohmann::json& data) {
   std::string style;
   for (const char* name : {"base.css", "page.css", "lists.css", "charts.css", "report/report.css"}) {
-    style += PageFile(api, name);
+    style += ExplorerFile(name);
   }
   nlohmann::json modules;
-  AddModule(api, "report/report.js", modules["imports"]);
-  return fmt::format(kReportTemplate, fmt::arg("icon", PercentEncode(PageFile(api, "icon.svg"))),
+  AddModule("report/report.js", modules["imports"]);
+  return fmt::format(kReportTemplate, fmt::arg("icon", PercentEncode(ExplorerFile("icon.svg"))),
                      fmt::arg("style", style), fmt::arg("modules", ScriptJson(modules)),
                      fmt::arg("data", ScriptJson(data)));
 }

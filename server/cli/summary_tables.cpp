@@ -1,0 +1,66 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/query/summary.h"
+#include "proto-json/answers/findings_json.h"
+#include "proto-json/answers/units.h"
+#include "server/api/results.h"
+#include "server/cli/logging.h"
+#include "server/cli/table.h"
+#include "server/cli/tables.h"
+
+namespace memprofd {
+
+std::string SummaryTable(Call& call) {
+  const Question question = call.Ask(call.Open());
+  const Totals totals = Summarize(question).totals;
+  const MetricSet& metrics = question.profile.metrics();
+  std::vector<TableRow> rows;
+  for (const Metric metric : kAllMetrics) {
+    const std::string title(TraitsOf(metric).title);
+    rows.push_back(metrics.Has(metric) ? TableRow{Cell(totals[metric], TraitsOf(metric).unit), title}
+                                       : TableRow{"-", title + ": not in this profile's schema"});
+  }
+  rows.push_back({HumanCount(totals.contexts), "Contexts"});
+  const double seconds = question.profile.Contexts().duration_ms().value_or(0) / 1000.0;
+  if (seconds > 0 && metrics.Has(Metric::kByteSeconds)) {
+    const double mean = static_cast<double>(totals[Metric::kByteSeconds]) / seconds;
+    rows.push_back({HumanBytes(mean < 0x1p64 ? static_cast<std::uint64_t>(mean) : UINT64_MAX),
+                    fmt::format("Live on average over {:g} s (estimate)", seconds)});
+  }
+  return Aligned(rows);
+}
+
+std::string FindingsTable(Call& call) {
+  const auto [envelope, findings] = AskFindings(call);
+  const std::span<const Finding> shown = envelope.range.Of<Finding>(findings.rows);
+  std::vector<TableRow> rows;
+  for (const Finding& finding : shown) {
+    rows.push_back({std::string(NameOf(finding.kind)),
+                    PlaceCell(finding.place, GroupBy::kLine, envelope.SymbolOf(finding.place.guid))});
+    rows.push_back({"", SummaryOf(finding, findings.totals, call.thresholds())});
+    // The advice to hide wrappers comes once, at the end.
+    if (std::ranges::count(findings.wrappers, finding.place.guid) == 0) rows.push_back({"", AdviceFor(finding)});
+  }
+  std::string text =
+      findings.rows.empty() ? fmt::format("No line {}stands out.\n", FilterClause(call.filter())) : Aligned(rows);
+  if (const std::size_t left = findings.rows.size() - shown.size(); left > 0) {
+    text += fmt::format("({} not shown)\n", Counted(left, "finding"));
+  }
+  if (!findings.wrappers.empty()) {
+    text += fmt::format("Wrappers take nearly everything. Add --hide {}, or set hide in a settings file.\n",
+                        Printable(ShellQuoted(SuggestedHide(findings, envelope))));
+  }
+  if (!findings.unavailable.empty()) {
+    std::vector<std::string_view> kinds;
+    for (const FindingKind kind : findings.unavailable) kinds.push_back(NameOf(kind));
+    text += fmt::format("This profile cannot show: {}. One from 'memprofd record' and clang 16 or later can.\n",
+                        fmt::join(kinds, ", "));
+  }
+  return text;
+}
+
+}  // namespace memprofd
