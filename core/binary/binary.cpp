@@ -49,7 +49,9 @@ BinarySymbols::BinarySymbols(std::string path, std::optional<std::span<const Gui
   if (debug_info.has_symbol_table() && debug_info.unit_count() > 0) code.emplace(debug_info.binary(), symbols);
   FunctionCollector collector(wanted_sorted, code && code->is_readable() ? &*code : nullptr);
   debug_info.ForEachUnit([&](std::size_t unit) {
-    collector.AddUnit(debug_info, CodeUnit(debug_info, unit));
+    const CodeUnit code_unit(debug_info, unit);
+    compiled_files_.push_back(MainFileOf(code_unit.roots()));
+    collector.AddUnit(debug_info, code_unit);
     progress.Advance(kStep, unit + 1, debug_info.unit_count());
   });
   for (const ElfSymbol& symbol : symbols) {
@@ -94,7 +96,7 @@ SymbolTable BinarySymbols::Select(std::span<const Guid> wanted) const {
                     "functions; add that flag and record again",
                     path_));
   }
-  return SymbolTable(std::move(functions), std::move(notes), is_instrumented_ && lacks_functions);
+  return SymbolTable(std::move(functions), std::move(notes), is_instrumented_ && lacks_functions, compiled_files_);
 }
 
 }  // namespace memprofd

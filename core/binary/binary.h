@@ -45,6 +45,7 @@ class BinarySymbols {
   std::vector<CollectedFunction> functions_;  // By GUID.
   std::vector<Guid> imported_;                // Sorted.
   std::vector<std::string> notes_;
+  std::vector<std::string> compiled_files_;
   bool is_instrumented_ = false;
   bool is_stripped_ = false;
 };

@@ -73,7 +73,9 @@ SymbolTable Supplement(const SymbolTable& own, const SymbolTable& other, std::sp
   for (const FunctionSymbol& function : own.functions()) {
     if (!is_better_in_other(function.guid)) functions.push_back(function);
   }
-  return SymbolTable(std::move(functions), own.notes(), own.is_incomplete());
+  std::vector<std::string> files = own.compiled_files();
+  if (added > 0) files.insert(files.end(), other.compiled_files().begin(), other.compiled_files().end());
+  return SymbolTable(std::move(functions), own.notes(), own.is_incomplete(), std::move(files));
 }
 
 }  // namespace memprofd

@@ -20,6 +20,10 @@ std::string PathInUnit(Dwarf_Die root, const char* file) {
 
 }  // namespace
 
+std::string MainFileOf(UnitRoots roots) {
+  return PathInUnit(roots.skeleton, TextAttribute(roots.contents, DW_AT_name));
+}
+
 LineTable::LineTable(const DebugInfo& debug_info, const UnitRoots& roots) : debug_info_(debug_info), roots_(roots) {
   if (dwarf_hasattr(&roots_.skeleton, DW_AT_stmt_list) == 0) return;
   if (dwarf_getsrclines(&roots_.skeleton, &rows_, &row_count_) != 0) debug_info.FailBroken("a line table");

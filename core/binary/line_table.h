@@ -15,6 +15,9 @@ struct SourcePlace {
   std::uint32_t column = 0;
 };
 
+// The source file that a unit was compiled from, in full; empty when unknown.
+std::string MainFileOf(UnitRoots roots);
+
 // The rows and files of one unit.
 class LineTable {
  public:

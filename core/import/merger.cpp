@@ -8,6 +8,7 @@
 #include "core/format/file_kind.h"
 #include "core/hints/for_compiler.h"
 #include "core/import/indexed_import.h"
+#include "core/index/profile.h"
 #include "core/write/data_access_writer.h"
 #include "core/write/indexed_writer.h"
 
@@ -41,17 +42,28 @@ std::size_t CallsWithCallees(const Draft& draft) {
 
 Merger::Merger(MergePlan plan, Progress progress) : plan_(std::move(plan)), progress_(std::move(progress)) {}
 
-std::vector<std::string> Merger::Add(std::string_view file) {
+std::vector<std::string> Merger::Add(std::string_view file, bool is_replaced) {
   std::vector<std::string> warnings;
   const std::size_t entries_before = draft_.infos.size();
-  const Schema schema = Identify(file) == FileKind::kRaw ? AddRaw(file, warnings) : AddIndexed(file, warnings);
-  if (draft_.infos.size() > entries_before) {
-    input_fields_.insert(input_fields_.end(), schema.fields().begin(), schema.fields().end());
-    RemoveRepeats(input_fields_);
+  Contents contents = Identify(file) == FileKind::kRaw ? AddRaw(file, warnings) : AddIndexed(file, warnings);
+  if (draft_.infos.size() == entries_before) {
+    contents.fields.clear();
+  } else {
+    (contents.is_for_compiler ? has_compiler_input_ : has_measured_input_) = true;
   }
-  if (IsForCompiler(draft_.infos, static_cast<InfoIndex>(entries_before))) {
+  input_fields_.insert(input_fields_.end(), contents.fields.begin(), contents.fields.end());
+  RemoveRepeats(input_fields_);
+  // Another profile for the compiler takes only sizes and classes, which are true.
+  if (has_compiler_input_ && has_measured_input_ && !plan_.for_compiler) {
+    Fail(ErrorCode::kUnsupported,
+         "{} is for the compiler, and its counters are made up, so they cannot be added to measured ones; merge the "
+         "recording that it was made from",
+         contents.is_for_compiler ? "this profile" : "an earlier input");
+  }
+  if (contents.is_for_compiler) {
     warnings.emplace_back("it is for the compiler, and its counters are made up; merge the recordings");
   }
+  if (is_replaced) replaced_ = std::move(contents);
   if (++input_count_ > 1) {
     draft_.UniteCallSites();
     draft_.summary.reset();
@@ -59,11 +71,20 @@ std::vector<std::string> Merger::Add(std::string_view file) {
   return warnings;
 }
 
-Schema Merger::AddIndexed(std::string_view file, std::vector<std::string>& warnings) {
+Merger::Contents Merger::AddIndexed(std::string_view file, std::vector<std::string>& warnings) {
   const IndexedReader reader(file);
   const Layout& layout = reader.layout();
   if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(layout.schema));
+  const auto first_entry = static_cast<InfoIndex>(draft_.infos.size());
+  const std::size_t callees_before = CallsWithCallees(draft_);
   ImportRecords(reader, draft_, progress_);
+  Contents contents{.fields = {layout.schema.fields().begin(), layout.schema.fields().end()},
+                    .has_callees = CallsWithCallees(draft_) > callees_before,
+                    .has_data_access = layout.data_access.has_value()};
+  // The draft may have dropped the fields that tell, for the sake of an earlier input.
+  contents.is_for_compiler = draft_.infos.schema().CanClassify()
+                                 ? IsForCompiler(draft_.infos, first_entry)
+                                 : IsForCompiler(Profile(file).Contexts(progress_.stop));
   // It is kept because it may have been computed with other thresholds.
   draft_.summary = layout.summary;
   if (layout.data_access) {
@@ -72,11 +93,12 @@ Schema Merger::AddIndexed(std::string_view file, std::vector<std::string>& warni
   }
   if (HasPgoCounters(file)) {
     warnings.emplace_back("its PGO counters are left out; keep using this file for -fprofile-use");
+    contents.never_kept = "its PGO counters";
   }
-  return layout.schema;
+  return contents;
 }
 
-Schema Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings) {
+Merger::Contents Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings) {
   const RawProfile raw(file);
   if (!resolver_) resolver_.emplace(plan_.binaries, plan_.binary_options, draft_.stacks, progress_.stop);
   if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(raw.schema()));
@@ -85,7 +107,9 @@ Schema Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings)
   if (raw.has_histograms()) {
     warnings.emplace_back("its access histograms are left out; no indexed version holds more than their sizes");
   }
-  return raw.schema();
+  const Schema schema = raw.schema();
+  return {.fields = {schema.fields().begin(), schema.fields().end()},
+          .never_kept = raw.has_histograms() ? "its access histograms" : ""};
 }
 
 MergedProfile Merger::Finish() && {
@@ -102,6 +126,7 @@ MergedProfile Merger::Finish() && {
                     "choose --cold-lifetime and --cold-density in the explorer",
                     plan_.for_compiler->cold_lifetime_s, plan_.for_compiler->cold_density));
   }
+  RequireNothingLost(merged.version);
   if (merged.version < 4 && calls_with_callees > 0) {
     merged.warnings.push_back(fmt::format(
         "the callee GUIDs of {} call sites are left out; they need --memprof-version 4", calls_with_callees));
@@ -123,6 +148,20 @@ MergedProfile Merger::Finish() && {
   }
   merged.bytes = WriteIndexed(draft_, merged.version, progress_);
   return merged;
+}
+
+void Merger::RequireNothingLost(int version) const {
+  const auto require = [](bool is_kept, std::string_view part) {
+    if (is_kept) return;
+    Fail(ErrorCode::kBadRequest, "the output would replace an input and lose {}; write it to another path", part);
+  };
+  const std::string fields = FieldNamesIf(replaced_.fields, [&](Field field) {
+    return !draft_.infos.schema().Has(field) && (!plan_.schema || plan_.schema->Has(field));
+  });
+  require(fields.empty(), "its fields " + fields);
+  require(version >= 4 || !replaced_.has_callees, "its callee GUIDs, which need V4");
+  require(version >= 4 || !replaced_.has_data_access, "its data-access section, which needs V4");
+  require(replaced_.never_kept.empty(), replaced_.never_kept);
 }
 
 void Merger::SettleFields(int version, std::vector<std::string>& warnings) {

@@ -39,7 +39,9 @@ class Merger {
   Merger& operator=(const Merger&) = delete;
 
   // Copies what it needs of one file, and returns the warnings about it. After a failure the merger is of no use.
-  std::vector<std::string> Add(std::string_view file);
+  // If the output is to replace the file, `Finish` throws kBadRequest unless it holds all that the file does, but for
+  // the fields that the plan's schema leaves out.
+  std::vector<std::string> Add(std::string_view file, bool is_replaced = false);
 
   // Those that the processes of the raw inputs had loaded, given or found by build id.
   std::vector<std::string> UsedBinaries() const {
@@ -49,11 +51,20 @@ class Merger {
   MergedProfile Finish() &&;
 
  private:
-  // Both return the input's schema.
-  Schema AddIndexed(std::string_view file, std::vector<std::string>& warnings);
-  Schema AddRaw(std::string_view file, std::vector<std::string>& warnings);
+  // What an input holds that an output may lack.
+  struct Contents {
+    std::vector<Field> fields;  // None without allocation entries.
+    bool has_callees = false;
+    bool has_data_access = false;
+    std::string_view never_kept;  // Names a part that no output holds, if it has one.
+    bool is_for_compiler = false;
+  };
+
+  Contents AddIndexed(std::string_view file, std::vector<std::string>& warnings);
+  Contents AddRaw(std::string_view file, std::vector<std::string>& warnings);
 
   void SettleFields(int version, std::vector<std::string>& warnings);
+  void RequireNothingLost(int version) const;
 
   MergePlan plan_;
   Progress progress_;
@@ -62,6 +73,9 @@ class Merger {
   ForkFinder forks_;
   std::size_t input_count_ = 0;
   std::vector<Field> input_fields_;  // Those that the entries of any input have.
+  Contents replaced_;                // Of the input that the output replaces, if any.
+  bool has_measured_input_ = false;
+  bool has_compiler_input_ = false;
 };
 
 }  // namespace memprofd

@@ -80,6 +80,11 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
     }
   }
   for (SourceFile& file : files_) std::ranges::sort(file.lines);
+  for (const std::string& path : symbols_.compiled_files()) {
+    if (by_path.contains(path)) continue;
+    by_file_name_.emplace(LastComponentOf(path), static_cast<FileIndex>(files_.size()));
+    files_.push_back({path});
+  }
 }
 
 std::optional<Allocator> Names::AllocatorOf(const Frame& leaf) const {
@@ -93,7 +98,9 @@ FileIndex Names::FindFile(std::string_view path) const {
   std::map<std::string_view, FileIndex> best;
   for (auto [at, end] = by_file_name_.equal_range(LastComponentOf(path)); at != end; ++at) {
     const std::string_view known = files_[at->second].path;
-    const std::size_t score = SuffixScore(NormalPath(known), asked);
+    // Of two that fit alike, one that allocates wins.
+    const std::size_t score =
+        2 * SuffixScore(NormalPath(known), asked) + (files_[at->second].functions.empty() ? 0 : 1);
     if (score > best_score) best.clear();
     best_score = std::max(best_score, score);
     if (score == best_score) best.emplace(known, at->second);

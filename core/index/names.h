@@ -48,7 +48,7 @@ class Names {
   std::optional<Allocator> AllocatorOf(const Frame& leaf) const;
 
   // The file that shares the most trailing path components with `path`, which may have backslashes.
-  // Throws kNotFound, or kAmbiguous with the candidates.
+  // It has no functions if it was compiled but allocates nothing. Throws kNotFound, or kAmbiguous with the candidates.
   FileIndex FindFile(std::string_view path) const;
 
   std::uint64_t memory_bytes() const;

@@ -66,25 +66,29 @@ SymbolTable MapSources(SymbolTable symbols, std::span<const std::string> old_equ
   std::ranges::transform(old_equals_new, std::back_inserter(rules), ParseSourceRule);
   std::vector<std::string> notes = symbols.notes();
   const bool is_incomplete = symbols.is_incomplete();
+  std::vector<std::string> files = symbols.compiled_files();
+  for (std::string& file : files) ApplyLongestRule(rules, file);
   std::vector<FunctionSymbol> functions = std::move(symbols).TakeFunctions();
   for (FunctionSymbol& function : functions) {
     for (Definition& definition : function.definitions) {
       if (!definition.file.empty()) ApplyLongestRule(rules, definition.file);
     }
   }
-  return SymbolTable(std::move(functions), std::move(notes), is_incomplete);
+  return SymbolTable(std::move(functions), std::move(notes), is_incomplete, std::move(files));
 }
 
 SymbolTable Combine(std::vector<SymbolTable> tables) {
   if (tables.size() == 1) return std::move(tables[0]);
   std::vector<FunctionSymbol> functions;
   std::vector<std::string> notes;
+  std::vector<std::string> files;
   const bool is_incomplete = std::ranges::any_of(tables, &SymbolTable::is_incomplete);
   for (SymbolTable& table : tables) {
     std::ranges::copy(table.notes(), std::back_inserter(notes));
+    std::ranges::copy(table.compiled_files(), std::back_inserter(files));
     std::ranges::move(std::move(table).TakeFunctions(), std::back_inserter(functions));
   }
-  return SymbolTable(std::move(functions), std::move(notes), is_incomplete);
+  return SymbolTable(std::move(functions), std::move(notes), is_incomplete, std::move(files));
 }
 
 }  // namespace memprofd

@@ -88,7 +88,7 @@ SymbolTable WithSourceChecksums(const SymbolTable& symbols, std::span<const std:
     const std::optional<Md5> checksum = ChecksumIfCompiled(path, in_file, built_ns);
     for (FunctionSymbol* function : in_file) function->file_md5 = checksum;
   }
-  return SymbolTable(std::move(functions), symbols.notes(), symbols.is_incomplete());
+  return SymbolTable(std::move(functions), symbols.notes(), symbols.is_incomplete(), symbols.compiled_files());
 }
 
 SourceText ReadSourceText(const std::string& path, std::span<const std::string> roots,

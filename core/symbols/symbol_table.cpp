@@ -46,8 +46,12 @@ void RemoveRepeatedPlaces(FunctionSymbol& function) {
   function.calls.shrink_to_fit();
 }
 
-SymbolTable::SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std::string> notes, bool is_incomplete)
-    : notes_(std::move(notes)), is_incomplete_(is_incomplete) {
+SymbolTable::SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std::string> notes, bool is_incomplete,
+                         std::vector<std::string> compiled_files)
+    : notes_(std::move(notes)), is_incomplete_(is_incomplete), compiled_files_(std::move(compiled_files)) {
+  std::ranges::for_each(compiled_files_, ReplaceInvalidUtf8);
+  std::erase(compiled_files_, "");
+  SortDistinct(compiled_files_);
   // The names of a function's first entry are kept, so the order among entries must not be left to chance.
   std::ranges::sort(functions, {}, [](const FunctionSymbol& f) { return std::tie(f.guid, f.symbol, f.name); });
   functions_.reserve(functions.size());
@@ -88,6 +92,7 @@ std::uint64_t SymbolTable::memory_bytes() const {
              function.positions.size() * sizeof(Position) + function.calls.size() * sizeof(CallTarget);
     for (const Definition& definition : function.definitions) bytes += sizeof definition + definition.file.size();
   }
+  for (const std::string& file : compiled_files_) bytes += sizeof file + file.size();
   return bytes;
 }
 

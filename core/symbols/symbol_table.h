@@ -81,7 +81,7 @@ class SymbolTable {
  public:
   // Sorts everything, unites functions of one GUID, and replaces bytes that are not UTF-8.
   explicit SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std::string> notes = {},
-                       bool is_incomplete = false);
+                       bool is_incomplete = false, std::vector<std::string> compiled_files = {});
 
   // Null when the GUID is unknown.
   const FunctionSymbol* Find(Guid guid) const {
@@ -96,6 +96,8 @@ class SymbolTable {
   const std::vector<std::string>& notes() const { return notes_; }
   // Whether a binary itself shows why functions are missing: it is stripped, or imports them from a library.
   bool is_incomplete() const { return is_incomplete_; }
+  // The main source file of each compilation unit, whether or not the profile mentions it. Sorted.
+  const std::vector<std::string>& compiled_files() const { return compiled_files_; }
   std::uint64_t memory_bytes() const;
 
   std::vector<FunctionSymbol> TakeFunctions() && { return std::move(functions_); }
@@ -106,6 +108,7 @@ class SymbolTable {
   std::vector<std::pair<std::size_t, std::uint32_t>> by_key_hash_;  // Sorted.
   std::vector<std::string> notes_;
   bool is_incomplete_;
+  std::vector<std::string> compiled_files_;
 };
 
 }  // namespace memprofd

@@ -49,6 +49,7 @@ void WriteHintRow(AnswerWriter& json, const BuildOutcome& build, HintRows by, co
   json.Member("verdict", NameOf(verdict.value_or(HintOutcome::kNotCold)));
   WriteOutcomes(json, "verdicts", row.funnel.verdicts, std::nullopt, [](HintOutcome) {});
   if (build.followed || build.reported) json.Text("loss", NameOrNothing(loss));
+  json.Member("label", WordingOf(loss.value_or(verdict.value_or(HintOutcome::kNotCold))).label);
   json.Text("remedy", RemedyFor(build.followed || build.reported ? loss : verdict));
   json.MemberIf(row.depth > 0, "depth", row.depth).Member("clone_count", row.clone_count);
   json.ListMember("clone", row.clones, [&](Guid guid) { json.PlaceMembers({.guid = guid}, GroupBy::kFunction); });
@@ -70,11 +71,12 @@ std::string HintsJson(Envelope envelope, const Thresholds& thresholds, const Bui
   WriteOutcomes(json, "verdicts", report.funnel.verdicts, HintOutcome::kOutweighed, [&](HintOutcome outcome) {
     json.Member("possible", AllowsHint(outcome));
     json.Member("known", report.knows_calls || (outcome != HintOutcome::kNotNew && outcome != HintOutcome::kIndirect));
-    json.Member("remedy", RemedyFor(outcome));
+    json.Member("label", WordingOf(outcome).label).Member("remedy", RemedyFor(outcome));
   });
   if (build.followed || build.reported) {
-    WriteOutcomes(json, "losses", report.funnel.losses, std::nullopt,
-                  [&](HintOutcome outcome) { json.Member("remedy", RemedyFor(outcome)); });
+    WriteOutcomes(json, "losses", report.funnel.losses, std::nullopt, [&](HintOutcome outcome) {
+      json.Member("label", WordingOf(outcome).label).Member("remedy", RemedyFor(outcome));
+    });
   }
   json.PageMembers("rows", report.page, [&](const HintRow& row) { WriteHintRow(json, build, by, row); });
   return json.EndObject().Finish();
@@ -84,7 +86,8 @@ void ContextHints::WriteMember(JsonWriter& json, ContextIndex context) const {
   const PredictedHint& hint = prediction.contexts[context];
   json.Key("hint").BeginObject().Member("type", NameOf(hint.winner.type)).Member("size", hint.winner.size);
   json.MemberIf(hint.depth > 0, "depth", hint.depth);
-  json.Member("verdict", NameOf(hint.verdict)).Member("possible", AllowsHint(hint.verdict));
+  json.Member("verdict", NameOf(hint.verdict)).Member("label", WordingOf(hint.verdict).label);
+  json.Member("possible", AllowsHint(hint.verdict));
   if (build.reported) {
     const ReportedHints::Context said = build.reported->contexts[context];
     json.MemberIf(build.reported->has_matches, "matched", said.is_matched);

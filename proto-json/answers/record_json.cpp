@@ -41,7 +41,7 @@ void BeginRecord(AnswerWriter& json, Guid guid, const RecordEntries& entries) {
 }
 
 std::string RecordJson(const Envelope& envelope, const IndexedReader& reader, Guid guid, const RecordEntries& entries,
-                       const RecordStyle& style) {
+                       const RecordStyle& style, std::string_view contexts_link) {
   AnswerWriter json(envelope);
   BeginRecord(json, guid, entries);
   const std::span<const AllocEntry> allocs = envelope.range.Of<AllocEntry>(entries.allocs);
@@ -63,6 +63,7 @@ std::string RecordJson(const Envelope& envelope, const IndexedReader& reader, Gu
   }
   json.EndArray().Key("call_sites").BeginArray().Raw(call_sites.view()).EndArray();
   sites.stacks().TableMember(json);
+  json.Text("contexts", contexts_link);
   json.NextMember(shown, std::max(entries.allocs.size(), entries.calls.size()));
   return json.EndObject().Finish();
 }

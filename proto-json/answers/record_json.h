@@ -34,9 +34,9 @@ class SiteWriter {
 // A record's object, up to the opening of `alloc_sites`.
 void BeginRecord(AnswerWriter& json, Guid guid, const RecordEntries& entries);
 
-// One page of a record. Only that page's stacks are read.
+// One page of a record. Only that page's stacks are read. The link is the target that lists the contexts through it.
 std::string RecordJson(const Envelope& envelope, const IndexedReader& reader, Guid guid, const RecordEntries& entries,
-                       const RecordStyle& style);
+                       const RecordStyle& style, std::string_view contexts_link = {});
 
 // A damaged record is listed with null counts.
 std::string RecordListJson(const Envelope& envelope, const IndexedReader& reader, const Page<RecordRef>& page);

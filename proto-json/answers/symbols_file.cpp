@@ -22,6 +22,7 @@ constexpr std::uint64_t kSymbolsVersion = 1;
 constexpr std::size_t kMaxSymbolsDepth = 16;
 // A function with 100,000 calls has under a million.
 constexpr std::size_t kMaxValuesOfFunction = 4 << 20;
+constexpr std::size_t kMaxCompiledFiles = 1'000'000;
 // By CallKind.
 constexpr std::array<std::string_view, 4> kCallKindNames = {"inlined", "direct", "forwarding", "indirect"};
 
@@ -139,13 +140,22 @@ class SymbolsEvents final : public nlohmann::json_sax<nlohmann::json> {
       : file_bytes_(file_bytes), on_function_(std::move(on_function)) {}
 
   const Json& header() const { return header_; }
+  std::vector<std::string> TakeCompiledFiles() { return std::move(compiled_files_); }
 
   bool null() override { return AddScalar(nullptr); }
   bool boolean(bool value) override { return AddScalar(value); }
   bool number_integer(number_integer_t value) override { return AddScalar(value); }
   bool number_unsigned(number_unsigned_t value) override { return AddScalar(value); }
   bool number_float(number_float_t value, const string_t& /*text*/) override { return AddScalar(value); }
-  bool string(string_t& value) override { return AddScalar(value); }
+  bool string(string_t& value) override {
+    if (in_compiled_files_ && open_.size() == 2) {
+      if (compiled_files_.size() == kMaxCompiledFiles) {
+        Fail(ErrorCode::kTooLarge, "a symbols file may name up to {} compiled files", kMaxCompiledFiles);
+      }
+      compiled_files_.push_back(std::filesystem::path(value).lexically_normal());
+    }
+    return AddScalar(value);
+  }
   bool binary(binary_t& /*value*/) override { return false; }
   bool start_object(std::size_t /*size*/) override { return Open(Json::value_t::object); }
   bool start_array(std::size_t /*size*/) override { return Open(Json::value_t::array); }
@@ -154,6 +164,7 @@ class SymbolsEvents final : public nlohmann::json_sax<nlohmann::json> {
   bool key(string_t& name) override {
     key_ = name;
     if (open_.size() == 1) in_functions_ = name == "functions";
+    if (open_.size() == 1) in_compiled_files_ = name == "compiled_files";
     return true;
   }
   bool parse_error(std::size_t at, const std::string& /*token*/, const Json::exception& error) override {
@@ -218,6 +229,8 @@ class SymbolsEvents final : public nlohmann::json_sax<nlohmann::json> {
   std::string key_;
   std::size_t values_ = 0;
   bool in_functions_ = false;
+  bool in_compiled_files_ = false;
+  std::vector<std::string> compiled_files_;
 };
 
 void CheckSymbolsHeader(const nlohmann::json& document) {
@@ -248,6 +261,12 @@ std::string SymbolsFileJson(const SymbolTable& symbols) {
     WriteSymbolsEntry(entry, function);
     json.append(std::exchange(separator, ",\n")).append(entry.view());
   }
+  if (!symbols.compiled_files().empty()) {
+    separator = "\n],\"compiled_files\":[\n";
+    for (const std::string& file : symbols.compiled_files()) {
+      json.append(std::exchange(separator, ",\n")).append(JsonWriter().Value(file).view());
+    }
+  }
   return json + "\n]}\n";
 }
 
@@ -277,7 +296,8 @@ SymbolTable ParseSymbolsFile(std::string_view json) {
   CheckSymbolsHeader(events.header());
   if (damage) std::rethrow_exception(damage);
   return SymbolTable(std::move(functions), {},
-                     events.header().value("incomplete", nlohmann::json()) == nlohmann::json(true));
+                     events.header().value("incomplete", nlohmann::json()) == nlohmann::json(true),
+                     events.TakeCompiledFiles());
 }
 
 }  // namespace memprofd

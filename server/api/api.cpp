@@ -103,7 +103,7 @@ Call Api::Begin(const Target& target) {
   return {services_, route, named ? Target(*named) : target, {}};
 }
 
-// What `base=previous` means changes with files that the answer does not come from, so it is never a cache's key.
+// `base=previous` may mean another profile once a file is added, so the name replaces it before the cache sees it.
 std::optional<std::string> Api::WithPreviousNamed(const Route& route, const Target& asked) {
   if (asked.Text("base") != "previous" || services_.catalog.Has("previous")) return std::nullopt;
   const auto admission = Admit(route.kind);
@@ -150,7 +150,7 @@ http::Response Api::AnswerAlone(const Route& route, const http::Request& request
 
 http::Response Api::AnswerShared(const Route& route, const http::Request& request, const std::stop_token& stop) {
   const auto admission = Admit(route.kind);
-  // A slow reader may still hold an answer from a profile that has since changed. The next key then takes over.
+  // A slow reader may still hold an answer from a profile that has since changed. A longer key then gets a new one.
   for (std::string key = KeyOf(request);; key += ' ') {
     bool is_own = false;
     const auto compute = [&] {
@@ -165,8 +165,8 @@ http::Response Api::AnswerShared(const Route& route, const http::Request& reques
   }
 }
 
-// A failure is shared too, so that requests which wait for one another have one deadline. Only when the client has
-// left does it throw, and the next request that waits takes over.
+// A failure is shared too, so that identical requests do not each wait out the timeout in turn. It throws only if this
+// request's client has left; the next request that waits then computes the answer.
 Api::Shared Api::Compute(const Route& route, const http::Request& request, const std::stop_token& stop) {
   Call call(services_, route, Target(request.target), stop);
   Shared made;

@@ -71,7 +71,7 @@ Answer AnswerProfiles(Call& call) {
 Answer AnswerHealth(Call& /*call*/) { return {JsonWriter().BeginObject().Member("status", "ok").EndObject().Finish()}; }
 
 Answer AnswerReadiness(Call& call) {
-  // This route needs no token, so with one it keeps names and paths to itself.
+  // This route needs no token, so if a token is set it gives no names or paths.
   const bool may_give_details = call.services().settings.token_file.empty();
   JsonWriter problems;
   std::size_t problem_count = 0;

@@ -11,7 +11,7 @@
 namespace memprofd {
 namespace {
 
-// A rate sees no rise in a series that is new, so the first errors would raise no alert.
+// Prometheus's rate() ignores the first value of a series, so without these zeros the first errors raise no alert.
 http::Traffic WithErrorsAtZero(http::Traffic traffic) {
   for (const Route& route : Routes()) {
     for (const int status : {400, 404, 409, 422, 500, 503}) traffic.routes[route.pattern].requests_by_status[status];

@@ -53,7 +53,10 @@ Answer AnswerRecord(Call& call) {
     return LruCache::Charged{decoded, BytesHeldBy(decoded->allocs, decoded->calls)};
   };
   const auto entries = call.services().cache.FindOrBuild<RecordEntries>(key, decode, call.stop());
-  return {RecordJson(envelope, reader, record.guid, *entries, style)};
+  // Most records hold only call sites, which have no counters.
+  const std::string link = target.Elsewhere("/contexts", {"limit", "offset", "revision", "sort", "frames"})
+                               .With({{"profile", generation.name()}, {"function", Hex(record.guid)}});
+  return {RecordJson(envelope, reader, record.guid, *entries, style, link)};
 }
 
 Answer AnswerRecords(Call& call) {

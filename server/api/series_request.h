@@ -12,8 +12,8 @@ namespace memprofd {
 bool AsksForSeries(const Target& target);
 SeriesQuery ParseSeries(const Target& target);
 
-// Runs work on one profile of a series, and returns what is wrong with that profile. It throws what ends the whole
-// request: its client has left, or the daemon is too busy.
+// Runs work on one profile of a series, and returns what is wrong with that profile. It throws the errors that end
+// the whole request: its client has left, or the daemon is too busy.
 std::optional<Error> ProfileErrorOf(const Call& call, const std::function<void()>& work);
 
 }  // namespace memprofd

@@ -13,6 +13,8 @@ std::uint64_t ScratchBytesWithText(const Profile& profile) {
 }  // namespace
 
 SourceText SourceTextOf(const Call& call, const Names& names, FileIndex file, const SourceReport& report) {
+  // Clients may read only the files that the profile is about.
+  if (names.files()[file].functions.empty()) return {.unavailable = "no allocation passes through this file"};
   std::vector<const FunctionSymbol*> functions;
   functions.reserve(report.functions.size());
   for (const PlaceRow& row : report.functions) functions.push_back(names.symbols().Find(row.place.guid));

@@ -12,8 +12,8 @@
 
 namespace memprofd {
 
-// Turns the profiles of one request into points, from the store where it has them. Of the others it has one open,
-// and the one before it to match their places.
+// Turns the profiles of one request into points. It takes a profile's figures from the store if they are there, and
+// otherwise opens it. At most two are open at a time: that one, and the one before it, to match their places.
 class TrendReader {
  public:
   // Without a ranking it reads totals alone.
@@ -43,7 +43,7 @@ class TrendReader {
   const std::optional<Ranking> ranking_;
   const bool wants_names_;
   const std::string question_;  // All of the request that a sample depends on.
-  Reading previous_;            // The last good one with names, or without while there is none.
+  Reading previous_;            // The last good one with names; until there is one, the last good one.
 };
 
 }  // namespace memprofd

@@ -214,7 +214,7 @@ void AddTable(CommandLine& line, const TableCommand& table) {
   }
   // The flag is the route's, which adds to the setting.
   command.remove_option(command.get_option("--hide"));
-  // Only the command that runs pays for reading the document.
+  // Parsing the document takes time, so only the command that runs does it.
   command.preparse_callback([&command, &table, parameters](std::size_t) {
     const std::string path = fmt::format("/{}", table.name);
     for (auto [name, help] : DocumentedParameters(path)) {

@@ -65,10 +65,14 @@ Sides ServeSides(const std::string& base, Settings& settings) {
   return {.base = {before.name, before.name}, .current = {after.name, after.name}};
 }
 
+bool IsSameFile(const std::string& one, const std::string& other) {
+  std::error_code absent;
+  return std::filesystem::equivalent(one, other, absent);
+}
+
 void RequireNotAnInput(const std::string& output, const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(input, output, absent)) {
+    if (IsSameFile(input, output)) {
       Fail(ErrorCode::kBadRequest, "the output would replace the input {}; give another path with -o", input);
     }
   }

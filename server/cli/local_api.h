@@ -66,6 +66,8 @@ struct Sides {
 // file name, in two folders; they are then called "base" and "new".
 Sides ServeSides(const std::string& base, Settings& settings);
 
+// Through any links. False if either is missing.
+bool IsSameFile(const std::string& one, const std::string& other);
 void RequireNotAnInput(const std::string& output, const std::vector<std::string>& inputs);
 void WriteOut(std::string_view bytes);
 

@@ -46,7 +46,7 @@ std::string LogEntry(std::string_view level, std::string_view message) {
   return BeginLogEntry(json, level, message).EndObject().Finish();
 }
 
-// One call is one write, so lines of several threads and processes do not mix. A failure has nowhere to be told.
+// One call is one write, so lines of several threads and processes do not mix. A failure cannot be reported.
 void WriteNow(std::string_view text) { std::ignore = WriteAll(STDERR_FILENO, text); }
 
 // Lines on their way to a reader that may stall.
@@ -55,7 +55,7 @@ class LogQueue {
   void Add(std::string line) {
     const Lock lock(mutex_);
     if (bytes_ >= kMaxQueuedLogBytes) {
-      ++untold_drops_;
+      ++unreported_drops_;
       ++dropped_;
       return;
     }
@@ -87,10 +87,10 @@ class LogQueue {
   std::string Next(std::size_t written_bytes) {
     const Lock lock(mutex_);
     bytes_ -= written_bytes;
-    // Not at the first free byte, or a slow reader would get little but these.
-    if (untold_drops_ != 0 && bytes_ < kMaxQueuedLogBytes / 2) {
+    // Waits until the queue is half empty, or a slow reader would get little but these warnings.
+    if (unreported_drops_ != 0 && bytes_ < kMaxQueuedLogBytes / 2) {
       Push(LogEntry("warning", fmt::format("{} log lines were dropped, because standard error was not read in time",
-                                           std::exchange(untold_drops_, 0))));
+                                           std::exchange(unreported_drops_, 0))));
     }
     if (lines_.empty()) changed_.notify_all();
     changed_.wait(mutex_, [this]() REQUIRES(mutex_) { return !lines_.empty(); });
@@ -103,7 +103,7 @@ class LogQueue {
   std::condition_variable_any changed_;
   std::deque<std::string> lines_ GUARDED_BY(mutex_);
   std::size_t bytes_ GUARDED_BY(mutex_) = 0;  // With the line that is being written.
-  std::uint64_t untold_drops_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t unreported_drops_ GUARDED_BY(mutex_) = 0;
   std::atomic<std::uint64_t> dropped_ = 0;
 };
 
@@ -135,7 +135,7 @@ void SetUpLogging(const Settings& settings, LogStyle style) {
 }
 
 void QueueLogLines() {
-  // A file takes every line at once, so none need be at risk.
+  // Writing to a regular file does not stall, so it needs no queue that could drop lines.
   if (struct stat status{}; fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode)) return;
   auto queue = std::make_unique<LogQueue>();
   std::thread(&LogQueue::WriteForever, queue.get()).detach();

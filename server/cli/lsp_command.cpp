@@ -55,7 +55,7 @@ std::unique_ptr<lsp::Backend> ChooseBackend(const LspOptions& options, const Set
   return lsp::DaemonBackend(options.server, token_file.empty() ? "" : config::ReadToken(token_file));
 }
 
-// Building an index and resolving a host name cannot be cut short everywhere, and there is nothing to save.
+// Building an index or resolving a host name may ignore a stop. There is nothing to save, so exit after a second.
 void LimitTimeToExit(int status) {
   std::thread([status] {
     std::this_thread::sleep_for(std::chrono::seconds(1));

@@ -2,8 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <filesystem>
-
 #include "config/values.h"
 #include "core/file/atomic_file.h"
 #include "core/file/mapped_file.h"
@@ -21,8 +19,7 @@ MergePlan PlanMerge(const MergeOptions& options, const Settings& settings) {
   for (const std::string& argument : settings.binaries) {
     // Build ids tell which dump a binary belongs to, so a NAME= from the daemon's settings adds nothing.
     const std::string& path = plan.binaries.emplace_back(config::SplitAssignment(argument).path);
-    std::error_code absent;
-    if (std::filesystem::equivalent(path, options.output, absent)) {
+    if (IsSameFile(path, options.output)) {
       Fail(ErrorCode::kBadRequest, "the output would replace the binary {}; give another path with -o", path);
     }
   }
@@ -30,7 +27,7 @@ MergePlan PlanMerge(const MergeOptions& options, const Settings& settings) {
   plan.for_compiler = settings.thresholds();
   if (options.version == 0) Fail(ErrorCode::kBadRequest, "--for-compiler cannot write V0; clang 19 reads V3");
   for (const std::string& input : options.inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(input, options.output, absent)) {
+    if (IsSameFile(input, options.output)) {
       Fail(ErrorCode::kBadRequest,
            "--for-compiler would replace the measured counters of {}; give another path with -o", input);
     }
@@ -38,11 +35,12 @@ MergePlan PlanMerge(const MergeOptions& options, const Settings& settings) {
   return plan;
 }
 
-std::vector<std::string> AddMergeInput(Merger& merger, const std::string& path, const Settings& settings) {
+std::vector<std::string> AddMergeInput(Merger& merger, const std::string& path, bool is_replaced,
+                                       const Settings& settings) {
   const MappedFile file(path, {.private_copy = settings.private_copy,
                                .max_unpacked_bytes = settings.max_unpacked_bytes,
                                .check_start = RequireProfileStart});
-  return ReadIntact(file, [&] { return merger.Add(file.bytes()); });
+  return ReadIntact(file, [&] { return merger.Add(file.bytes(), is_replaced); });
 }
 
 }  // namespace
@@ -59,7 +57,8 @@ void RunMerge(const MergeOptions& options, const Settings& settings) {
     const std::string& path = options.inputs[i];
     stage = fmt::format("input {} of {}", i + 1, options.inputs.size());
     try {
-      for (const std::string& warning : AddMergeInput(merger, path, settings)) spdlog::warn("{}: {}", path, warning);
+      for (const std::string& warning : AddMergeInput(merger, path, IsSameFile(path, options.output), settings))
+        spdlog::warn("{}: {}", path, warning);
     } catch (const Error& error) {
       throw error.About(path);
     }

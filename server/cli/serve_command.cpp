@@ -104,7 +104,7 @@ void Serve(const Settings& settings, Signals& signals) {
 }  // namespace
 
 void RunServe(const Settings& settings) {
-  // Left alone, glibc raises both after one large answer, and then keeps up to 64 MiB for each thread.
+  // By default, glibc raises both thresholds after one large answer, and then keeps up to 64 MiB for each thread.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   mallopt(M_TRIM_THRESHOLD, 2 << 20);
   Signals signals(settings.shutdown_timeout + kTimeToCancel);

@@ -24,7 +24,7 @@ void RunSymbols(const Settings& settings, const std::string& output) {
   generation->RequireIntact();
   if (names == nullptr) throw Error(*generation->symbols_error());
   const Fit& fit = names->fit();
-  // The file that is there may be the only record of a binary that is gone.
+  // The existing file may hold the only names of a binary that is gone.
   const FileStamp earlier = FileStamp::Of(path).value_or(FileStamp());
   if ((fit.verdict == Verdict::kMismatch || fit.is_excused) && earlier.is_regular && earlier.size > 0) {
     Fail(ErrorCode::kUnsupported, "{} is kept, because the binary does not fit; remove it to write it anyway", path);

@@ -234,3 +234,17 @@ def test_the_manual_shows_what_its_example_prints(tmp_path):
     command, output = re.search(r"\$ memprofd (.*?)\n(.*?)```", page, re.S).groups()
     done = harness.run(*command.split(), cwd=tmp_path)
     assert (done.returncode, done.stdout) == (3, output)
+
+
+def test_a_path_may_have_a_newline(budget, tmp_path):
+    profile = program(tmp_path / "new", symbols={**SYMBOLS, GROW: Symbol("grow", "/src/a\nb.cpp", 30)})
+    found, = results(budget, 'file = "a\\nb.cpp"\nmax = 1', profile, "--base", program(tmp_path / "old"))
+    assert [(line["file"], line["value"]) for line in found["lines"]] == [("/src/a\nb.cpp", 500)]
+
+
+@pytest.mark.parametrize("letter", "x`|")
+def test_markdown_fits_a_summary_on_github(budget, tmp_path, letter):
+    profile = program(tmp_path / "new", symbols={**SYMBOLS, GROW: Symbol(letter * 2000, "/src/x.cpp", 1)})
+    done = budget(f"[[budget]]\nname = '{letter * 900}'\nmax = 1\n".encode() * 1000, profile, "--format", "markdown")
+    assert done.returncode == 3 and len(done.stdout.encode()) < 2**20
+    assert done.stdout.count("EXCEEDED") == 1000 and "The largest lines" in done.stdout

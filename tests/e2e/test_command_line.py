@@ -118,3 +118,35 @@ def test_bash_completion(tmp_path, line, offered):
     done = subprocess.run(["bash", "-c", script, harness.ROOT / "config/memprofd.bash", harness.MEMPROFD,
                            *line.split(" ")], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout.splitlines(), done.stderr) == (offered, "")
+
+
+@pytest.mark.parametrize("typed, target", [
+    ("--focus Tokenize --focus Search", "focus=Tokenize%0ASearch"), ("--min-size 1KiB", "min_size=1024"),
+    ("--max-size 40.5", "max_size=40.5"), ("--max-lifetime 250ms", "max_lifetime=0.25"),
+    ("--cold-lifetime 1s --type cold", "cold_lifetime=1&type=cold"), ("--sort Byte-Seconds", "sort=byte_seconds")])
+def test_flags_take_the_forms_of_settings(typed, target):
+    answer = harness.get(f"/top?limit=1&{target}", EXAMPLE)
+    _, first, whole, *_ = harness.run("top", EXAMPLE, "--limit", 1, *typed.split(), check=True).stdout.splitlines()
+    assert answer["rows"][0]["short_name"] in first
+    assert f"{answer['totals']['alloc_count']:,}" in whole and f"1 of {answer['count']} rows" in whole
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ("app.memprofdata ./app", "--binary ./app"), ("top app.memprofdata ./app", "--binary ./app"),
+    ("budget app.memprofdata b.toml", "'memprofd budget b.toml app.memprofdata'"),
+    ("app.memprofdata --port 0 top", "'memprofd top app.memprofdata'"),
+    ("report app.memprofdata out.html", "'memprofd report app.memprofdata -o out.html'"),
+    ("top app.memprofdata --min-size big", "--min-size: 'big' is not a size"),
+    ("report", "name one profile")])
+def test_a_slip_is_named(tmp_path, arguments, words):
+    shutil.copy(EXAMPLE, tmp_path / "app.memprofdata")
+    shutil.copy("/bin/true", tmp_path / "app")
+    (tmp_path / "report").mkdir()
+    (tmp_path / "b.toml").write_text("[[budget]]\nmax = 1\n")
+    assert_one_line(harness.run(*arguments.split(), cwd=tmp_path, timeout=10), 2, words)
+
+
+def test_help_says_what_matters_first():
+    assert "memprofd record -- ./app" in harness.run("--help").stdout
+    text = harness.run("diff", "--help").stdout
+    assert "[OPTIONS] BASE NEW" in text and text.index("--sort") < text.index("--binary")

@@ -101,3 +101,39 @@ def test_one_bad_input_fails_the_merge_in_one_line(tmp_path, bad):
 def test_wrong_usage(tmp_path, arguments):
     assert harness.run("merge", *arguments, cwd=tmp_path).returncode == 2
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("own, other, flags, words", [
+    ("tiny-llvm22-v4-full", "tiny-llvm22-v4", [], "total_access_count"),
+    ("tiny-llvm22-v4-full", "tiny-llvm22-v4", ["--schema=full"], "total_access_count"),
+    ("tiny-llvm22-v4-full", None, ["--memprof-version=0"], "access_histogram_size"),
+    ("tiny-llvm16-v0-pgo", None, [], "PGO counters"),
+    ("yaml-callees-v4", None, ["--memprof-version=3"], "callee GUIDs"),
+    ("yaml-data-access-only-v4", None, ["--memprof-version=3"], "data-access")])
+def test_an_input_that_is_replaced_loses_nothing(tmp_path, own, other, flags, words):
+    only = shutil.copyfile(harness.fixture(own), tmp_path / "only")
+    (tmp_path / "link").symlink_to(only)
+    inputs = [harness.fixture(other)] * bool(other) + [tmp_path / "link"]
+    for order in (inputs, inputs[::-1]):
+        done = harness.run("merge", *order, "-o", only, *flags)
+        assert done.returncode == 2 and words in done.stderr and "another path" in done.stderr
+        assert only.read_bytes() == harness.fixture(own).read_bytes()
+    assert harness.run("merge", *inputs, "-o", tmp_path / "other", *flags).returncode == 0
+
+
+@pytest.mark.parametrize("own, other, flags", [("tiny-llvm22-v4-full", "tiny-llvm22-v4", ["--schema=hot-cold"]),
+                                               ("tiny-llvm22-v4", "tiny-llvm22-v4-full", [])])
+def test_only_its_own_unasked_losses_keep_an_input_from_being_replaced(tmp_path, own, other, flags):
+    only = shutil.copyfile(harness.fixture(own), tmp_path / "only")
+    assert harness.run("merge", only, harness.fixture(other), "-o", only, *flags).returncode == 0
+    assert len(harness.get("/summary", only)["format"]["schema"]) == 4
+
+
+@pytest.mark.parametrize("measured", [TINY, harness.fixture("yaml-schema-no-density-v3")])
+def test_made_up_counters_are_not_added_to_measured_ones(tmp_path, measured):
+    made_up = tmp_path / "hints"
+    harness.run("merge", TINY, "--for-compiler", "-o", made_up, check=True)
+    for inputs in ([made_up, measured], [measured, made_up]):
+        done = harness.run("merge", *inputs, "-o", tmp_path / "out")
+        assert done.returncode == 1 and "made up" in done.stderr and not (tmp_path / "out").exists()
+    assert harness.run("merge", made_up, made_up, "-o", tmp_path / "out").returncode == 0

@@ -70,8 +70,9 @@ def test_a_frame_table_holds_the_same_stacks(daemon, target):
     plain, packed = daemon.get(target), daemon.get(f"{target}&frames=table")
     frames = packed.pop("frames")
     assert len({json.dumps(frame) for frame in frames}) == len(frames)
-    for key, member in (("alloc_sites", "call_stack"), ("call_sites", "frames"), ("contexts", "call_stack")):
-        for row in packed.get(key, []):
+    lists = {"alloc_sites": "call_stack", "call_sites": "frames"} if "record" in target else {"contexts": "call_stack"}
+    for key, member in lists.items():
+        for row in packed[key]:
             row[member] = [frames[i] for i in row[member]]
     assert {**packed, "next": None} == {**plain, "next": None}
 

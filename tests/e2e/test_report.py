@@ -156,3 +156,11 @@ def test_a_function_that_only_the_base_has_gets_none_of_todays_source(tmp_path):
     row, = data["measures"]["total_size"]["change"]["rows"]
     assert row["line"] == 41 and "source" not in row
     assert set(data["sources"][0]["code"]) == {str(line) for line in range(8, 15)}
+
+
+def test_two_files_of_one_name_are_shown_by_their_paths(tmp_path):
+    for folder in ("monday", "friday"):
+        (tmp_path / folder).mkdir()
+    old, new = program(tmp_path / "monday/app"), program(tmp_path / "friday/app")
+    data = report(tmp_path / "r.html", new, "--base", old)
+    assert (data["base"]["name"], data["profile"]) == (str(old), str(new))

@@ -38,9 +38,9 @@
  */
 
 /**
- * @typedef {Record<string, {contexts: number, size: number, remedy?: string}>} Stakes
+ * @typedef {Record<string, {contexts: number, size: number, label: string, remedy?: string}>} Stakes
  * @typedef {{cold_size: number, at_most_size: number, hinted_size?: number}} Funnel
- * @typedef {{verdict: string, loss?: string | null, remedy: string | null, largest: {id: string}}} Outcome
+ * @typedef {{verdict: string, loss?: string | null, label: string, remedy: string | null, largest: {id: string}}} Outcome
  * @typedef {Place & Funnel & Outcome & {clone: Place[], clone_count: number}} HintRow
  * @typedef {{verdicts: Stakes, losses?: Stakes, totals: Record<string, number | null | undefined>}} HintTotals
  * @typedef {Page & HintTotals & {by: string, thresholds: Thresholds, rows: HintRow[], warnings?: string[]}} Hints
@@ -96,7 +96,7 @@
  * @property {Record<string, number | null | undefined>} info
  * @property {Totals} totals
  * @property {{low: number | null, estimate: number, high: number | null} | null} held
- * @property {{verdict: string}} [hint]
+ * @property {{verdict: string, label: string}} [hint]
  * @property {number[]} [histogram]
  * @property {boolean} [histogram_truncated]
  * @property {Why | null} why

@@ -55,11 +55,11 @@ function outcomes({ verdicts, losses = {} }) {
   const items = Object.entries(Object.values(losses).some(({ contexts }) => contexts > 0) ? losses : verdicts)
     .filter(([, { contexts }]) => contexts > 0)
     .sort(([, a], [, b]) => b.size - a.size)
-    .map(([name, { size, contexts, remedy }]) =>
+    .map(([name, { size, contexts, label, remedy }]) =>
       html(
         "li",
         {},
-        verdictBadge(name),
+        verdictBadge(name, label),
         html("span", {}, html("strong", {}, bytes(size)), ` in ${counted(contexts, "context")}`),
         html("p", { class: "muted" }, ...withCode(remedy ?? "")),
       ),
@@ -75,8 +75,8 @@ function sites(scene, { by, rows, totals }) {
     { title: by === "line" ? "Line" : "Call of the allocator", kind: "place", cell: placeLinks },
     {
       title: "Verdict",
-      cell: ({ loss, verdict, remedy, largest }) => [
-        link(toView("contexts", { context: largest.id }), { title: remedy }, verdictBadge(loss ?? verdict)),
+      cell: ({ loss, verdict, label, remedy, largest }) => [
+        link(toView("contexts", { context: largest.id }), { title: remedy }, verdictBadge(loss ?? verdict, label)),
       ],
     },
     {

@@ -71,7 +71,7 @@ function figures({ info, held, hint }) {
     ["Block size", typeof info.min_size === "number" && range(bytes(info.min_size), bytes(info.max_size))],
     ["Held (estimate)", held && heldAs(held.estimate)],
     ["Held (bounds)", held && held.low !== held.high && range(heldAs(held.low), heldAs(held.high))],
-    ["Compiler's verdict", hint && hint.verdict !== "notcold" && verdictBadge(hint.verdict)],
+    ["Compiler's verdict", hint && hint.verdict !== "notcold" && verdictBadge(hint.verdict, hint.label)],
   ]);
 }
 
