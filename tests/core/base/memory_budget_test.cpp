@@ -59,7 +59,7 @@ TEST(MemoryBudget, AWaitEndsWithTheTimeoutOrTheCaller) {
   const std::jthread client([&](const std::stop_token& stop) {
     EXPECT_THAT([&] { unhurried.Reserve(600, stop); }, FailsWith(ErrorCode::kCancelled, "cancelled"));
   });
-  AwaitWaiting(patient, 1);
+  AwaitWaiting(unhurried, 1);
 }
 
 }  // namespace
