@@ -22,7 +22,7 @@ struct DwarfSlice {
 // file: it would map that file's companions (.dwo, dwz), and a build that rewrites one would end the process.
 class DwarfImage {
  public:
-  // `source` gives the word size and byte order and is blamed for damage. It has to outlive the image.
+  // `source` gives the word size and byte order and is blamed for damage.
   DwarfImage(const ElfFile& source, std::vector<DwarfSlice> slices);
 
   // Null if libdw refuses the sections.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
+#include <vector>
 
 #include "core/base/hash.h"
 #include "core/format/byte_cursor.h"
@@ -73,6 +74,61 @@ void MendExtendedOpcode(ByteCursor in, std::string_view lines, std::optional<std
   }
 }
 
+// Copies the directories or the files of a version 5 line table, with offsets of 4 bytes in place of 8.
+void NarrowEntries(ByteCursor& in, std::string& narrow) {
+  const char* copied = in.data();
+  std::vector<std::uint64_t> forms(in.Read<std::uint8_t>());
+  for (std::uint64_t& form : forms) {
+    in.SkipLeb();  // What the value means.
+    form = in.ReadLeb();
+  }
+  for (std::uint64_t left = in.ReadLeb(); left > 0 && !forms.empty(); --left) {
+    for (const std::uint64_t form : forms) {
+      if (form == DW_FORM_line_strp || form == DW_FORM_strp) {
+        in.Skip(4);
+        narrow.append(copied, in.data());
+        if (in.Read<std::uint32_t>() != 0) FailCorrupt(in.part(), in.offset(), "an offset needs 64 bits");
+        copied = in.data();
+      } else if (form == DW_FORM_string) {
+        while (in.Read<char>() != '\0') continue;
+      } else if (form == DW_FORM_udata) {
+        in.SkipLeb();
+      } else if (form == DW_FORM_data1 || form == DW_FORM_data2) {
+        in.Skip(form == DW_FORM_data1 ? 1 : 2);
+      } else if (form == DW_FORM_data16) {
+        in.Skip(16);
+      } else {
+        FailCorrupt(in.part(), in.offset(), "form {} is unknown", form);
+      }
+    }
+  }
+  narrow.append(copied, in.data());
+}
+
+// Rewrites a 64-bit line table as a 32-bit one at the same offset, and leaves a gap after it. `unit` is what follows
+// the version in the original section; the opcodes are taken from `lines`, where they may have been mended.
+void NarrowLineTable(ByteCursor unit, unsigned version, std::string& lines) {
+  const auto with_length = [](const std::string& bytes) {
+    const auto length = static_cast<std::uint32_t>(bytes.size());
+    return std::string(reinterpret_cast<const char*>(&length), sizeof(length)) + bytes;
+  };
+  if (unit.left() > INT32_MAX) return;
+  const std::uint64_t start = unit.offset() - 14;  // Before the 12 bytes of the length, and the version.
+  std::string table = lines.substr(unit.offset() - 2, 2);
+  if (version >= 5) table += unit.ReadBytes(2);  // The sizes of an address and a segment selector.
+  ByteCursor in = unit.Take(unit.ReadU64(), "DWARF");
+  std::string header;
+  if (version >= 5) {
+    header = in.ReadBytes(6);  // The last of these is the first special opcode.
+    header += in.ReadBytes(static_cast<std::uint8_t>(header.back()) - 1U);
+    NarrowEntries(in, header);
+    NarrowEntries(in, header);
+  }
+  header += in.ReadBytes(in.left());
+  table = with_length(table + with_length(header) + lines.substr(unit.offset(), unit.left()));
+  lines.replace(start, table.size(), table);
+}
+
 }  // namespace
 
 // A mended table is longer, so it goes to the end of the section, and its units are pointed there.
@@ -107,7 +163,8 @@ std::optional<MendedUnits> MendForms(std::string_view info, std::string_view abb
 
 std::optional<std::string> MendLines(std::string_view lines) {
   std::optional<std::string> mended;
-  ForEachDwarfUnit(lines, [&](ByteCursor program, unsigned version, unsigned offset_bytes) {
+  ForEachDwarfUnit(lines, [&](const ByteCursor& unit, unsigned version, unsigned offset_bytes) {
+    ByteCursor program = unit;
     if (version >= 5) program.Skip(2);  // The sizes of an address and a segment selector.
     ByteCursor header = program.Take(offset_bytes == 8 ? program.ReadU64() : program.Read<std::uint32_t>(), "DWARF");
     header.Skip(version >= 4 ? 5 : 4);
@@ -124,6 +181,7 @@ std::optional<std::string> MendLines(std::string_view lines) {
         MendExtendedOpcode(program.Take(program.ReadLeb(), "DWARF"), lines, mended);
       }
     }
+    if (offset_bytes == 8) NarrowLineTable(unit, version, mended ? *mended : mended.emplace(lines));
   });
   return mended;
 }

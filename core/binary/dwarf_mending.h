@@ -22,7 +22,8 @@ struct MendedUnits {
 std::optional<MendedUnits> MendForms(std::string_view info, std::string_view abbreviations);
 
 // Zeroes the discriminators of .debug_line that need more than libdw's 24 bits. Moves the rows of discarded code from
-// address 0 past all code, since libdw would sort them in among the live ones. Nothing if there is neither.
+// address 0 past all code, since libdw would sort them in among the live ones. Turns 64-bit tables, whose last
+// four bytes newer releases of libdw miss, into 32-bit ones. Nothing if no table needs any of this.
 std::optional<std::string> MendLines(std::string_view lines);
 
 }  // namespace memprofd

@@ -41,7 +41,6 @@ class ElfFile {
   const std::string& path() const { return path_; }
   // With symbolic links resolved.
   std::filesystem::path RealDirectory() const;
-  const Descriptor& descriptor() const { return file_; }
   Elf* get() const { return elf_.get(); }
   const GElf_Ehdr& header() const { return header_; }
   bool is_linked() const { return header_.e_type == ET_EXEC || header_.e_type == ET_DYN; }

@@ -109,6 +109,16 @@ TEST_F(Binary, EveryKindOfDwarfGivesNamesLinesAndChains) {
   }
 }
 
+// The assembler would write a 32-bit table, so the compiler has to write it.
+TEST_F(Binary, ReadsLineTablesOf64Bits) {
+  for (const char* version : {"-gdwarf-4", "-gdwarf-5"}) {
+    Build(fmt::format("{} -gdwarf64 -gno-as-loc-support", version));
+    const InlineChain chain = Chain();
+    EXPECT_EQ(chain.file, scratch_ / "first.cpp");
+    EXPECT_THAT(chain.frames, ElementsAre(testing::Field(&Frame::line_offset, 2), Frame{fill_, 1, 10, false}));
+  }
+}
+
 TEST_F(Binary, FollowsADebugLinkOnlyToTheRightFile) {
   for (const char* flags : {"-g", "-g -Wl,--build-id=none"}) {
     Build(flags);
@@ -280,7 +290,8 @@ TEST_F(Binary, EveryCutIsRefused) {
 
 TEST_F(Binary, AChangedByteGivesAnAnswerOrAnError) {
   std::mt19937 random(1);
-  for (const char* flags : {"-g", "-gdwarf-4", "-g -gsplit-dwarf", "-g -Wl,--compress-debug-sections=zstd"}) {
+  for (const char* flags : {"-g", "-gdwarf-4", "-g -gsplit-dwarf", "-g -Wl,--compress-debug-sections=zstd",
+                            "-g -gdwarf64 -gno-as-loc-support"}) {
     Build(flags);
     const std::string bytes = ReadFile(program_);
     // The debug sections follow .comment, and the tables of symbols and sections follow them.
