@@ -3,17 +3,18 @@
 
 _memprofd() {
   local program=${1/#\~/$HOME} current=$2 previous=$3 word command=serve commands help choices=
-  commands=$("$program" --help 2>/dev/null | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
+  commands=$("$program" --help 2>/dev/null | sed -n '/^Subcommands:/I,/^$/s/^  \([a-z]*\) .*/\1/p')
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     [[ $word == -- ]] && return
     [[ $command == serve && $'\n'$commands$'\n' == *$'\n'"$word"$'\n'* ]] && command=$word
   done
-  help=$("$program" "$command" --help 2>/dev/null)
+  # One line for each flag, from its long name on. Releases of CLI11 differ in how they indent and wrap it.
+  help=$("$program" "$command" --help 2>/dev/null | sed -Ez 's/ *\n {20,}/ /g; s/\n +(-., *)?--/\n--/g')
 
   if [[ $current == -* ]]; then
-    choices=$(sed -n 's/^  \(-.,\)\{0,1\}\(--[a-z-]*\).*/\2/p' <<<"$help")
+    choices=$(sed -n 's/^\(--[a-z-]*\).*/\1/p' <<<"$help")
   elif [[ $previous =~ ^--[a-z-]+$ ]]; then
-    choices=$(sed -En "s/^  $previous (([a-z-]+\|)+[a-z-]+).*/\1/p; s/^  $previous .* One of (.*)\.$/\1/p" <<<"$help")
+    choices=$(sed -En "s/^$previous (([a-z-]+\|)+[a-z-]+).*/\1/p; s/^$previous .* One of (.*)\.$/\1/p" <<<"$help")
   elif ((COMP_CWORD == 1)); then
     # Without a command, the first word is a profile.
     compopt -o filenames 2>/dev/null

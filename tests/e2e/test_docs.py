@@ -33,7 +33,7 @@ def test_a_recipe_shows_its_output(shell, line, output):
 
 
 def test_the_readme_and_the_man_page_have_every_command():
-    commands = set(re.findall(r"^  (\w+)  ", run("--help").stdout.split("Subcommands:")[1], re.M))
+    commands = set(re.findall(r"^  (\w+)  ", run("--help").stdout.lower().split("subcommands:")[1], re.M))
     section = (ROOT / "docs/memprofd.1").read_text().split(".SH COMMANDS")[1].split(".SH")[0]
     assert set(re.findall(r"[a-z]+", " ".join(re.findall(r"^\.TP\n(.*)", section, re.M)))) == commands
     usages = re.findall(r"^\| `memprofd (\S+?)[ `]", (ROOT / "README.md").read_text(), re.M)
