@@ -33,8 +33,13 @@ def call(*command, **options):
 
 
 @functools.cache
+def newest_clang():
+    """The newest release that this system offers. The tests outside tests/system take it, so they run on any system."""
+    return int(call("bash", "-c", "source scripts/lib/packages.sh && newest_clang", cwd=harness.ROOT))
+
+
+@functools.cache
 def install(clang, flags=()):
-    """Release 22 is only in Debian's security archive, so the ordinary tests must not need it."""
     linker = ["lld-22"] if clang == 22 or any("=lld" in str(flag) for flag in flags) else []
     harness.install(f"clang-{clang}", f"libclang-rt-{clang}-dev", f"llvm-{clang}", *linker, "binutils")
 
