@@ -45,8 +45,13 @@ find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf libzstd liblzma)
 pkg_check_modules(libmd REQUIRED IMPORTED_TARGET libmd)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+# Newer releases of RE2 depend on Abseil, whose many modules take pkg-config a long time. Only RE2 itself calls them.
+find_path(RE2_INCLUDE_DIR re2/re2.h REQUIRED)
+find_library(RE2_LIBRARY re2 REQUIRED)
+add_library(re2::re2 UNKNOWN IMPORTED)
+set_target_properties(re2::re2 PROPERTIES
+  IMPORTED_LOCATION ${RE2_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${RE2_INCLUDE_DIR})
 
 # Adds the .cpp files of each directory to a target. With CMAKE_UNITY_BUILD a directory is compiled as one
 # unit, and for the linter a whole layer, so file-local names have to be unique within their layer.

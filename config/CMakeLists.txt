@@ -1,3 +1,3 @@
 add_library(memprofd_config STATIC)
 memprofd_sources(memprofd_config .)
-target_link_libraries(memprofd_config PUBLIC memprofd_core PRIVATE PkgConfig::re2 tomlplusplus::tomlplusplus)
+target_link_libraries(memprofd_config PUBLIC memprofd_core PRIVATE re2::re2 tomlplusplus::tomlplusplus)

@@ -12,7 +12,7 @@ target_link_libraries(memprofd_commands PUBLIC memprofd_daemon PRIVATE CLI11::CL
 
 foreach(target memprofd_daemon memprofd_commands)
   target_compile_definitions(${target} PRIVATE BOOST_ASIO_NO_DEPRECATED MEMPROFD_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(${target} PRIVATE Boost::url PkgConfig::re2 PkgConfig::xxhash)
+  target_link_libraries(${target} PRIVATE Boost::url re2::re2 PkgConfig::xxhash)
 endforeach()
 
 add_executable(memprofd main.cpp)
