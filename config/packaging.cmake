@@ -31,7 +31,7 @@ install(CODE [[
 install(FILES config/memprofd.toml config/memprofd.service DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(DIRECTORY docs/ docker DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program
         REGEX "/(memprofd\\.1|Dockerfile|compose\\.yaml)$|\\.md$" EXCLUDE)
-file(GLOB pages CONFIGURE_DEPENDS README.md docs/*.md)
+file(GLOB pages CONFIGURE_DEPENDS README.md CHANGELOG.md docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 foreach(page IN LISTS pages)
   file(READ ${page} text)
@@ -41,20 +41,27 @@ foreach(page IN LISTS pages)
   install(FILES ${PROJECT_BINARY_DIR}/manual/${name} DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 endforeach()
 
+install(FILES config/debian/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
+
 # These lie outside the prefix, so only the package has them.
 install(FILES config/memprofd.toml DESTINATION /etc/memprofd COMPONENT system EXCLUDE_FROM_ALL)
 install(DIRECTORY DESTINATION /var/lib/memprofd COMPONENT system EXCLUDE_FROM_ALL)
 
+set(MEMPROFD_MAINTAINER "The memprofd project <maintainer@memprofd.invalid>" CACHE STRING
+    "The name and mail address that the Debian package gives as its maintainer")
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The memprofd project" CACHE STRING "The maintainer that the package names")
+set(CPACK_PACKAGE_CONTACT ${MEMPROFD_MAINTAINER})
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian/compress_documents.cmake)
 set(CPACK_COMPONENTS_ALL program system)
 set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Serves the records, totals and call stacks of MemProf profiles as JSON over HTTP.")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Records the heap of a C or C++ program, shows which lines hold its memory,
+and serves LLVM MemProf profiles as JSON over HTTP.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_LIST_DIR}/debian/)
 include(CPack)
