@@ -2,10 +2,11 @@
 include(GNUInstallDirs)
 
 install(TARGETS memprofd COMPONENT program)
-if(TARGET memprofd_preload)
-  # The program looks for it by this path from its own directory.
+if(TARGET memprofd_runtime)
+  # The program looks for these by this path from its own directory.
   cmake_path(SET library_directory NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/memprofd)
-  install(TARGETS memprofd_preload DESTINATION ${library_directory} COMPONENT program)
+  install(TARGETS memprofd_recorder DESTINATION ${library_directory} COMPONENT program)
+  install(FILES ${PROJECT_BINARY_DIR}/memprofd-new.o DESTINATION ${library_directory} COMPONENT program)
 endif()
 install(FILES docs/memprofd.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT program)
 install(FILES config/memprofd.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME memprofd

@@ -24,8 +24,9 @@ struct Settings {
   std::vector<std::string> source_maps;       // OLD=NEW.
   std::vector<std::string> source_roots;
   std::vector<std::string> debug_dirs = {"/usr/lib/debug"};
-  std::vector<std::string> system_prefixes = {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/local/include/",
-                                              "/include/c++/", "/lib/gcc/", "/opt/rh/"};
+  std::vector<std::string> system_prefixes = {"/usr/include/", "/usr/lib/",     "/usr/lib64/", "/usr/local/include/",
+                                              "/include/c++/", "/lib/gcc/",     "/opt/rh/",    "/usr/bin/",
+                                              "/usr/sbin/",    "/usr/libexec/", "/rustc/"};
   bool private_copy = false;
   std::uint32_t directory_depth = 0;  // Levels of subfolders.
 

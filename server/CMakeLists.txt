@@ -18,8 +18,8 @@ endforeach()
 add_executable(memprofd main.cpp)
 target_link_libraries(memprofd PRIVATE memprofd_commands)
 
-# MemProf records on x86-64 only.
+# The recorder, like MemProf, is for x86-64 only.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_subdirectory(record/preload)
-  add_dependencies(memprofd memprofd_preload)
+  add_subdirectory(runtime)
+  add_dependencies(memprofd memprofd_runtime)
 endif()

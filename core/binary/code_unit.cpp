@@ -131,8 +131,7 @@ std::optional<std::uint32_t> CodeUnit::AddScope(Dwarf_Die& entry, std::optional<
 
 std::uint32_t CodeUnit::AddFunction(Dwarf_Die& entry) {
   const char* const symbol = LinkageNameOf(entry);
-  // That is the name which LLVM hashes when there is none.
-  const Guid guid = GuidOf(symbol == nullptr ? "<invalid>" : symbol);
+  const Guid guid = GuidOf(symbol == nullptr ? kNamelessFunction : symbol);
   functions_.push_back({entry, symbol, guid, NumberAttribute(entry, DW_AT_decl_line)});
   return static_cast<std::uint32_t>(functions_.size() - 1);
 }

@@ -13,6 +13,9 @@
 
 namespace memprofd {
 
+// The name that LLVM hashes for a function without one.
+inline constexpr const char* kNamelessFunction = "<invalid>";
+
 // The functions that have code in one compilation unit, and which of them each address belongs to.
 class CodeUnit {
  public:

@@ -11,6 +11,8 @@
 // from another build is passed over, and so is a damaged one.
 namespace memprofd {
 
+inline constexpr std::string_view kSystemDebugDir = "/usr/lib/debug";
+
 bool HasDwarf(const ElfFile& file);
 
 // The separate file with the binary's DWARF: by build id under each of `debug_dirs`, then by .gnu_debuglink.

@@ -29,6 +29,13 @@ struct Symbolizer::State {
   std::vector<std::pair<std::uint64_t, std::string_view>> code;    // By the address of each section.
 };
 
+std::string NoFunctionLinesNote(std::string_view path) {
+  return fmt::format(
+      "no function of {} states its line, so the compiler cannot match this profile; -gmlt needs "
+      "-fdebug-info-for-profiling",
+      path);
+}
+
 Symbolizer::Symbolizer(const std::string& path, const BinaryOptions& options,
                        const std::function<void(std::uint64_t)>& admit)
     : state_(std::make_unique<State>(path, options, admit)) {
@@ -65,7 +72,7 @@ bool Symbolizer::MayEndCall(std::uint64_t address) const {
   return state_->code.empty();
 }
 
-InlineChain Symbolizer::Symbolize(std::uint64_t address) {
+InlineChain Symbolizer::Symbolize(std::uint64_t address, bool wants_functions) {
   const std::optional<std::uint32_t> number = state_->unit_numbers.Find(address);
   if (!number) return {};
   auto& slot = state_->units[*number];
@@ -84,9 +91,14 @@ InlineChain Symbolizer::Symbolize(std::uint64_t address) {
                     .file = unit->lines.FullPath(place.file)};
   while (next) {
     CodeUnit::Scope scope = code.scopes()[*next];
-    const CodeUnit::Function& function = code.functions()[scope.function];
+    CodeUnit::Function function = code.functions()[scope.function];
     next = scope.caller;
     chain.frames.push_back({function.guid, place.line - function.line, place.column, next.has_value()});
+    if (wants_functions) {
+      chain.functions.push_back({function.symbol != nullptr ? function.symbol : kNamelessFunction,
+                                 {unit->lines.FileAttribute(function.entry, DW_AT_decl_file), function.line},
+                                 code.SourceNameOf(function.entry)});
+    }
     place.line = NumberAttribute(scope.entry, DW_AT_call_line);
     place.column = NumberAttribute(scope.entry, DW_AT_call_column);
   }

@@ -11,11 +11,22 @@
 
 namespace memprofd {
 
+// What tells a frame's function from others of its name.
+struct ChainFunction {
+  std::string symbol;
+  Definition definition;
+  SourceName source_name;
+};
+
 struct InlineChain {
   Stack frames;  // Innermost first; only the last is not inline. None when the address has no function name.
-  bool has_function_line = false;  // Whether the innermost function states its first line.
-  std::string file;                // Of the innermost frame; empty when unknown.
+  bool has_function_line = false;        // Whether the innermost function states its first line.
+  std::string file;                      // Of the innermost frame; empty when unknown.
+  std::vector<ChainFunction> functions;  // By frame, if they were asked for.
 };
+
+// For a binary in which no function has `has_function_line`.
+std::string NoFunctionLinesNote(std::string_view path);
 
 // Turns the addresses of one binary into frames, as llvm-profdata does. For one thread at a time. Errors name the path.
 class Symbolizer {
@@ -30,7 +41,7 @@ class Symbolizer {
   std::vector<std::string> notes() const;
 
   // Takes a virtual address of the file, that is, without the load bias. A unit is indexed on its first use.
-  InlineChain Symbolize(std::uint64_t address);
+  InlineChain Symbolize(std::uint64_t address, bool wants_functions = false);
   // False if the machine code shows that no call ends with this byte, as one does at every address of a dump.
   bool MayEndCall(std::uint64_t address) const;
 

@@ -38,6 +38,10 @@ constexpr Metric MetricOf(FindingKind kind) {
   return kByKind[static_cast<std::size_t>(kind)];
 }
 
+constexpr bool IsAboutIdleMemory(FindingKind kind) {
+  return kind == FindingKind::kUntouched || kind == FindingKind::kCold;
+}
+
 class Finder {
  public:
   explicit Finder(const Question& question)
@@ -109,6 +113,7 @@ class Finder {
         const Evidence own = EvidenceOf(context);
         for (const FindingKind kind : kFindingKinds) {
           if (own.totals[MetricOf(kind)] == 0 || (kind == FindingKind::kGrowth && !grows(context))) continue;
+          if (IsAboutIdleMemory(kind) && MayBeUsedUnseen(context)) continue;
           if (kind == FindingKind::kCold && !AllowsHint(hints_->contexts[context].verdict)) continue;
           rows[row_of_line[lines_.Of(frame)]][static_cast<std::size_t>(kind)] += own;
         }
@@ -123,12 +128,17 @@ class Finder {
     return std::move(parts[0]);
   }
 
+  bool MayBeUsedUnseen(ContextIndex context) const {
+    const HeapCounters* const counters = selection_.contexts().CountersOf(context);
+    return counters != nullptr && counters->Has(HeapCounters::kAllocatedByLibrary);
+  }
+
   Evidence EvidenceOf(ContextIndex context) const {
     Evidence evidence{selection_.TotalsOf(context)};
     if (!schema().Has(Field::kMaxSize)) return evidence;
+    evidence.held = question_.profile.HeldBy(context);
     for (const std::uint64_t offset : selection_.contexts().InfoOffsetsOf(context)) {
-      const SizesAndLifetimes blocks = question_.profile.reader().ReadSizesAndLifetimes(offset);
-      evidence += {{}, blocks.max_size, EstimateHeld(blocks, CanBoundHeld(schema()))};
+      evidence += {.largest_size = question_.profile.reader().ReadField(offset, Field::kMaxSize)};
     }
     return evidence;
   }
@@ -156,8 +166,7 @@ class Finder {
     if (finding.kind == FindingKind::kTemporary && value < kMinTemporaries) return false;
     if (finding.share >= kMinShare) return true;
     // Beside heavy churn, idle memory is a small part of the bytes and yet a large one of what is held.
-    const bool is_idle = finding.kind == FindingKind::kUntouched || finding.kind == FindingKind::kCold;
-    return is_idle && ShareOf(value, finding.metric) >= kMinShare &&
+    return IsAboutIdleMemory(finding.kind) && ShareOf(value, finding.metric) >= kMinShare &&
            ShareOf(finding.evidence[Metric::kByteSeconds], Metric::kByteSeconds) >= kMinShare;
   }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "core/base/advice.h"
 #include "core/base/text.h"
 #include "core/format/layout.h"
 
@@ -35,10 +36,10 @@ constexpr std::array<std::pair<std::string_view, FileKind>, 6> kTelltaleWords = 
     {"# MemProf summary", FileKind::kYaml},
 }};
 
-std::string_view Advice(FileKind kind) {
+std::string RefusalText(FileKind kind) {
   switch (kind) {
     case FileKind::kRaw:
-      return "this is a raw MemProf dump; give the program that wrote it with --binary";
+      return "this is a raw MemProf dump" + Advice(NextStep::kGiveProgramOfDump);
     case FileKind::kGzip:
       return "this is gzipped more than once; unpack it with gunzip";
     case FileKind::kOtherArchive:
@@ -61,9 +62,9 @@ std::string_view Advice(FileKind kind) {
     case FileKind::kLfsPointer:
       return "this is a Git LFS pointer, not the profile; fetch it with `git lfs pull`";
     case FileKind::kElf:
-      return "this is an ELF executable, not a profile; name the profile, and give the executable with --binary";
+      return "this is an ELF executable, not a profile" + Advice(NextStep::kGiveAsBinary);
     case FileKind::kJson:
-      return "this is JSON, not a profile; name the profile, and give a symbols file with --symbols";
+      return "this is JSON, not a profile" + Advice(NextStep::kNameProfileAndSymbols);
     case FileKind::kIndexed:
     case FileKind::kUnknown:
       break;
@@ -106,7 +107,7 @@ FileKind Identify(std::string_view file) {
   return start.find("MemProfiler") != std::string::npos ? FileKind::kRuntimeLog : FileKind::kUnknown;
 }
 
-Error Refusal(FileKind kind) { return {ErrorCode::kUnsupported, std::string(Advice(kind))}; }
+Error Refusal(FileKind kind) { return {ErrorCode::kUnsupported, RefusalText(kind)}; }
 
 void RequireProfileStart(std::string_view start) {
   const FileKind kind = Identify(start);

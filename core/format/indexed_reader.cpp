@@ -3,7 +3,10 @@
 namespace memprofd {
 
 IndexedReader::IndexedReader(std::string_view file)
-    : file_(file), layout_(ReadLayout(file)), records_(layout_.records, HashTable::KeyLength::kStored) {
+    : file_(file),
+      layout_(ReadLayout(file)),
+      records_(layout_.records, HashTable::KeyLength::kStored),
+      recording_(file) {
   if (has_radix_stacks()) {
     radix_ = RadixStacks(layout_);
   } else {

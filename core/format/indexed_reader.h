@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -9,6 +10,8 @@
 #include "core/format/hashed_stacks.h"
 #include "core/format/layout.h"
 #include "core/format/radix_stacks.h"
+#include "core/format/recording_section.h"
+#include "core/model/alloc_type.h"
 #include "core/model/held.h"
 #include "core/model/mem_info.h"
 
@@ -41,12 +44,13 @@ struct RecordEntries {
 // even while they change. Damage is kCorrupt, with the offset.
 class IndexedReader {
  public:
-  // Reads the headers alone. The bytes have to outlive the reader.
+  // Reads the headers alone, and checks the sum of a recording section. The bytes have to outlive the reader.
   explicit IndexedReader(std::string_view file);
 
   std::string_view file() const { return file_; }
   const Layout& layout() const { return layout_; }
   const Schema& schema() const { return layout_.schema; }
+  const RecordingSection& recording() const { return recording_; }
   bool has_radix_stacks() const { return layout_.version >= 3; }
   // Only the one that the version has may be used.
   const RadixStacks& radix_stacks() const { return radix_; }
@@ -92,6 +96,14 @@ class IndexedReader {
   SizesAndLifetimes ReadSizesAndLifetimes(std::uint64_t info_offset) const {
     return SizesAndLifetimes::From([&](Field field) { return ReadField(info_offset, field); });
   }
+  // Without a density where a recording could not count the accesses, so that such an entry is never cold.
+  Temperature ReadTemperature(std::uint64_t info_offset, const HeapCounters* counters) const {
+    Temperature mean =
+        Temperature::Of(ReadField(info_offset, Field::kAllocCount), ReadField(info_offset, Field::kTotalLifetime),
+                        ReadField(info_offset, Field::kTotalLifetimeAccessDensity));
+    if (counters != nullptr && counters->Has(HeapCounters::kAccessesUnknown)) mean.access_density = NAN;
+    return mean;
+  }
   // The stale histogram address is left out.
   MemInfo ReadInfo(std::uint64_t info_offset) const;
   std::vector<Guid> ReadCallees(const CallEntry& entry) const;
@@ -128,6 +140,7 @@ class IndexedReader {
   HashTable records_;
   RadixStacks radix_;
   HashedStacks hashed_;
+  RecordingSection recording_;
 };
 
 }  // namespace memprofd

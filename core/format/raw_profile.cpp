@@ -97,13 +97,6 @@ void FoldCounters(const Schema& schema, std::string& counters, std::string_view 
 
 }  // namespace
 
-AccessHistogram& AccessHistogram::operator+=(const AccessHistogram& other) {
-  cells.resize(std::max(cells.size(), other.cells.size()));
-  for (std::size_t i = 0; i < other.cells.size(); ++i) cells[i] = SaturatingAdd(cells[i], other.cells[i]);
-  is_truncated |= other.is_truncated;
-  return *this;
-}
-
 MemInfo UnpackCounters(const Schema& schema, std::string_view counters) {
   MemInfo info;
   for (const Field field : schema.fields()) info[field] = schema.Read(counters.begin(), field);

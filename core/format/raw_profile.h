@@ -10,6 +10,7 @@
 
 #include "core/format/byte_cursor.h"
 #include "core/model/mem_info.h"
+#include "core/model/recording.h"
 #include "core/model/schema.h"
 
 namespace memprofd {
@@ -17,16 +18,6 @@ namespace memprofd {
 inline constexpr std::uint64_t kRawMagic = 0xff6d70726f667281;
 inline constexpr std::uint64_t kNewestRawVersion = 5;
 inline constexpr std::uint64_t kRawBuildIdBytes = 32;
-inline constexpr std::size_t kMaxHistogramCells = 4096;
-
-// The accesses to each 8 bytes of an object, for its first kMaxHistogramCells cells.
-struct AccessHistogram {
-  std::vector<std::uint64_t> cells;
-  bool is_truncated = false;
-
-  // Cell by cell.
-  AccessHistogram& operator+=(const AccessHistogram& other);
-};
 
 MemInfo UnpackCounters(const Schema& schema, std::string_view counters);
 // A value that is too wide for its field saturates.

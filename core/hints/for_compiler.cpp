@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/advice.h"
 #include "core/base/error.h"
 #include "core/base/vectors.h"
 #include "core/format/raw_profile.h"
@@ -72,9 +73,8 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
   InfoPool baked(Schema::HotCold());
   for (const Field field : baked.schema().fields()) {
     if (draft.infos.schema().Has(field)) continue;
-    Fail(ErrorCode::kUnsupported,
-         "a profile for the compiler needs the field {}, which an input lacks; merge the raw dumps",
-         TraitsOf(field).name);
+    Fail(ErrorCode::kUnsupported, "a profile for the compiler needs the field {}, which an input lacks{}",
+         TraitsOf(field).name, Advice(NextStep::kInstrument));
   }
   HashMap<StackIndex, std::uint64_t> ids;
   HashMap<std::uint64_t, ClassifiedSize> winners;
@@ -82,11 +82,15 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
     for (const DraftAlloc& alloc : record.allocs) {
       const auto [id, is_new] = ids.try_emplace(alloc.stack);
       if (is_new) id->second = HashOfSites(draft.stacks, alloc.stack);
-      const ClassifiedSize observed{draft.infos.Get(alloc.info, Field::kTotalSize),
-                                    thresholds.Classify(draft.infos.TemperatureOf(alloc.info))};
+      const bool is_counted =
+          !draft.recording || !draft.recording->CountersOf(alloc.info).Has(HeapCounters::kAccessesUnknown);
+      const ClassifiedSize observed{
+          draft.infos.Get(alloc.info, Field::kTotalSize),
+          is_counted ? thresholds.Classify(draft.infos.TemperatureOf(alloc.info)) : AllocType::kNotCold};
       if (ClassifiedSize& winner = winners[id->second]; observed.Outweighs(winner)) winner = observed;
     }
   }
+  draft.recording.reset();
   for (DraftRecord& record : draft.records()) {
     HashSet<StackIndex> filed;
     std::vector<DraftAlloc> allocs;

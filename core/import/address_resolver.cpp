@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/base/advice.h"
 #include "core/base/text.h"
 #include "core/binary/debug_file.h"
 #include "core/model/mem_info.h"
@@ -14,8 +15,6 @@ namespace {
 
 // Runtimes that record no build ids exist only for x86-64.
 constexpr std::uint64_t kRawPageBytes = 4096;
-// The C library's debug file there would put its frames into every stack, which no compiler could then match.
-constexpr std::string_view kSystemDebugDir = "/usr/lib/debug";
 
 // The allocator's own frames, which have names when the runtime was built with debug information.
 bool IsRuntimeSource(std::string_view path) {
@@ -66,6 +65,7 @@ AddressResolver::Binary& AddressResolver::Use(Binary& binary) {
 AddressResolver::Binary* AddressResolver::MatchByBuildId(const std::string& build_id, bool is_library) {
   if (std::ranges::count(binaries_, build_id, &Binary::build_id) == 0 && searched_build_ids_.insert(build_id).second) {
     std::vector<std::string> directories = options_.debug_dirs;
+    // The C library's debug file would put its frames into every stack, which no compiler could then match.
     if (is_library) std::erase(directories, kSystemDebugDir);
     if (const std::unique_ptr<ElfFile> found = FindByBuildId(build_id, directories)) binaries_.emplace_back(*found);
   }
@@ -96,8 +96,8 @@ void AddressResolver::SelectProcess(std::span<const RawSegment> segments, std::v
   if (mappings_.front().start != program.start) {
     warnings.push_back(
         fmt::format("the main program ({}) is not among the binaries, so only the frames of libraries "
-                    "are kept; add it with --binary",
-                    BuildIdPhrase(program.build_id)));
+                    "are kept{}",
+                    BuildIdPhrase(program.build_id), Advice(NextStep::kAddBinary)));
   }
   mappings_.insert(mappings_.end(), unexplained.begin(), unexplained.end());
   std::ranges::sort(mappings_, {}, &Mapping::start);
@@ -123,16 +123,15 @@ void AddressResolver::MapByLayout(const RawSegment& program, std::vector<std::st
 void AddressResolver::FailUnmatched(const RawSegment& program) const {
   const std::string wanted = BuildIdPhrase(program.build_id);
   if (binaries_.empty()) {
-    Fail(ErrorCode::kUnsupported,
-         "this raw MemProf dump holds only addresses; give the program that wrote it ({}{}) with --binary",
-         program.build_id.empty() ? "the dump has " : "", wanted);
+    Fail(ErrorCode::kUnsupported, "this raw MemProf dump holds only addresses, and has {}{}", wanted,
+         Advice(NextStep::kGiveProgramOfDump));
   }
   std::string given;
   for (const Binary& binary : binaries_) {
     given += fmt::format("{}{} has {}", given.empty() ? "" : ", ", binary.path, BuildIdPhrase(binary.build_id));
   }
-  Fail(ErrorCode::kUnsupported, "this raw dump has {}, but {}{}; give the build that wrote it with --binary", wanted,
-       given, program.build_id.empty() ? " and code of another size or place" : "");
+  Fail(ErrorCode::kUnsupported, "this raw dump has {}, but {}{}{}", wanted, given,
+       program.build_id.empty() ? " and code of another size or place" : "", Advice(NextStep::kGiveBuildOfDump));
 }
 
 const AddressResolver::Mapping* AddressResolver::MappingOf(std::uint64_t address) const {
@@ -191,10 +190,8 @@ const AddressChain* AddressResolver::Symbolize(Binary& binary, std::uint64_t add
 Error AddressResolver::NothingResolved() const {
   const Binary& binary = *std::ranges::find(mappings_, nullptr, &Mapping::module)->binary;
   if (!binary.symbolizer->has_debug_info()) {
-    return {ErrorCode::kUnsupported,
-            fmt::format("{} has no debug information, which a raw dump needs; give its debug file with --binary, or "
-                        "build with -g and run the program again",
-                        binary.path)};
+    return {ErrorCode::kUnsupported, fmt::format("{} has no debug information, which a raw dump needs{}", binary.path,
+                                                 Advice(NextStep::kGiveDebugFileOfDump))};
   }
   const std::vector<std::string> notes = Notes();
   return {
@@ -237,12 +234,7 @@ std::vector<std::string> AddressResolver::Doubts() const {
   std::vector<std::string> doubts;
   for (const Binary& binary : binaries_) {
     const bool gave_frames = std::ranges::any_of(binary.chains, [](const auto& known) { return known.second; });
-    if (gave_frames && !binary.has_function_lines) {
-      doubts.push_back(
-          fmt::format("no function of {} states its line, so the compiler cannot match this profile; "
-                      "-gmlt needs -fdebug-info-for-profiling",
-                      binary.path));
-    }
+    if (gave_frames && !binary.has_function_lines) doubts.push_back(NoFunctionLinesNote(binary.path));
   }
   return doubts;
 }

@@ -14,15 +14,10 @@
 #include "core/binary/symbolizer.h"
 #include "core/format/raw_profile.h"
 #include "core/import/raw_conversion.h"
+#include "core/import/record_builder.h"
 #include "core/write/stack_pool.h"
 
 namespace memprofd {
-
-// The frames of one code address, innermost first. There is at least one.
-struct AddressChain {
-  std::uint32_t number = 0;  // Below `AddressResolver::chain_count()`.
-  std::vector<FrameIndex> frames;
-};
 
 // Turns the addresses of raw dumps into frames of a pool. Each address of a binary is symbolized once, however many
 // dumps have it and wherever their processes had loaded the binary.
@@ -37,7 +32,6 @@ class AddressResolver {
   // Null for an address that a profile leaves out: one outside the binaries, without a function name, or within the
   // MemProf runtime.
   const AddressChain* Resolve(std::uint64_t address);
-  std::size_t chain_count() const { return chains_.size(); }
 
   // Adds the context's bytes to the modules that have its frames but no binary.
   void Account(const RawContext& context, std::uint64_t size, bool is_dropped);

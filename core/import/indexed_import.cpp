@@ -45,6 +45,26 @@ void CheckRadixExpansion(const IndexedReader& reader, const FrameTable& table, s
   table.CheckExpansion(frames);
 }
 
+// Adds a recording's rows to those of the runs before. Only the run with the largest heap keeps its peak and timeline.
+void ImportRecording(const RecordingSection& section, DraftRecording& all) {
+  const auto first_row = static_cast<std::uint32_t>(all.rows.size());
+  RecordedRun run = *section.run();
+  const bool is_first = all.run.command.empty();
+  const bool has_peak = is_first || run.peak_size > all.run.peak_size;
+  for (std::uint32_t row = 0; row < section.row_count(); ++row) all.rows.push_back(section.CountersAt(row));
+  const std::span rows(all.rows);
+  for (HeapCounters& row : has_peak ? rows.first(first_row) : rows.subspan(first_row)) row.peak_size = 0;
+  for (auto& [row, histogram] : section.ReadHistograms()) all.histograms[first_row + row] = std::move(histogram);
+  if (has_peak) {
+    all.timeline = section.ReadTimeline();
+    for (HeapTimeline::Series& series : all.timeline.series) series.row += first_row;
+    std::swap(all.run, run);
+  }
+  all.run.processes = SaturatingAdd(all.run.processes, run.processes);
+  all.run.peak_rss = std::max(all.run.peak_rss, run.peak_rss);
+  all.run.counts_accesses &= is_first || run.counts_accesses;
+}
+
 }  // namespace
 
 void ImportRecords(const IndexedReader& reader, Draft& draft, const Progress& progress) {
@@ -52,6 +72,8 @@ void ImportRecords(const IndexedReader& reader, Draft& draft, const Progress& pr
   const std::vector<RecordRef> records = reader.ListRecords();
   if (reader.has_radix_stacks()) CheckRadixExpansion(reader, table, records);
   StackImporter stacks(table, draft.stacks);
+  const auto first_row = static_cast<std::uint32_t>(draft.recording ? draft.recording->rows.size() : 0);
+  if (draft.recording) ImportRecording(reader.recording(), *draft.recording);
   std::uint64_t done = 0;
   for (const RecordRef& source : records) {
     const RecordEntries entries = reader.ReadEntries(source);
@@ -60,6 +82,8 @@ void ImportRecords(const IndexedReader& reader, Draft& draft, const Progress& pr
     for (const AllocEntry& alloc : entries.allocs) {
       const InfoIndex info = draft.infos.Add(reader.schema(), reader.file().substr(alloc.info_offset));
       record.allocs.push_back({stacks.Import(alloc.stack), info});
+      if (draft.recording)
+        draft.recording->row_of_info.push_back(first_row + reader.recording().RowOf(alloc.info_offset));
     }
     for (const CallEntry& call : entries.calls) {
       record.calls.push_back({stacks.Import(call.stack), reader.ReadCallees(call)});

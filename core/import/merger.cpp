@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "core/base/advice.h"
 #include "core/base/vectors.h"
 #include "core/format/file_kind.h"
 #include "core/hints/for_compiler.h"
@@ -77,10 +78,14 @@ Merger::Contents Merger::AddIndexed(std::string_view file, std::vector<std::stri
   if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(layout.schema));
   const auto first_entry = static_cast<InfoIndex>(draft_.infos.size());
   const std::size_t callees_before = CallsWithCallees(draft_);
+  NoteRecording(reader.recording().run().has_value());
   ImportRecords(reader, draft_, progress_);
+  std::ranges::copy(reader.recording().Gaps(), std::back_inserter(draft_.missed));
   Contents contents{.fields = {layout.schema.fields().begin(), layout.schema.fields().end()},
                     .has_callees = CallsWithCallees(draft_) > callees_before,
-                    .has_data_access = layout.data_access.has_value()};
+                    .has_data_access = layout.data_access.has_value(),
+                    .is_recorded = reader.recording().run().has_value(),
+                    .never_kept = reader.recording().problem() ? "its recording section, which cannot be read" : ""};
   // The draft may have dropped the fields that tell, for the sake of an earlier input.
   contents.is_for_compiler = draft_.infos.schema().CanClassify()
                                  ? IsForCompiler(draft_.infos, first_entry)
@@ -100,16 +105,24 @@ Merger::Contents Merger::AddIndexed(std::string_view file, std::vector<std::stri
 
 Merger::Contents Merger::AddRaw(std::string_view file, std::vector<std::string>& warnings) {
   const RawProfile raw(file);
-  if (!resolver_) resolver_.emplace(plan_.binaries, plan_.binary_options, draft_.stacks, progress_.stop);
+  NoteRecording(false);
+  if (!raw_importer_) raw_importer_.emplace(plan_.binaries, plan_.binary_options, draft_, progress_);
   if (draft_.infos.size() == 0) draft_.infos = InfoPool(plan_.schema.value_or(raw.schema()));
-  ImportRaw(raw, *resolver_, draft_, warnings, progress_, plan_.raw_origin);
-  if (plan_.raw_origin == RawOrigin::kProgram) forks_.Add(raw);
+  raw_importer_->Add(raw, warnings);
+  forks_.Add(raw);
   if (raw.has_histograms()) {
     warnings.emplace_back("its access histograms are left out; no indexed version holds more than their sizes");
   }
   const Schema schema = raw.schema();
   return {.fields = {schema.fields().begin(), schema.fields().end()},
           .never_kept = raw.has_histograms() ? "its access histograms" : ""};
+}
+
+// The recorder's counters are kept if every input has them.
+void Merger::NoteRecording(bool is_recorded) {
+  has_recorded_input_ |= is_recorded;
+  if (is_recorded && input_count_ == 0) draft_.recording.emplace();
+  if (!is_recorded) draft_.recording.reset();
 }
 
 MergedProfile Merger::Finish() && {
@@ -121,18 +134,17 @@ MergedProfile Merger::Finish() && {
   if (!plan_.for_compiler) {
     SettleFields(merged.version, merged.warnings);
   } else if (cold_contexts == 0) {
-    merged.warnings.push_back(
-        fmt::format("no context is cold at a lifetime of {} s and a density of {}, so nothing will be hinted cold; "
-                    "choose --cold-lifetime and --cold-density in the explorer",
-                    plan_.for_compiler->cold_lifetime_s, plan_.for_compiler->cold_density));
+    merged.warnings.push_back(fmt::format(
+        "no context is cold at a lifetime of {} s and a density of {}, so nothing will be hinted cold{}",
+        plan_.for_compiler->cold_lifetime_s, plan_.for_compiler->cold_density, Advice(NextStep::kChooseThresholds)));
   }
   RequireNothingLost(merged.version);
   if (merged.version < 4 && calls_with_callees > 0) {
-    merged.warnings.push_back(fmt::format(
-        "the callee GUIDs of {} call sites are left out; they need --memprof-version 4", calls_with_callees));
+    merged.warnings.push_back(fmt::format("the callee GUIDs of {} call sites are left out{}", calls_with_callees,
+                                          Advice(NextStep::kWriteV4)));
   }
   if (merged.version < 4 && draft_.data_access) {
-    merged.warnings.emplace_back("the data-access section is left out; it needs --memprof-version 4");
+    merged.warnings.push_back("the data-access section is left out" + Advice(NextStep::kWriteV4));
   }
   if (forks_.relatives() > 0) {
     merged.warnings.push_back(fmt::format(
@@ -141,10 +153,17 @@ MergedProfile Merger::Finish() && {
         "of each run for true totals",
         forks_.relatives(), input_count_));
   }
-  if (resolver_) {
-    if (plan_.raw_origin == RawOrigin::kProgram) merged.warnings.emplace_back(kLargeBlocksNote);
-    std::ranges::move(resolver_->Notes(), std::back_inserter(merged.warnings));
-    std::ranges::move(resolver_->Doubts(), std::back_inserter(merged.warnings));
+  if (raw_importer_) {
+    std::ranges::move(raw_importer_->Notes(), std::back_inserter(merged.warnings));
+    std::ranges::move(raw_importer_->resolver().Doubts(), std::back_inserter(merged.warnings));
+  }
+  RemoveRepeats(draft_.missed);
+  std::ranges::copy(draft_.missed, std::back_inserter(merged.warnings));
+  if (plan_.for_compiler) {
+    draft_.missed.clear();
+  } else if (has_recorded_input_ && (!draft_.recording || merged.version == 0)) {
+    merged.warnings.push_back(fmt::format("the peak, the live bytes and the timeline are left out, because {}",
+                                          draft_.recording ? "V0 has no place for them" : "not every input has them"));
   }
   merged.bytes = WriteIndexed(draft_, merged.version, progress_);
   return merged;
@@ -161,6 +180,7 @@ void Merger::RequireNothingLost(int version) const {
   require(fields.empty(), "its fields " + fields);
   require(version >= 4 || !replaced_.has_callees, "its callee GUIDs, which need V4");
   require(version >= 4 || !replaced_.has_data_access, "its data-access section, which needs V4");
+  require((version > 0 && draft_.recording) || !replaced_.is_recorded, "its peak, live bytes and timeline");
   require(replaced_.never_kept.empty(), replaced_.never_kept);
 }
 
@@ -170,7 +190,8 @@ void Merger::SettleFields(int version, std::vector<std::string>& warnings) {
   };
   const Schema shared = draft_.infos.schema();
   const Schema wanted = plan_.schema.value_or(Schema(input_fields_));
-  warn(FieldNamesIf(input_fields_, [&](Field field) { return !wanted.Has(field); }), "--schema does not have them");
+  warn(FieldNamesIf(input_fields_, [&](Field field) { return !wanted.Has(field); }),
+       "the chosen schema does not have them");
   warn(FieldNamesIf(wanted.fields(), [&](Field field) { return !shared.Has(field); }),
        input_count_ == 1 ? "the input does not have them" : "not every input has them");
   if (version != 0) return;
@@ -180,10 +201,8 @@ void Merger::SettleFields(int version, std::vector<std::string>& warnings) {
   warn(FieldNamesIf(shared.fields(), [&](Field field) { return !llvm16.Has(field); }),
        "LLVM 16 to 18 reject them in V0");
   if (const std::size_t count = draft_.infos.schema().fields().size(); count < kLlvm16FieldCount) {
-    warnings.push_back(
-        fmt::format("this V0 file has {} fields, and clang 16 to 18 crash unless it has {}; for them, "
-                    "merge raw dumps or full-schema profiles with --schema full",
-                    count, kLlvm16FieldCount));
+    warnings.push_back(fmt::format("this V0 file has {} fields, and clang 16 to 18 crash unless it has {}{}", count,
+                                   kLlvm16FieldCount, Advice(NextStep::kMergeFullSchema)));
   }
 }
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/base/progress.h"
-#include "core/import/address_resolver.h"
 #include "core/import/fork_finder.h"
 #include "core/import/raw_import.h"
 #include "core/model/alloc_type.h"
@@ -19,7 +18,6 @@ struct MergePlan {
   std::optional<Schema> schema;  // At most these fields. Those that an input lacks are never made up.
   std::vector<std::string> binaries;
   BinaryOptions binary_options;
-  RawOrigin raw_origin = RawOrigin::kProgram;
   std::optional<Thresholds> for_compiler;  // See RewriteForCompiler.
 };
 
@@ -43,11 +41,6 @@ class Merger {
   // the fields that the plan's schema leaves out.
   std::vector<std::string> Add(std::string_view file, bool is_replaced = false);
 
-  // Those that the processes of the raw inputs had loaded, given or found by build id.
-  std::vector<std::string> UsedBinaries() const {
-    return resolver_ ? resolver_->Paths(/*used=*/true) : std::vector<std::string>();
-  }
-
   MergedProfile Finish() &&;
 
  private:
@@ -56,6 +49,7 @@ class Merger {
     std::vector<Field> fields;  // None without allocation entries.
     bool has_callees = false;
     bool has_data_access = false;
+    bool is_recorded = false;
     std::string_view never_kept;  // Names a part that no output holds, if it has one.
     bool is_for_compiler = false;
   };
@@ -63,15 +57,17 @@ class Merger {
   Contents AddIndexed(std::string_view file, std::vector<std::string>& warnings);
   Contents AddRaw(std::string_view file, std::vector<std::string>& warnings);
 
+  void NoteRecording(bool is_recorded);
   void SettleFields(int version, std::vector<std::string>& warnings);
   void RequireNothingLost(int version) const;
 
   MergePlan plan_;
   Progress progress_;
   Draft draft_;
-  std::optional<AddressResolver> resolver_;  // From the first raw input on.
+  std::optional<RawImporter> raw_importer_;  // From the first raw input on.
   ForkFinder forks_;
   std::size_t input_count_ = 0;
+  bool has_recorded_input_ = false;
   std::vector<Field> input_fields_;  // Those that the entries of any input have.
   Contents replaced_;                // Of the input that the output replaces, if any.
   bool has_measured_input_ = false;

@@ -21,9 +21,8 @@ struct UnexplainedModule {
   std::uint64_t total_size = 0;  // Allocated through it, dropped bytes included.
 };
 
-// `memprofd record` leaves no raw dump, so this holds for each one.
-inline constexpr std::string_view kLargeBlocksNote =
-    "blocks over 128 KiB that were alive at a raw dump are missing from it; 'memprofd record' counts them";
+// It holds for every raw dump.
+std::string LargeBlocksNote();
 
 using Histograms = std::map<ContextId, AccessHistogram>;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/advice.h"
 #include "core/base/vectors.h"
 #include "core/model/mem_info.h"
 
@@ -9,72 +10,17 @@ namespace memprofd {
 namespace {
 
 constexpr std::size_t kDefaultRawDepth = 30;
-constexpr double kNotableDroppedShare = 0.1;
-constexpr std::uint64_t kNotableDroppedSize = 128 << 10;
+// Below this it is what the C library takes for its streams and locales.
+constexpr std::uint64_t kNotableDroppedSize = 32 << 10;
 constexpr std::uint64_t kNotableChargedSize = 128 << 10;
 constexpr std::uint64_t kNotableChargedPart = 10;  // One in this many.
 constexpr std::size_t kContextsBetweenReports = 1024;
 
-// Files the contexts of one raw profile under their functions.
-class RecordBuilder {
- public:
-  RecordBuilder(const RawProfile& raw, AddressResolver& resolver, Draft& draft, RawSummary& summary)
-      : raw_(raw), resolver_(resolver), draft_(draft), summary_(summary) {}
-
-  // False if none of its addresses resolves.
-  bool Add(const RawContext& context) {
-    const AddressChain* leaf = nullptr;
-    stack_.clear();
-    for (std::size_t i = 0; i < context.depth(); ++i) {
-      const AddressChain* chain = resolver_.Resolve(context.AddressAt(i));
-      if (chain == nullptr) continue;
-      // The allocation itself is no call site, though the inlined calls that lead to it are.
-      AddCallSites(*chain, leaf == nullptr ? 1 : 0);
-      if (leaf == nullptr) leaf = chain;
-      for (const FrameIndex frame : chain->frames) stack_.push_back(frame);
-    }
-    if (leaf == nullptr) return false;
-    if (stack_.size() > kMaxStackDepth) {
-      Fail(ErrorCode::kTooLarge, "a stack has {} frames, and the limit is {}; run with a smaller malloc_context_size",
-           stack_.size(), kMaxStackDepth);
-    }
-
-    if (summary_.observations++ == 0) draft_.infos.KeepOnly(raw_.schema());
-    const DraftAlloc alloc{draft_.stacks.Intern(stack_), draft_.infos.Add(raw_.schema(), context.counters)};
-    for (const FrameIndex frame : leaf->frames) draft_.RecordOf(GuidAt(frame)).allocs.push_back(alloc);
-    return true;
-  }
-
-  // For the context that was added last.
-  void AddHistogram(const AccessHistogram& histogram) {
-    std::vector<Frame> frames;
-    frames.reserve(stack_.size());
-    for (const FrameIndex frame : stack_) frames.push_back(draft_.stacks.frames()[frame]);
-    summary_.histograms[FullStackId(frames)] += histogram;
-  }
-
- private:
-  Guid GuidAt(FrameIndex frame) const { return draft_.stacks.frames()[frame].guid; }
-
-  // Gives the whole chain to the functions of its frames from `first` on, once for each function and address.
-  void AddCallSites(const AddressChain& chain, std::size_t first) {
-    if (chain.number >= filed_frames_.size()) filed_frames_.resize(resolver_.chain_count());
-    const std::span<const FrameIndex> frames = chain.frames;
-    std::size_t& filed = filed_frames_[chain.number];
-    for (; filed + first < frames.size(); ++filed) {
-      const Guid guid = GuidAt(frames[frames.size() - 1 - filed]);
-      if (std::ranges::any_of(frames.last(filed), [&](FrameIndex outer) { return GuidAt(outer) == guid; })) continue;
-      draft_.RecordOf(guid).calls.push_back({draft_.stacks.Intern(frames)});
-    }
-  }
-
-  const RawProfile& raw_;
-  AddressResolver& resolver_;
-  Draft& draft_;
-  RawSummary& summary_;
-  std::vector<FrameIndex> stack_;
-  std::vector<std::size_t> filed_frames_;  // By chain: how many of its outer frames have their call site.
-};
+ContextId IdOfPooledStack(const StackPool& pool, StackIndex stack) {
+  std::vector<Frame> frames;
+  for (const FrameIndex frame : pool[stack]) frames.push_back(pool.frames()[frame]);
+  return FullStackId(frames);
+}
 
 void WarnOfCutStacks(const RawProfile& raw, std::vector<std::string>& warnings) {
   const std::vector<RawContext>& contexts = raw.contexts();
@@ -95,19 +41,11 @@ bool IsStartUpBlock(const RawProfile& raw, const RawContext& context) {
   return count <= raw.dumps().size() && (size == count * kUpToGcc12 || size == count * kFromGcc13);
 }
 
-void WarnOfDroppedBytes(std::uint64_t dropped_size, std::uint64_t total_size, RawOrigin origin,
-                        std::vector<std::string>& warnings) {
-  if (dropped_size < kNotableDroppedSize) return;
-  const double share = static_cast<double>(dropped_size) / static_cast<double>(total_size);
-  if (share < kNotableDroppedShare) return;
-  warnings.push_back(
-      fmt::format("{} bytes ({:.0f}% of all) were dropped because no frame of their stacks could be "
-                  "symbolized; {}",
-                  dropped_size, 100 * share,
-                  origin == RawOrigin::kRecordCommand
-                      ? "record with --slow-unwind to unwind through libraries without frame pointers"
-                      : "run with MEMPROF_OPTIONS=fast_unwind_on_malloc=0 to unwind through libraries, or add those "
-                        "with --binary"));
+std::string DroppedBytesNote(std::uint64_t dropped_size, std::uint64_t total_size) {
+  return fmt::format(
+      "{} bytes ({:.0f}% of all) were dropped from a raw dump because no frame of their stacks could be symbolized{}",
+      dropped_size, 100 * static_cast<double>(dropped_size) / static_cast<double>(total_size),
+      Advice(NextStep::kRecordDropped));
 }
 
 void WarnOfUnexplainedModules(const RawSummary& summary, std::uint64_t total_size, std::vector<std::string>& warnings) {
@@ -115,44 +53,67 @@ void WarnOfUnexplainedModules(const RawSummary& summary, std::uint64_t total_siz
     if (module.self_size < kNotableChargedSize || module.self_size < total_size / kNotableChargedPart) continue;
     warnings.push_back(
         fmt::format("{} bytes were allocated in a module ({}) that is not among the binaries, and are charged to its "
-                    "callers; add that build with --binary",
-                    module.self_size, module.build_id.empty() ? "no build id" : "build id " + module.build_id));
+                    "callers{}",
+                    module.self_size, module.build_id.empty() ? "no build id" : "build id " + module.build_id,
+                    Advice(NextStep::kAddBinary)));
   }
 }
 
 }  // namespace
 
-RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& draft, std::vector<std::string>& warnings,
-                     const Progress& progress, RawOrigin origin) {
+// Nothing if none of its addresses resolves.
+std::optional<StackIndex> RawImporter::AddContext(const RawProfile& raw, const RawContext& context,
+                                                  RawSummary& summary) {
+  chains_.clear();
+  for (std::size_t i = 0; i < context.depth(); ++i) {
+    if (const AddressChain* chain = resolver_.Resolve(context.AddressAt(i))) chains_.push_back(chain);
+  }
+  if (chains_.empty()) return std::nullopt;
+  const StackIndex stack = records_.AddStack(chains_);
+  if (summary.observations++ == 0) draft_.infos.KeepOnly(raw.schema());
+  records_.AddObservation(*chains_[0], {stack, draft_.infos.Add(raw.schema(), context.counters)});
+  return stack;
+}
+
+std::vector<std::string> RawImporter::Notes() const {
+  std::vector<std::string> notes = resolver_.Notes();
+  notes.push_back(LargeBlocksNote());
+  return notes;
+}
+
+RawSummary RawImporter::Add(const RawProfile& raw, std::vector<std::string>& warnings) {
   RawSummary summary{.version = raw.version(), .segments = raw.dumps().back().size(), .dumps = raw.dumps().size()};
-  RecordBuilder records(raw, resolver, draft, summary);
   const std::vector<RawContext>& contexts = raw.contexts();
   std::uint64_t total_size = 0;  // Both without start-up blocks.
   std::uint64_t avoidably_dropped_size = 0;
   std::size_t next = 0;
   for (std::size_t dump = 0; dump < raw.dumps().size(); ++dump) {
-    resolver.SelectProcess(raw.dumps()[dump], warnings);
+    resolver_.SelectProcess(raw.dumps()[dump], warnings);
     for (; next < contexts.size() && contexts[next].dump == dump; ++next) {
-      if (next % kContextsBetweenReports == 0) progress.Advance("symbolizing", next, contexts.size());
+      if (next % kContextsBetweenReports == 0) progress_.Advance("symbolizing", next, contexts.size());
       const std::uint64_t size = raw.Get(contexts[next], Field::kTotalSize);
-      const bool is_dropped = !records.Add(contexts[next]);
-      if (!is_dropped && raw.histograms().contains(next)) records.AddHistogram(raw.histograms().at(next));
+      const std::optional<StackIndex> stack = AddContext(raw, contexts[next], summary);
+      const bool is_dropped = !stack;
+      if (stack && raw.histograms().contains(next)) {
+        summary.histograms[IdOfPooledStack(draft_.stacks, *stack)] += raw.histograms().at(next);
+      }
       if (is_dropped) summary.dropped_size = SaturatingAdd(summary.dropped_size, size);
-      resolver.Account(contexts[next], size, is_dropped);
+      resolver_.Account(contexts[next], size, is_dropped);
       if (is_dropped && IsStartUpBlock(raw, contexts[next])) continue;
       total_size = SaturatingAdd(total_size, size);
       if (is_dropped) avoidably_dropped_size = SaturatingAdd(avoidably_dropped_size, size);
     }
   }
-  if (!contexts.empty() && summary.observations == 0) throw resolver.NothingResolved();
-  progress.Advance("symbolizing", next, contexts.size());
+  if (!contexts.empty() && summary.observations == 0) throw resolver_.NothingResolved();
+  progress_.Advance("symbolizing", next, contexts.size());
 
   RemoveRepeats(warnings);
-  if (origin == RawOrigin::kProgram) WarnOfCutStacks(raw, warnings);
-  WarnOfDroppedBytes(avoidably_dropped_size, total_size, origin, warnings);
-  summary.unexplained_modules = resolver.TakeUnexplainedModules();
-  if (origin == RawOrigin::kProgram) WarnOfUnexplainedModules(summary, total_size, warnings);
-  if (origin == RawOrigin::kProgram && raw.log_text_bytes() != 0) {
+  WarnOfCutStacks(raw, warnings);
+  if (avoidably_dropped_size >= kNotableDroppedSize)
+    draft_.missed.push_back(DroppedBytesNote(avoidably_dropped_size, total_size));
+  summary.unexplained_modules = resolver_.TakeUnexplainedModules();
+  WarnOfUnexplainedModules(summary, total_size, warnings);
+  if (raw.log_text_bytes() != 0) {
     warnings.push_back(
         fmt::format("{} bytes of log text are skipped; verbosity and atexit in MEMPROF_OPTIONS write it "
                     "beside the dump, and llvm-profdata refuses such a file",

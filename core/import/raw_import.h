@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,12 +12,28 @@
 
 namespace memprofd {
 
-// Who had the dump written, which decides what it may lack and what the user can do about that.
-enum class RawOrigin { kProgram, kRecordCommand };
+// Adds raw dumps to a draft.
+class RawImporter {
+ public:
+  RawImporter(std::span<const std::string> binaries, const BinaryOptions& options, Draft& draft, Progress progress)
+      : draft_(draft), progress_(std::move(progress)), resolver_(binaries, options, draft.stacks, progress_.stop) {}
 
-// Appends the entries that llvm-profdata would make of the dump, in its order, and keeps in the draft only the
-// fields that they have. The resolver has to fill this draft's pool.
-RawSummary ImportRaw(const RawProfile& raw, AddressResolver& resolver, Draft& draft, std::vector<std::string>& warnings,
-                     const Progress& progress, RawOrigin origin = RawOrigin::kProgram);
+  // Appends the entries that llvm-profdata would make of the dump, in its order, and keeps in the draft only the
+  // fields that they have.
+  RawSummary Add(const RawProfile& raw, std::vector<std::string>& warnings);
+  // What holds for all of the dumps.
+  std::vector<std::string> Notes() const;
+
+  const AddressResolver& resolver() const { return resolver_; }
+
+ private:
+  std::optional<StackIndex> AddContext(const RawProfile& raw, const RawContext& context, RawSummary& summary);
+
+  Draft& draft_;
+  const Progress progress_;
+  AddressResolver resolver_;
+  RecordBuilder records_{draft_};
+  std::vector<const AddressChain*> chains_;
+};
 
 }  // namespace memprofd

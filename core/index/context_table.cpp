@@ -171,11 +171,17 @@ class ContextTable::Builder {
     ThrowIfStopped(stop_);
     table_.observations_ = LargeVector<Observation>(total);
     table_.info_offsets_ = LargeVector<std::uint64_t>(total);
+    const std::optional<RecordedRun>& run = reader_.recording().run();
+    if (run) table_.counters_ = LargeVector<HeapCounters>(total);
     std::vector<TimeSpan> spans(owned_.size());
     RunInParts(owned_.size(), std::min(owned_.size(), PartsFor(total)),
                [&](std::size_t, std::size_t begin, std::size_t end) {
                  for (std::size_t part = begin; part < end; ++part) spans[part] = place_and_read(owned_[part]);
                });
+    if (run) {
+      table_.duration_ms_ = std::min<std::uint64_t>(run->duration_ns / 1'000'000, UINT32_MAX);
+      return;
+    }
     if (!reader_.schema().Has(Field::kAllocTimestamp) || !reader_.schema().Has(Field::kDeallocTimestamp)) return;
     const std::uint64_t first = std::ranges::min(spans, {}, &TimeSpan::first).first;
     const std::uint64_t last = std::ranges::max(spans, {}, &TimeSpan::last).last;
@@ -209,10 +215,12 @@ class ContextTable::Builder {
       if (entry.place == kCopy) continue;
       const auto field = [&](Field which) { return reader_.ReadField(entry.info_offset, which); };
       const auto blocks = SizesAndLifetimes::From(field);
+      HeapCounters* const counters = table_.counters_.empty() ? nullptr : &table_.counters_[entry.place];
+      if (counters != nullptr) *counters = reader_.recording().CountersOf(entry.info_offset);
       observations[entry.place] = {
-          blocks.total_size, EstimateHeld(blocks, has_bounds).estimate, field(Field::kTotalAccessCount),
-          static_cast<std::uint32_t>(blocks.count),
-          Temperature::Of(blocks.count, blocks.total_lifetime, field(Field::kTotalLifetimeAccessDensity))};
+          blocks.total_size, counters != nullptr ? counters->byte_seconds : EstimateHeld(blocks, has_bounds).estimate,
+          field(Field::kTotalAccessCount), static_cast<std::uint32_t>(blocks.count),
+          reader_.ReadTemperature(entry.info_offset, counters)};
       table_.info_offsets_[entry.place] = entry.info_offset;
       span.Add(field(Field::kAllocTimestamp), field(Field::kDeallocTimestamp), blocks.max_lifetime);
     }

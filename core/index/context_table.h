@@ -9,7 +9,7 @@
 #include "core/index/distinct_stacks.h"
 #include "core/index/function_table.h"
 #include "core/index/record_scan.h"
-#include "core/model/metric.h"
+#include "core/model/totals.h"
 
 namespace memprofd {
 
@@ -31,11 +31,18 @@ class ContextTable {
   FrameIndex LeafOf(ContextIndex context) const { return stacks_.leaves[context]; }
   // In stored order.
   std::span<const Observation> ObservationsOf(ContextIndex context) const { return RowsOf(context, observations_); }
+  // What the recorder counted for each of those. Null unless it made the profile.
+  const HeapCounters* CountersOf(ContextIndex context) const {
+    return counters_.empty() ? nullptr : counters_.data() + first_observation_[context];
+  }
+  [[gnu::always_inline]] MeasuredContext Measure(ContextIndex context, const Classifier& classifier) const {
+    return classifier.Measure(ObservationsOf(context), CountersOf(context));
+  }
   // Where all the fields of those observations are in the file.
   std::span<const std::uint64_t> InfoOffsetsOf(ContextIndex context) const { return RowsOf(context, info_offsets_); }
 
   std::uint64_t memory_bytes() const {
-    return BytesHeldBy(stacks_.positions, stacks_.leaves, first_observation_, observations_, info_offsets_);
+    return BytesHeldBy(stacks_.positions, stacks_.leaves, first_observation_, observations_, info_offsets_, counters_);
   }
 
  private:
@@ -53,6 +60,7 @@ class ContextTable {
   LargeVector<std::uint32_t> first_observation_;  // One more than there are contexts.
   LargeVector<Observation> observations_;
   LargeVector<std::uint64_t> info_offsets_;
+  LargeVector<HeapCounters> counters_;
 };
 
 }  // namespace memprofd

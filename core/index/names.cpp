@@ -64,12 +64,17 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
     const auto [found, is_new] = by_path.try_emplace(path, static_cast<FileIndex>(files_.size()));
     if (is_new) {
       files_.push_back({path, IsSystemFile(path, system_prefixes)});
-      has_system_files_ |= files_.back().is_system;
       by_file_name_.emplace(LastComponentOf(path), found->second);
     }
     files_[found->second].functions.push_back(static_cast<FunctionIndex>(of_function_.size()));
     of_function_.push_back({symbol, found->second});
   }
+
+  // Of a program that the system supplies, nothing would be left to see.
+  if (std::ranges::all_of(files_, [](const SourceFile& file) { return file.is_system || file.functions.empty(); })) {
+    for (SourceFile& file : files_) file.is_system = false;
+  }
+  has_system_files_ = std::ranges::any_of(files_, &SourceFile::is_system);
 
   const std::span<const Frame> frames = profile.Frames().frames();
   for (FrameIndex frame{}; frame < frames.size(); ++frame) {

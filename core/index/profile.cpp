@@ -12,7 +12,7 @@ Totals SumOfAll(const ContextTable& contexts, const Classifier& classifier) {
   RunInParts(contexts.size(), sums.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
     Totals sum;
     for (auto context = static_cast<ContextIndex>(begin); context < end; ++context) {
-      sum += classifier.Measure(contexts.ObservationsOf(context)).totals;
+      sum += contexts.Measure(context, classifier).totals;
     }
     sums[part] = sum;
   });
@@ -74,6 +74,28 @@ std::vector<Guid> Profile::MentionedGuids() const {
   }
   std::ranges::sort(guids);
   return guids;
+}
+
+Held Profile::HeldBy(ContextIndex context) const {
+  const ContextTable& contexts = Contexts();
+  const HeapCounters* counters = contexts.CountersOf(context);
+  Held held;
+  for (const std::uint64_t offset : contexts.InfoOffsetsOf(context)) {
+    const std::uint64_t exact = counters != nullptr ? counters++->byte_seconds : 0;
+    held += counters != nullptr ? Held{exact, exact, exact}
+                                : EstimateHeld(reader_.ReadSizesAndLifetimes(offset), CanBoundHeld(schema()));
+  }
+  return held;
+}
+
+AccessHistogram Profile::HistogramOf(ContextIndex context) const {
+  AccessHistogram sum;
+  if (!recording().run()) return sum;
+  const auto& by_row = histograms_.Get([&] { return recording().ReadHistograms(); });
+  for (const std::uint64_t offset : Contexts().InfoOffsetsOf(context)) {
+    if (const auto found = by_row.find(recording().RowOf(offset)); found != by_row.end()) sum += found->second;
+  }
+  return sum;
 }
 
 void Profile::ReadStack(ContextIndex context, StackCursor& cursor, Stack& stack) const {

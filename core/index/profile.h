@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <stop_token>
 #include <string_view>
@@ -24,11 +25,12 @@ class Profile {
  public:
   // The bytes have to outlive the profile. The thresholds are those of `standing_totals`.
   explicit Profile(std::string_view file, const Thresholds& standing = {})
-      : reader_(file), metrics_(reader_.schema()), standing_(standing) {}
+      : reader_(file), metrics_(reader_.schema(), recording().run().has_value()), standing_(standing) {}
 
   const IndexedReader& reader() const { return reader_; }
   const Schema& schema() const { return reader_.schema(); }
   const MetricSet& metrics() const { return metrics_; }
+  const RecordingSection& recording() const { return reader_.recording(); }
 
   std::span<const RecordRef> RecordsByGuid(const std::stop_token& stop = {}) const;
   const FrameTable& Frames(const std::stop_token& stop = {}) const;
@@ -44,6 +46,10 @@ class Profile {
   void ForEachId(const std::function<void(ContextIndex, ContextId)>& visit, const std::stop_token& stop) const;
   // Several when stacks differ only in their inline flags.
   std::vector<ContextIndex> ContextsWithId(ContextId id, const std::stop_token& stop = {}) const;
+  // In whole byte-seconds.
+  Held HeldBy(ContextIndex context) const;
+  // Without cells unless it was recorded with histograms.
+  AccessHistogram HistogramOf(ContextIndex context) const;
   // The cursor is one over `Frames()`.
   void ReadStack(ContextIndex context, StackCursor& cursor, Stack& stack) const;
 
@@ -65,6 +71,7 @@ class Profile {
   Lazy<FunctionLines> lines_;
   Lazy<CallTree> tree_;
   Lazy<FunctionContexts> contexts_by_function_;
+  Lazy<std::map<std::uint32_t, AccessHistogram>> histograms_;
   Lazy<LargeVector<std::uint32_t>> short_ids_;  // The low half of each context's id.
 };
 

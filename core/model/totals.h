@@ -68,15 +68,18 @@ class Classifier {
   }
 
   // Totals are added here and never copied: g++ copies through memory, and reading that back stalls the processor.
-  [[gnu::always_inline]] MeasuredContext Measure(std::span<const Observation> observations) const {
+  // `counters` has as many, or is null.
+  [[gnu::always_inline]] MeasuredContext Measure(std::span<const Observation> observations,
+                                                 const HeapCounters* counters) const {
     MeasuredContext measured;
     if (observations.size() == 1) [[likely]] {
-      measured.type = Add(measured.totals, observations[0], kRows);
+      measured.type = Add(measured.totals, observations[0], counters, kRows);
     } else {
       std::size_t cold = 0;
       std::size_t hot = 0;
       for (const Observation& observation : observations) {
-        const AllocType type = Add(measured.totals, observation, kRows);
+        const AllocType type = Add(measured.totals, observation, counters, kRows);
+        counters += counters != nullptr ? 1 : 0;
         cold += type == AllocType::kCold ? 1 : 0;
         hot += type == AllocType::kHot ? 1 : 0;
       }
@@ -95,11 +98,11 @@ class Classifier {
 
   // With the rows as constants, their measures are inlined.
   template <std::size_t... kRow>
-  [[gnu::always_inline]] AllocType Add(Totals& sum, const Observation& observation,
+  [[gnu::always_inline]] AllocType Add(Totals& sum, const Observation& observation, const HeapCounters* counters,
                                        std::index_sequence<kRow...> /*rows*/) const {
-    const AllocType type = TypeOf(observation);
-    ((sum.values[kRow] = SaturatingAdd(sum.values[kRow], kMeasure<kRow>(observation, type, thresholds_))), ...);
-    return type;
+    const Measured seen{observation, counters, TypeOf(observation), thresholds_};
+    ((sum.values[kRow] = SaturatingAdd(sum.values[kRow], kMeasure<kRow>(seen))), ...);
+    return seen.type;
   }
 
   template <std::size_t kRow>

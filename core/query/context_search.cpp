@@ -47,14 +47,13 @@ FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor&
   FoundContext found{index, seen.type, seen.totals};
   for (const std::uint64_t offset : view.contexts().InfoOffsetsOf(index)) {
     const MemInfo info = question.profile.reader().ReadInfo(offset);
-    found.held += EstimateHeld(SizesAndLifetimes::From([&](Field field) { return info[field]; }),
-                               CanBoundHeld(question.profile.schema()));
     if (found.observations++ == 0) {
       found.info = info;
     } else {
       found.info.Merge(info);
     }
   }
+  found.held = question.profile.HeldBy(index);
   found.warmest = {0, std::numeric_limits<float>::infinity()};
   for (const Observation& observation : view.contexts().ObservationsOf(index)) {
     found.warmest = {std::max(found.warmest.access_density, observation.temperature.access_density),

@@ -92,7 +92,7 @@ class ContextView {
 
   // Without the stack, and whatever the filter says.
   SeenContext Classify(ContextIndex index) const {
-    const MeasuredContext measured = classifier_.Measure(contexts_.ObservationsOf(index));
+    const MeasuredContext measured = contexts_.Measure(index, classifier_);
     return {index, measured.type, measured.totals};
   }
 

@@ -26,6 +26,7 @@ class Inspector {
     }
     if (const auto& section = reader_.layout().data_access) Try([&] { ReadDataAccess(*section); });
     Try([&] { CheckBinaryIds(reader_.file()); });
+    Try([&] { ReadRecording(); });
     return problems_;
   }
 
@@ -45,6 +46,15 @@ class Inspector {
   void ReadRecord(const RecordRef& record) {
     const auto read_entry = [&](const auto& entry) { ReadStack(entry.stack); };
     reader_.ForEachCall(reader_.ForEachAlloc(record, read_entry), read_entry);
+  }
+
+  void ReadRecording() const {
+    const RecordingSection& section = reader_.recording();
+    if (section.problem()) throw Error(*section.problem());
+    if (!section.run()) return;
+    section.ReadTimeline();
+    section.ReadHistograms();
+    profile_.Contexts();
   }
 
   void ReadStack(StackRef stack) {

@@ -30,7 +30,7 @@ class Selection {
   [[gnu::always_inline]] Totals TotalsOf(ContextIndex context) const {
     Totals totals;
     if (IsDropped(context)) return totals;
-    const MeasuredContext measured = classifier_.Measure(contexts_.ObservationsOf(context));
+    const MeasuredContext measured = contexts_.Measure(context, classifier_);
     if (!type_ || measured.type == *type_) totals += measured.totals;
     return totals;
   }

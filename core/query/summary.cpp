@@ -173,13 +173,16 @@ std::vector<DistributionCell> Distribute(const Question& question, Metric metric
   const auto add = [&](std::vector<DistributionCell>& grid, ContextIndex begin, std::size_t end) {
     for (ContextIndex context = begin; context < end; ++context) {
       if (selection.TotalsOf(context).contexts == 0) continue;
+      const HeapCounters* next_counters = selection.contexts().CountersOf(context);
       for (const Observation& observation : selection.contexts().ObservationsOf(context)) {
-        if (observation.alloc_count == 0) continue;
+        const HeapCounters* const counters = next_counters != nullptr ? next_counters++ : nullptr;
+        if (observation.alloc_count == 0 || std::isnan(observation.temperature.access_density)) continue;
         const Temperature mean = observation.temperature;
         DistributionCell& cell = grid[lifetime_cell(mean.lifetime_ms) * kCells + density_cell(mean.access_density)];
         cell.sums += BucketOf(selection, observation);
         const AllocType type = selection.classifier().TypeOf(observation);
-        cell.value = SaturatingAdd(cell.value, TraitsOf(metric).measure(observation, type, question.thresholds));
+        cell.value =
+            SaturatingAdd(cell.value, TraitsOf(metric).measure({observation, counters, type, question.thresholds}));
       }
     }
   };

@@ -26,6 +26,8 @@ std::optional<Allocator> AllocatorNamed(Guid function) {
 
 // `new T(...)` calls the allocator and the constructor from one position, so a known allocator decides.
 std::optional<Allocator> AllocatorAt(const FunctionSymbol& function, Position position) {
+  // A recording gives a function without DWARF its module as its file. No compiler could hint what that calls.
+  if (!function.file().empty() && !function.line() && function.positions.empty()) return Allocator::kLibrary;
   std::optional<Allocator> known;
   bool has_direct = false;
   bool has_indirect = false;

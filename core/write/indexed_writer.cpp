@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/advice.h"
 #include "core/base/blake3.h"
 #include "core/base/hash.h"
 #include "core/model/alloc_type.h"
 #include "core/write/data_access_writer.h"
 #include "core/write/radix_builder.h"
+#include "core/write/recording_writer.h"
 #include "core/write/table_writer.h"
 
 namespace memprofd {
@@ -106,8 +108,8 @@ class IndexedWriter {
     size += HashTableOverhead(pool_.frames().size());
     if (version_ == 2) return size + HashTableOverhead(pool_.stack_count()) + 8 * pool_.total_depth();
     if (entry_frames > kMaxSpelledOutFrames) {
-      Fail(ErrorCode::kTooLarge, "V{} would spell out {} frames, and the limit is {}; use --memprof-version 2 or newer",
-           version_, entry_frames, kMaxSpelledOutFrames);
+      Fail(ErrorCode::kTooLarge, "V{} would spell out {} frames, and the limit is {}{}", version_, entry_frames,
+           kMaxSpelledOutFrames, Advice(NextStep::kWriteV2));
     }
     return size + 8 * entry_frames;
   }
@@ -240,7 +242,9 @@ class IndexedWriter {
 }  // namespace
 
 std::string WriteIndexed(const Draft& draft, int version, const Progress& progress) {
-  return IndexedWriter(draft, version, progress).Write();
+  std::string file = IndexedWriter(draft, version, progress).Write();
+  if (version != 0) AppendRecordingSection(draft, file);
+  return file;
 }
 
 }  // namespace memprofd

@@ -12,7 +12,7 @@ namespace memprofd {
 inline constexpr std::uint64_t kMaxSpelledOutFrames = 1ULL << 29;
 
 // The bytes of an indexed profile of MemProf version 0 to 4. Equal drafts give equal bytes. Before V4, callees and
-// the data-access section are left out.
+// the data-access section are left out, and V0 has no recording section.
 std::string WriteIndexed(const Draft& draft, int version, const Progress& progress = {});
 
 }  // namespace memprofd

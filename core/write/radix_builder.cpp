@@ -5,6 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "core/base/advice.h"
+
 namespace memprofd {
 namespace {
 
@@ -89,7 +91,7 @@ RadixTree BuildRadixTree(const StackPool& pool, std::span<const std::uint64_t> f
   RootPath previous;
   for (const RootPath& path : PopularPathsFirst(pool, popularity)) {
     if (words.size() + path.depth + 2 > std::numeric_limits<std::int32_t>::max()) {
-      Fail(ErrorCode::kTooLarge, "the stacks do not fit in the radix array of V3 and V4; use --memprof-version 2");
+      Fail(ErrorCode::kTooLarge, "the stacks do not fit in the radix array of V3 and V4{}", Advice(NextStep::kWriteV2));
     }
     slots.resize(SharedRootFrames(previous, path));
     if (!slots.empty()) words.push_back(static_cast<std::int32_t>(slots.back() - std::ssize(words)));

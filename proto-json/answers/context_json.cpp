@@ -33,6 +33,7 @@ void WriteHeld(AnswerWriter& json, const Held& held) {
 }
 
 void WriteAccesses(AnswerWriter& json, const AccessHistogram& histogram) {
+  if (histogram.cells.empty()) return;
   json.Key("histogram").BeginArray();
   for (const std::uint64_t cell : histogram.cells) json.Value(cell);
   json.EndArray().Member("histogram_truncated", histogram.is_truncated);
@@ -56,7 +57,8 @@ std::string ContextsJson(const Envelope& envelope, const Question& question, con
     json.TotalsMember("totals", context.totals);
     json.InfoMember(context.info, context.observations > 1);
     WriteHeld(json, context.held);
-    if (histograms != nullptr && histograms->contains(id)) WriteAccesses(json, histograms->at(id));
+    const bool is_of_raw_dump = histograms != nullptr && histograms->contains(id);
+    WriteAccesses(json, is_of_raw_dump ? histograms->at(id) : question.profile.HistogramOf(context.index));
     WriteWhy(json, question.thresholds, context);
     if (hints != nullptr) hints->WriteMember(json, context.index);
     json.Member("first_visible", context.first_visible);

@@ -20,7 +20,9 @@ void SiteWriter::Write(AnswerWriter& json, const AllocEntry& entry, std::span<co
                        std::span<const std::uint32_t> array_indexes) {
   const MemInfo info = reader_.ReadInfo(entry.info_offset);
   json.BeginObject().Member("id", id);
-  json.TypeMember(thresholds_.Classify(Temperature::Of(info)));
+  const bool is_recorded = reader_.recording().run().has_value();
+  const HeapCounters counters = is_recorded ? reader_.recording().CountersOf(entry.info_offset) : HeapCounters();
+  json.TypeMember(thresholds_.Classify(reader_.ReadTemperature(entry.info_offset, &counters)));
   json.InfoMember(info, false);
   stacks_.StackMember(json, "call_stack", stack, array_indexes);
   json.EndObject();

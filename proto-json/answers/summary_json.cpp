@@ -1,5 +1,7 @@
 #include "proto-json/answers/summary_json.h"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 
 namespace memprofd {
@@ -27,7 +29,7 @@ void WriteStored(JsonWriter& json, const std::optional<StoredSummary>& stored) {
 
 void WriteRaw(JsonWriter& json, const RawSummary& raw) {
   json.Key("raw").BeginObject().Member("version", raw.version).Member("segments", raw.segments);
-  json.Member("dumps", raw.dumps).Member("dropped_size", raw.dropped_size).Member("note", kLargeBlocksNote);
+  json.Member("dumps", raw.dumps).Member("dropped_size", raw.dropped_size).Member("note", LargeBlocksNote());
   if (!raw.unexplained_modules.empty()) {
     json.Key("unexplained_modules").BeginArray();
     for (const UnexplainedModule& module : raw.unexplained_modules) {
@@ -36,6 +38,32 @@ void WriteRaw(JsonWriter& json, const RawSummary& raw) {
     }
     json.EndArray();
   }
+  json.EndObject();
+}
+
+void WriteTextsMember(JsonWriter& json, std::string_view key, std::span<const std::string> texts) {
+  json.Key(key).BeginArray();
+  for (const std::string& text : texts) json.Value(text);
+  json.EndArray();
+}
+
+// What a raw dump lost is told here too, without a run.
+void WriteRecording(JsonWriter& json, const RecordingSection& section) {
+  const bool has_run = section.run().has_value();
+  if (!has_run && section.missed().empty()) {
+    json.Member("recording", std::nullopt);
+    return;
+  }
+  const RecordedRun run = section.run().value_or(RecordedRun());
+  const auto started = static_cast<std::time_t>(run.started_unix_ns / 1'000'000'000);
+  json.Key("recording").BeginObject();
+  has_run ? WriteTextsMember(json, "command", run.command) : static_cast<void>(json.Member("command", std::nullopt));
+  json.MemberIf(has_run, "started",
+                fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(started), run.started_unix_ns / 1'000'000 % 1000));
+  json.MemberIf(has_run, "ended", NameOf(run.ended)).MemberIf(has_run, "processes", run.processes);
+  json.MemberIf(has_run, "peak_time", static_cast<double>(run.peak_time_ns) / 1e9);
+  json.MemberIf(run.peak_rss != 0, "peak_rss", run.peak_rss).MemberIf(has_run, "counts_accesses", run.counts_accesses);
+  WriteTextsMember(json, "missed", section.missed());
   json.EndObject();
 }
 
@@ -77,10 +105,7 @@ void WriteHistogram(AnswerWriter& json, std::string_view key, Field of, std::spa
 
 void WriteFitMembers(JsonWriter& json, const Fit& fit) {
   json.Member("functions", fit.functions).Member("resolved", fit.resolved).Member("fit", NameOf(fit.verdict));
-  if (fit.unused_binaries.empty()) return;
-  json.Key("unused_binaries").BeginArray();
-  for (const std::string& path : fit.unused_binaries) json.Value(path);
-  json.EndArray();
+  if (!fit.unused_binaries.empty()) WriteTextsMember(json, "unused_binaries", fit.unused_binaries);
 }
 
 std::string SummaryJson(const Envelope& envelope, const Question& question, const FileFacts& file,
@@ -95,11 +120,13 @@ std::string SummaryJson(const Envelope& envelope, const Question& question, cons
   json.Member("observations", contexts.observation_count());
   json.TotalsMember("totals", summary.totals);
   json.ListMember("metrics", kAllMetrics, [&](Metric metric) {
-    json.Member("name", NameOf(metric)).Member("title", TraitsOf(metric).title);
+    json.Member("name", NameOf(metric)).Member("title", envelope.metrics.TitleOf(metric, question.thresholds));
     json.Member("unit", NameOf(TraitsOf(metric).unit)).Member("available", envelope.metrics.Has(metric));
-    json.Member("primary", TraitsOf(metric).is_primary);
+    json.Member("primary", TraitsOf(metric).is_primary)
+        .Member("exact", envelope.metrics.IsExact(metric, question.thresholds));
   });
   WriteDuration(json, contexts.duration_ms(), summary.totals);
+  WriteRecording(json, question.profile.recording());
   json.Key("hide").BeginArray();
   for (const FunctionPattern& pattern : question.filter.hide) json.Value(pattern.expression());
   json.EndArray();

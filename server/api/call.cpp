@@ -133,6 +133,11 @@ std::vector<std::string> Call::Warnings() const {
         "with --binary, or --symbols",
         parameter, used_.front().generation->name()));
   }
+  for (const UsedProfile& used : used_) {
+    for (const std::string& gap : used.generation->profile().recording().Gaps()) {
+      warnings.push_back(fmt::format("profile '{}' is incomplete: {}", used.generation->name(), gap));
+    }
+  }
   const bool has_llvm_thresholds = thresholds_.cold_density == Thresholds().cold_density &&
                                    thresholds_.cold_lifetime_s == Thresholds().cold_lifetime_s;
   if (!has_asked_ || (route_.suits_made_up_counters && has_llvm_thresholds)) return warnings;

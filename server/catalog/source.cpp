@@ -33,7 +33,12 @@ std::string_view WithoutGz(std::string_view file_name) {
 
 }  // namespace
 
-std::string Source::SidecarPath() const { return fs::path(path).replace_filename(ProfileName(path) + ".symbols.json"); }
+std::string Source::SidecarPath() const {
+  // `record` keeps both files of an earlier recording under this ending.
+  if (path.ends_with(".memprofdata.old"))
+    return Source{.path = fs::path(path).replace_extension()}.SidecarPath() + ".old";
+  return fs::path(path).replace_filename(ProfileName(path) + ".symbols.json");
+}
 
 std::vector<std::string> Source::Paths() const {
   std::vector<std::string> paths = {path};

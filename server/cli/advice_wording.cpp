@@ -16,6 +16,20 @@ std::string_view WordsFor(NextStep step) {
     case kSetSourceRoot: return "start memprofd with --source-root and the folder of the sources";
     case kAddSourceRoot:
       return "add its folder with --source-root, or use --source-map if the program was built elsewhere";
+    case kGiveProgramOfDump: return "give the program that wrote it with --binary";
+    case kGiveBuildOfDump: return "give the build that wrote it with --binary";
+    case kGiveDebugFileOfDump: return "give its debug file with --binary, or build with -g and run the program again";
+    case kAddBinary: return "add it with --binary";
+    case kGiveAsBinary: return "name the profile, and give the executable with --binary";
+    case kNameProfileAndSymbols: return "name the profile, and give a symbols file with --symbols";
+    case kRecord: return "'memprofd record' measures it";
+    case kRecordDropped:
+      return "use 'memprofd record', or run with MEMPROF_OPTIONS=fast_unwind_on_malloc=0 and add libraries with --binary";
+    case kInstrument: return "to count accesses, record a program that is built with $(memprofd flags record)";
+    case kChooseThresholds: return "choose --cold-lifetime and --cold-density in the explorer";
+    case kWriteV2: return "use --memprof-version 2";
+    case kWriteV4: return "use --memprof-version 4";
+    case kMergeFullSchema: return "for them, merge raw dumps or full-schema profiles with --schema full";
     case kSeeSymbols: return "see /symbols";
     case kListUnresolved: return "/symbols lists the others";
     case kListFiles: return "/top?by=file&scope=total lists them";

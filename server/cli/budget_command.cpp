@@ -14,6 +14,13 @@ BudgetProfile ProfileToCheck(Call& call, const Generation& generation) {
           }};
 }
 
+void RequireComplete(const Generation& generation) {
+  const std::vector<std::string> gaps = generation.profile().recording().Gaps();
+  if (gaps.empty()) return;
+  Fail(ErrorCode::kUnsupported, "the budgets cannot pass, because profile '{}' is incomplete: {}", generation.name(),
+       gaps[0]);
+}
+
 }  // namespace
 
 int RunBudget(const BudgetOptions& options, Settings settings) {
@@ -40,6 +47,9 @@ int RunBudget(const BudgetOptions& options, Settings settings) {
       report.warnings.push_back(fmt::format("{} covers all of {} on both sides, so it cannot grow under --normalize.",
                                             result.budget.origin, NameOf(result.budget.metric)));
     }
+    if (report.exceeded() == 0) RequireComplete(generation);
+    // Missing bytes in the base only make a budget fail, unless they change the scale.
+    if (report.exceeded() == 0 && base != nullptr && options.comparison.normalize) RequireComplete(*base);
     const auto write = options.format == "json"       ? BudgetJson
                        : options.format == "markdown" ? BudgetMarkdown
                                                       : BudgetText;

@@ -346,8 +346,8 @@ void AddRecord(CommandLine& line) {
       .add_option("--every", options->every,
                   "Take a snapshot this often; 'kill -s RTMIN' on this command takes one at once")
       ->option_text("TIME");
-  command.add_flag("--slow-unwind", options->slow_unwind,
-                   "Unwind through libraries without frame pointers; the program runs slower, which changes lifetimes");
+  command.add_flag("--keep", options->keeps_snapshots, "Also keep each snapshot, as NAME-0001.memprofdata and so on");
+  command.add_flag("--slow-unwind", options->slow_unwind, "Use the general unwinder for every frame, to compare with");
   command
       .add_option("--from", options->folder,
                   "Run nothing, and write the profile from the folder that a failed recording kept")

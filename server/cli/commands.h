@@ -75,6 +75,7 @@ struct RecordOptions {
   std::vector<std::string> command;
   std::string output;  // NAME, with or without ".memprofdata", or a directory. By default the program's name.
   std::string every;   // How often to take a snapshot, if at all.
+  bool keeps_snapshots = false;
   bool slow_unwind = false;
   std::string folder;  // In place of a command: what a recording left behind that could not write its profile.
 };

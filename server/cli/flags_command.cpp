@@ -5,15 +5,26 @@
 
 #include <string_view>
 
+#include "server/record/program.h"
+
 namespace memprofd {
 namespace {
 
 // The level of optimisation is the user's, at every step.
-// For compiling and for linking, so neither step's flags may trip -Werror in the other.
+// For compiling and for linking, so neither step's flags may trip -Werror in the other. Fortified copies and gathered
+// loads would count no accesses.
 constexpr std::string_view kRecordFlags =
     "-fmemory-profile -g -fdebug-info-for-profiling -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer "
-    "-fno-optimize-sibling-calls --start-no-unused-arguments -mllvm -simplifycfg-sink-common=false -Wl,--build-id "
-    "--end-no-unused-arguments";
+    "-fno-optimize-sibling-calls --start-no-unused-arguments -Wp,-U_FORTIFY_SOURCE -mno-gather -mno-scatter "
+    "-mllvm -simplifycfg-sink-common=false -Wl,--build-id {}--end-no-unused-arguments";
+
+// Ours are weak, so a program may have an `operator new` of its own. A shell would split a path with blanks, and the
+// compiler one with commas; the runtime's operators then have to do.
+std::string OwnOperatorsFlags() {
+  const std::string path = record::FindRuntimeFile("memprofd-new.o");
+  if (path.find_first_of(" \t\n,*?[") != std::string::npos) return "";
+  return fmt::format("-fno-sanitize-link-c++-runtime -Wl,{} ", path);
+}
 
 // Calls that the optimiser sinks into one lose their line, and can no longer lead to different clones. Recording has
 // this flag for the first reason.
@@ -44,7 +55,7 @@ std::string LinkFlags(const FlagsOptions& options) {
 }  // namespace
 
 void RunFlags(const FlagsOptions& options) {
-  if (options.step == "record") return fmt::print("{}\n", kRecordFlags);
+  if (options.step == "record") return fmt::print("{}\n", fmt::format(kRecordFlags, OwnOperatorsFlags()));
   fmt::print("{}\n", options.step == "compile" ? CompileFlags(options) : LinkFlags(options));
 }
 

@@ -20,13 +20,14 @@ std::vector<Metric> OtherColumns(Metric sorted, const MetricSet& base, const Met
   return others;
 }
 
-TableRow Headings(TableRow first, std::span<const Metric> others, GroupBy by) {
-  for (const Metric metric : others) first.emplace_back(TraitsOf(metric).column);
+TableRow Headings(TableRow first, std::span<const Metric> others, GroupBy by, const MetricSet& metrics) {
+  for (const Metric metric : others) first.push_back(metrics.ColumnOf(metric));
   first.emplace_back(NameOf(by));
   return first;
 }
 
-std::string_view FootnoteFor(Metric sorted, std::span<const Metric> others) {
+std::string_view FootnoteFor(Metric sorted, std::span<const Metric> others, const MetricSet& metrics) {
+  if (metrics.is_recorded()) return "";
   return sorted == Metric::kByteSeconds || std::ranges::count(others, Metric::kByteSeconds) != 0 ? kHeldFootnote : "";
 }
 
@@ -36,10 +37,11 @@ std::string TopTable(Call& call) {
   const TopResult result = AskTop(call);
   const Ranking& ranking = result.ranking;
   const RankedPlaces& top = result.top;
+  const MetricSet& metrics = result.envelope.metrics;
   const Metric sorted = ranking.metric;
-  const std::vector<Metric> others = OtherColumns(sorted, result.envelope.metrics, result.envelope.metrics);
+  const std::vector<Metric> others = OtherColumns(sorted, metrics, metrics);
   std::vector<TableRow> rows = {
-      Headings({fmt::format("self {}", TraitsOf(sorted).column), "total", "share"}, others, ranking.by)};
+      Headings({fmt::format("self {}", metrics.ColumnOf(sorted)), "total", "share"}, others, ranking.by, metrics)};
   const auto add_row = [&](const SelfAndTotal& totals, std::string place) {
     const Totals& ranked = totals[ranking.scope];
     const Unit unit = TraitsOf(sorted).unit;
@@ -54,7 +56,7 @@ std::string TopTable(Call& call) {
   if (top.unattributed.contexts != 0) add_row({top.unattributed, top.unattributed}, "(no stack)");
   add_row({top.totals, top.totals},
           fmt::format("(all; {} of {} rows shown)", HumanCount(top.page.rows.size()), HumanCount(top.page.count)));
-  return Aligned(rows).append(FootnoteFor(sorted, others));
+  return Aligned(rows).append(FootnoteFor(sorted, others, metrics));
 }
 
 std::string DiffTable(Call& call) {
@@ -62,9 +64,11 @@ std::string DiffTable(Call& call) {
   const Diff& diff = result.diff;
   const Metric sorted = result.ranking.metric;
   const GroupBy by = result.ranking.by;
+  // A change is an estimate if either side is.
+  const MetricSet& metrics = result.base.metrics.is_recorded() ? result.current.metrics : result.base.metrics;
   const std::vector<Metric> others = OtherColumns(sorted, result.base.metrics, result.current.metrics);
   std::vector<TableRow> rows = {
-      Headings({fmt::format("base {}", TraitsOf(sorted).column), "new", "change"}, others, by)};
+      Headings({fmt::format("base {}", metrics.ColumnOf(sorted)), "new", "change"}, others, by, metrics)};
   const auto add_row = [&](const Change& change, std::string place) {
     const auto change_in = [&](Metric metric) {
       return ChangeCell(Delta(change.base[metric], change.current[metric]), TraitsOf(metric).unit);
@@ -95,7 +99,7 @@ std::string DiffTable(Call& call) {
                                    HumanCount(diff.page.count)));
   std::string text = Aligned(rows);
   if (!diff.base_scale.is_one()) text += fmt::format("The base is multiplied by {:g}.\n", diff.base_scale.factor());
-  return text.append(FootnoteFor(sorted, others));
+  return text.append(FootnoteFor(sorted, others, metrics));
 }
 
 }  // namespace memprofd

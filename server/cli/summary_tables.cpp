@@ -20,7 +20,9 @@ std::string SummaryTable(Call& call) {
   const MetricSet& metrics = question.profile.metrics();
   std::vector<TableRow> rows;
   for (const Metric metric : kAllMetrics) {
-    const std::string title(TraitsOf(metric).title);
+    // A profile from LLVM never has the recorder's metrics, and that of a plain program none about accesses.
+    if (!metrics.Has(metric) && (metrics.is_recorded() || TraitsOf(metric).origin == Origin::kRecorder)) continue;
+    const std::string title = metrics.TitleOf(metric, question.thresholds);
     rows.push_back(metrics.Has(metric) ? TableRow{Cell(totals[metric], TraitsOf(metric).unit), title}
                                        : TableRow{"-", title + ": not in this profile's schema"});
   }
@@ -29,7 +31,7 @@ std::string SummaryTable(Call& call) {
   if (seconds > 0 && metrics.Has(Metric::kByteSeconds)) {
     const double mean = static_cast<double>(totals[Metric::kByteSeconds]) / seconds;
     rows.push_back({HumanBytes(mean < 0x1p64 ? static_cast<std::uint64_t>(mean) : UINT64_MAX),
-                    fmt::format("Live on average over {:g} s (estimate)", seconds)});
+                    fmt::format("Live on average over {:g} s{}", seconds, metrics.is_recorded() ? "" : " (estimate)")});
   }
   return Aligned(rows);
 }
@@ -57,8 +59,9 @@ std::string FindingsTable(Call& call) {
   if (!findings.unavailable.empty()) {
     std::vector<std::string_view> kinds;
     for (const FindingKind kind : findings.unavailable) kinds.push_back(NameOf(kind));
-    text += fmt::format("This profile cannot show: {}. One from 'memprofd record' and clang 16 or later can.\n",
-                        fmt::join(kinds, ", "));
+    text +=
+        fmt::format("This profile cannot show: {}. Record a build by clang with $(memprofd flags record) for those.\n",
+                    fmt::join(kinds, ", "));
   }
   return text;
 }

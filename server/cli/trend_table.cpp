@@ -29,12 +29,17 @@ std::string Sparkline(std::span<const std::optional<std::uint64_t>> values) {
 }
 
 std::string PointsTable(std::span<const TrendPoint> points, Metric chosen) {
+  const auto is_estimated = [](const TrendPoint& point) {
+    return point.sample && !point.sample->metrics().is_recorded();
+  };
+  const MetricSet kind(Schema(), /*is_recorded=*/std::ranges::none_of(points, is_estimated));
   std::vector<Metric> shown = {chosen};
   for (const Metric metric : kAllMetrics) {
-    if (TraitsOf(metric).is_primary && metric != chosen) shown.push_back(metric);
+    const auto has_it = [&](const TrendPoint& point) { return point.sample && point.sample->metrics().Has(metric); };
+    if (TraitsOf(metric).is_primary && metric != chosen && std::ranges::any_of(points, has_it)) shown.push_back(metric);
   }
   std::vector<TableRow> rows = {{"modified"}};
-  for (const Metric metric : shown) rows[0].emplace_back(TraitsOf(metric).column);
+  for (const Metric metric : shown) rows[0].push_back(kind.ColumnOf(metric));
   rows[0].emplace_back("profile");
   for (const TrendPoint& point : points) {
     TableRow& row = rows.emplace_back(TableRow{point.modified_ns ? IsoTime(*point.modified_ns) : "-"});
@@ -44,7 +49,7 @@ std::string PointsTable(std::span<const TrendPoint> points, Metric chosen) {
     }
     row.push_back(point.problem.empty() ? point.profile : fmt::format("{}  ({})", point.profile, point.problem));
   }
-  return Aligned(rows).append(kHeldFootnote);
+  return Aligned(rows).append(kind.is_recorded() ? "" : kHeldFootnote);
 }
 
 std::string WhyNoChange(const TrendResult& trend, const Filter& filter) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -19,10 +20,9 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::array kEndingSignals = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 constexpr std::array kOtherPassedSignals = {SIGABRT, SIGALRM, SIGCONT, SIGPWR, SIGUSR1, SIGUSR2, SIGWINCH};
-constexpr auto kTick = 100ms;
 // For a script that starts the program in the background, and ends.
 constexpr auto kStartGrace = 1s;
-// After this long without a recorded process, or with only those that outlive the program, the user is told.
+// After this long with only processes that outlive the program, the user is told.
 constexpr auto kSilenceLimit = 3s;
 
 void RaiseUnblocked(int number) {
@@ -36,6 +36,13 @@ void RaiseUnblocked(int number) {
 
 }  // namespace
 
+void Supervisor::BlockSnapshotSignal() {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, SIGRTMIN);
+  sigprocmask(SIG_BLOCK, &only, nullptr);
+}
+
 Supervisor::Supervisor() {
   sigemptyset(&handled_);
   for (const int number : kEndingSignals) sigaddset(&handled_, number);
@@ -45,13 +52,15 @@ Supervisor::Supervisor() {
   sigset_t blocked = handled_;
   // The reader of standard error may be gone, and the profile is wanted all the same.
   sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
   sigprocmask(SIG_BLOCK, &blocked, &original_mask_);
+  sigdelset(&original_mask_, SIGRTMIN);
   std::signal(SIGCHLD, SIG_DFL);
   // Servers that go into the background become children of this process.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-void Supervisor::StartProgram(const Program& program) {
+void Supervisor::StartProgram(const Program& program, const std::string& channel) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error::System("run", program.name(), errno);
   const Descriptor failures(ends[0]);
@@ -62,10 +71,15 @@ void Supervisor::StartProgram(const Program& program) {
   if (program_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
-    failure = program.Exec();
+    failure = program.Exec(channel);
     _exit(write(report.get(), &failure, sizeof failure) > 0 ? EXIT_FAILURE : EXIT_SUCCESS);
   }
   report = Descriptor();
+  // Every module of the recording stays open. The program keeps the limit that it was given.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   if (read(failures.get(), &failure, sizeof failure) > 0)
     throw Error(ErrorCode::kSystem, program.WhyNotStarted(failure));
 }
@@ -139,58 +153,57 @@ void Supervisor::Reap() {
   }
 }
 
-int Supervisor::Run(const Program& program, const RecordingFolder& folder, const Task& snapshot,
+int Supervisor::Run(const Program& program, Collector& collector, const Task& snapshot,
                     std::optional<std::chrono::milliseconds> period) {
-  StartProgram(program);
+  StartProgram(program, collector.shared_file().variable());
   witness_.emplace();
-  Clock::time_point phase_start = Clock::now();
-  Clock::time_point last_snapshot = phase_start;
-  Clock::time_point last_use = phase_start;
+  Clock::time_point last_snapshot = Clock::now();
+  Clock::time_point last_use = last_snapshot;
+  std::optional<Clock::time_point> time_to_tell;
   bool wants_snapshot = false;
-  bool has_told = false;
-  while (true) {
-    const int number = AwaitSignal(std::min(period.value_or(kTick), kTick));
-    if (number == SIGRTMIN) {
-      witness_->AlsoReceived(number);
-      wants_snapshot = true;
-    } else if (number > 0 && number != SIGCHLD) {
-      Forward(number);
-    }
+  for (bool is_over = false; !is_over;) {
+    collector.Wait();
     const bool was_running = !program_status_;
-    Reap();
-    const Clock::time_point now = Clock::now();
-    if (program_status_) {
-      if (was_running) phase_start = now, has_told = false;
-      const bool is_in_use = folder.IsInUse();
-      if (was_running || is_in_use) last_use = now;
-      if (!is_in_use && Programs().empty()) break;
-      if (now > last_use + kStartGrace) {
-        spdlog::warn(
-            "{} left a process behind, which is not waited for; if that starts the instrumented program, end the "
-            "script with 'wait'",
-            program.name());
-        break;
-      }
-      PassDeathOn();
+    bool has_child_news = false;
+    for (int number = 0; (number = AwaitSignal(0ms)) > 0;) {
+      has_child_news |= number == SIGCHLD;
+      wants_snapshot |= number == SIGRTMIN;
+      if (number == SIGRTMIN) witness_->AlsoReceived(number);
+      if (number != SIGRTMIN && number != SIGCHLD) Forward(number);
     }
-
-    if (!has_told && now > phase_start + kSilenceLimit && (program_status_ || folder.processes().empty())) {
-      has_told = true;
-      if (program_status_) {
+    if (has_child_news) Reap();
+    is_over = program_status_ && Programs().empty();
+    collector.Read();
+    const Clock::time_point now = Clock::now();
+    if (program_status_ && !is_over) {
+      if (was_running) time_to_tell = now + kSilenceLimit;
+      if (was_running || collector.HasWantedProcess()) last_use = now;
+      PassDeathOn();
+      if (is_over = now > last_use + kStartGrace; is_over) {
+        spdlog::warn(
+            "{} left a process behind, which is not waited for; to record all of it, end the script with 'wait'",
+            program.name());
+      } else if (time_to_tell && now > *time_to_tell) {
+        time_to_tell.reset();
         spdlog::warn("{} has ended, but recorded processes go on; Ctrl-C or 'kill {}' is passed to them",
                      program.name(), getpid());
-      } else {
-        spdlog::warn("{} has started no instrumented program so far", program.name());
       }
     }
+
     // The period counts from the end of a snapshot, so that a short one cannot keep the machine busy.
-    if (task_ != 0) last_snapshot = now;
-    if (task_ == 0 && !folder.processes().empty() && (wants_snapshot || (period && now >= last_snapshot + *period))) {
+    if (task_ != 0) {
+      last_snapshot = now;
+      continue;
+    }
+    collector.ReleaseShadows();
+    if (!is_over && collector.has_started() && (wants_snapshot || (period && now >= last_snapshot + *period))) {
       task_ = StartTask(snapshot);
       wants_snapshot = false;
-      last_snapshot = now;
     }
   }
+  // A thread's ring is closed in the round after the one that first sees it.
+  collector.Read();
+  collector.shared_file().header().is_closed = true;
   witness_.reset();
   if (task_ != 0) {
     kill(task_, SIGTERM);
@@ -202,13 +215,20 @@ int Supervisor::Run(const Program& program, const RecordingFolder& folder, const
   return *program_status_;
 }
 
-int Supervisor::RunToEnd(const Task& task) {
-  task_ = StartTask(task);
-  int status = 0;
-  while (waitpid(task_, &status, WNOHANG) == 0) {
-    if (const int number = AwaitSignal(kTick); std::ranges::count(kEndingSignals, number) != 0) kill(task_, number);
+void Supervisor::WarnOfNextSignal() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*number*/) {
+    constexpr std::string_view kMessage = "memprofd: still writing the profile; send the signal again to give it up\n";
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigset_t endings;
+  sigemptyset(&endings);
+  for (const int number : {SIGINT, SIGQUIT, SIGTERM}) {
+    sigaction(number, &action, nullptr);
+    sigaddset(&endings, number);
   }
-  return status;
+  sigprocmask(SIG_UNBLOCK, &endings, nullptr);
 }
 
 int Supervisor::PassOn(int status) {

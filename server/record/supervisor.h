@@ -9,9 +9,9 @@
 #include <set>
 #include <utility>
 
+#include "server/record/collector.h"
 #include "server/record/group_witness.h"
 #include "server/record/program.h"
-#include "server/record/recording_folder.h"
 
 namespace memprofd::record {
 
@@ -22,20 +22,23 @@ class Supervisor {
   // Runs in a child process, so that signals are passed on meanwhile. What it throws is logged.
   using Task = std::function<void()>;
 
+  // Keeps a request for a snapshot from ending a process that is still starting.
+  static void BlockSnapshotSignal();
+
   Supervisor();
 
-  // Gives the program's status, as from `wait`, once it and every recorded process have ended. Throws if it does not
-  // start.
-  int Run(const Program& program, const RecordingFolder& folder, const Task& snapshot,
+  // Gives the program's status, as from `wait`, once it and the recorded processes have ended and their events are
+  // read. Throws if it does not start.
+  int Run(const Program& program, Collector& collector, const Task& snapshot,
           std::optional<std::chrono::milliseconds> period);
-  // Gives the task's status. A signal that asks this process to end ends the task.
-  int RunToEnd(const Task& task);
+  // For after `Run`. The run cannot be repeated, so it takes a second signal to end this process while it writes.
+  static void WarnOfNextSignal();
 
   // Ends this process by the signal in the status, if there is one, and otherwise gives the exit status.
   static int PassOn(int status);
 
  private:
-  void StartProgram(const Program& program);
+  void StartProgram(const Program& program, const std::string& channel);
   pid_t StartTask(const Task& task) const;
   int AwaitSignal(std::chrono::milliseconds limit) const;
   void Forward(int number);

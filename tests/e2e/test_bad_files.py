@@ -266,6 +266,7 @@ def test_absent_fields_are_null(tmp_path, missing):
         "contexts": 1, "alloc_count": 1 if "alloc_count" in schema else None,
         "total_size": 8 if "total_size" in schema else None, "cold_contexts": 1 if can_classify else None,
         "cold_size": None if missing else 8, "access_count": None, "untouched_size": None,
+        "peak_size": None, "live_size": None, "live_count": None,
         "byte_seconds": 1600 if missing in ((), ("total_lifetime_access_density",)) else None,
         "temporary_count": 0 if {"alloc_count", "total_lifetime"} <= set(schema) else None}
     site = harness.get(f"/record/{VICTIM}", path)["alloc_sites"][0]

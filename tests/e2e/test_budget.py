@@ -67,7 +67,7 @@ def test_figures_and_verdicts_agree_with_the_model(budget, tmp_path, seed, flags
             ("file", "/usr/include/c++/vector"))]
     entries, expected = [], []
     for (selector, subject, scope) in subjects[flags == ["--normalize"]:]:
-        for metric in model.METRICS:
+        for metric in sorted(set(model.METRICS) - set(model.NEED_RECORDING)):
             value, base = (model.totals(covered(side, selector, subject, scope))[metric] for side in (new, old))
             wholes = [model.totals(side.contexts({}))[metric] for side in (new, old)]
             base = int(base * (Fraction(*wholes) if "--normalize" in flags else 3 if flags else 1) + Fraction(1, 2))

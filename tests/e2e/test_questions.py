@@ -23,7 +23,7 @@ class Case:
         self.models, paths, self.lacking = {}, [], {}
         for name, version, has_names in (("new", seed % 5, seed % 3 != 0), ("old", (seed + 2) % 5, seed % 4 != 0)):
             schema = model.random_schema(random) if contexts < 1000 else model.HOT_COLD
-            self.lacking[name] = () if "total_access_count" in schema else model.NEED_FULL_SCHEMA
+            self.lacking[name] = model.lacking_metrics(schema)
             guids = self.guids if name == "new" else self.guids[2:] + [7]
             records = model.random_records(random, guids, contexts if name == "new" else 40, schema, seed % 2 == 1)
             image = Image(records, version, schema, foreign=seed % 7 in (1, 2, 3))

@@ -88,8 +88,19 @@ def test_a_dump_of_any_version_is_served(program, tmp_path, version):
         assert summary["totals"]["total_size"] == 700
         assert ("total_lifetime_access_density" in summary["format"]["schema"]) == (version > 1)
         assert daemon.get("/record/direct")["alloc_sites"][0]["call_stack"][0]["name"] == "direct"
-        assert "1048576 bytes (100% of all) were dropped" in daemon.log()
+        missed, = summary["recording"]["missed"]
+        assert "1048576 bytes (100% of all) were dropped" in missed and missed in daemon.get("/top")["warnings"][0]
         assert ("no build id" in daemon.log()) == (version < 3)
+
+
+def test_no_budget_passes_on_a_dump_that_lost_bytes_even_after_a_merge(program, tmp_path):
+    raw = write(tmp_path / "app.memprofraw", dump_of(program, 5, extra=[[LIBRARY_ADDRESS]]))
+    assert harness.run("merge", raw, "--binary", program, "-o", "merged.memprofdata", cwd=tmp_path).returncode == 0
+    for limit, status in ((1000, 1), (100, 3)):
+        (tmp_path / "budgets.toml").write_text(f"[[budget]]\nmax = {limit}\n")
+        for profile in ([raw, "--binary", program], ["merged.memprofdata"]):
+            done = harness.run("budget", "budgets.toml", *profile, cwd=tmp_path)
+            assert done.returncode == status and "1048576 bytes" in done.stdout + done.stderr
 
 
 def test_a_context_is_filed_under_its_whole_inline_chain(program, tmp_path):

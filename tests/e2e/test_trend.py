@@ -40,7 +40,7 @@ def test_points_and_rows_agree_with_the_model(tmp_path, seed):
             places = [{place: figures[scope] for place, figures in
                        model.self_and_total(contexts, nights.models[name].place_of(by)).items()
                        if figures[scope]["contexts"]} for name, contexts in kept.items()]
-            for metric in nights.random.sample(sorted(set(model.METRICS) - set(model.NEED_FULL_SCHEMA)), 2):
+            for metric in nights.random.sample(sorted(set(model.METRICS) - set(model.lacking_metrics(()))), 2):
                 query = urlencode(dict(lens, by=by, scope=scope, metric=metric, limit=7))
                 rows = daemon.rows(f"/trend?{query}", "rows")
                 found = {row["file"] if by == "file" else (row["guid"], row.get("line_offset")): row["values"]

@@ -8,6 +8,8 @@ from collections import defaultdict, namedtuple
 from profiles import FULL, HOT_COLD, MAX, Frame, Record, Symbol, hexed, inline_chain, records_of
 
 SYSTEM = ("/usr/include/", "/usr/lib/")
+NEED_FULL_SCHEMA = ("access_count", "untouched_size")
+NEED_RECORDING = ("peak_size", "live_size", "live_count")
 # What one observation of a class adds to each metric.
 METRICS = {"total_size": lambda info, kind, lens: info["total_size"],
            "alloc_count": lambda info, kind, lens: info["alloc_count"],
@@ -16,11 +18,15 @@ METRICS = {"total_size": lambda info, kind, lens: info["total_size"],
            "temporary_count": lambda info, kind, lens: info["alloc_count"] * (
                temperature(info)[1] < single(lens.get("temporary_lifetime", 0.001) * 1000)),
            "access_count": lambda info, kind, lens: info.get("total_access_count", 0),
-           "untouched_size": lambda info, kind, lens: info["total_size"] * (info.get("total_access_count") == 0)}
-NEED_FULL_SCHEMA = ("access_count", "untouched_size")
+           "untouched_size": lambda info, kind, lens: info["total_size"] * (info.get("total_access_count") == 0),
+           **{name: lambda info, kind, lens, name=name: info.get(name, 0) for name in NEED_RECORDING}}
 FIGURES = ("contexts", "cold_contexts", *METRICS)
 # `visible` are the frames that are left after hiding, and `types` the class of each of the `observations`.
 Context = namedtuple("Context", "stack visible observations types type figures")
+
+
+def lacking_metrics(schema):
+    return NEED_RECORDING + (() if "total_access_count" in schema else NEED_FULL_SCHEMA)
 
 
 def single(number):

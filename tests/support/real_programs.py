@@ -8,11 +8,8 @@ from pathlib import Path
 
 import harness
 import toolchain
+from recorder import record_flags
 from toolchain import call, locked
-
-
-def record_flags():
-    return harness.run("flags", "record").stdout.split()
 
 
 def unpack_source(package, directory):

@@ -29,7 +29,7 @@ class Nights:
             if symbols:
                 write_symbols(directory / f"{name}.symbols.json", symbols)
             self.models[name] = model.Model(records, symbols)
-            self.lacking[name] = () if "total_access_count" in schema else model.NEED_FULL_SCHEMA
+            self.lacking[name] = model.lacking_metrics(schema)
 
     def lenses(self, count=5):
         """Without names, a pattern that spells a word is refused."""

@@ -1,0 +1,27 @@
+# What goes into other people's programs. It may bring nothing but the C library along, so it takes none of the flags
+# that memprofd is built with, such as those for sanitizers or coverage.
+set(CMAKE_CXX_FLAGS "")
+set(CMAKE_BUILD_TYPE "")
+set(CMAKE_MODULE_LINKER_FLAGS "")
+get_directory_property(warnings COMPILE_OPTIONS)
+list(FILTER warnings INCLUDE REGEX "^-W")
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "${warnings}" LINK_OPTIONS "")
+add_compile_options(-O2 -fno-exceptions -fno-rtti -fasynchronous-unwind-tables -fno-stack-protector -U_FORTIFY_SOURCE)
+
+add_library(memprofd_recorder MODULE)
+memprofd_sources(memprofd_recorder recorder)
+target_include_directories(memprofd_recorder PRIVATE ${PROJECT_SOURCE_DIR} ${libdw_INCLUDE_DIRS})
+target_compile_options(memprofd_recorder PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden)
+# It starts before other libraries, whose constructors may allocate, and has a private copy of the general unwinder.
+target_link_options(memprofd_recorder PRIVATE -nodefaultlibs LINKER:-z,initfirst,-z,now,-z,defs,--exclude-libs,ALL)
+target_link_libraries(memprofd_recorder PRIVATE gcc_eh gcc c)
+set_target_properties(memprofd_recorder PROPERTIES
+  OUTPUT_NAME memprofd-record LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_library(memprofd_new_operators OBJECT new/operators.cpp)
+target_compile_options(memprofd_new_operators PRIVATE -fPIC -fno-omit-frame-pointer -fsized-deallocation)
+add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/memprofd-new.o
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:memprofd_new_operators> ${PROJECT_BINARY_DIR}/memprofd-new.o
+  DEPENDS memprofd_new_operators $<TARGET_OBJECTS:memprofd_new_operators>)
+
+add_custom_target(memprofd_runtime DEPENDS memprofd_recorder ${PROJECT_BINARY_DIR}/memprofd-new.o)
