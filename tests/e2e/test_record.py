@@ -242,5 +242,6 @@ def test_any_path_will_do(tmp_path, name):
     assert (done.returncode, complaints(done.stderr)) == (0, []), done.stderr
     assert [path.name for path in tmp_path.iterdir()] == [name]
     command = done.stderr.splitlines()[-1].split("run: memprofd ")[1]
-    assert '"Large"' in toolchain.call("bash", "-c", f"{shlex.quote(str(harness.MEMPROFD))} get /top {command}", cwd=place)
+    rows = toolchain.call("bash", "-c", f"{shlex.quote(str(harness.MEMPROFD))} get /top {command}", cwd=place)
+    assert '"Large"' in rows
     assert name not in toolchain.call(place / "memprofd", "flags", "record")

@@ -63,7 +63,8 @@ def test_a_plugin_alone_may_be_instrumented(recorder):
 def test_a_block_that_a_plain_library_allocated_is_no_idle_finding(recorder):
     recorder.build("void Busy() { char* own = sink = malloc(9000000); for (int i = 0; i < 9000000; ++i) own[i] = i; }",
                    name="libplain.so")
-    recorder.record(recorder.build("void Busy(); NAMED void Idle() { sink = malloc(1000000); } int main() { Busy(); Idle(); }",
+    recorder.record(recorder.build("""void Busy(); NAMED void Idle() { sink = malloc(1000000); }
+                                      int main() { Busy(); Idle(); }""",
                                    "-L.", "-lplain", "-Wl,-rpath,$ORIGIN", instrumented=True))
     findings = recorder.get("/findings?cold_lifetime=0")["findings"]
     assert {one["short_name"] for one in findings if one["kind"] in ("untouched", "cold")} == {"Idle"}
@@ -74,10 +75,14 @@ def test_fortified_copies_and_gathered_loads_count(recorder):
     recorder.record(recorder.build("""
         char input[8000]; int keys[4096]; volatile size_t length = sizeof input; volatile long total;
         NAMED void Relay() { char* frame = malloc(8000); memcpy(frame, input, length); sink = frame; }
-        NAMED long Sum(const int* restrict table) { long sum = 0; for (int i = 0; i < 4096; ++i) sum += table[keys[i]]; return sum; }
+        NAMED long Sum(const int* restrict table) {
+          long sum = 0;
+          for (int i = 0; i < 4096; ++i) sum += table[keys[i]];
+          return sum;
+        }
         NAMED void Gather() { total = Sum(sink = calloc(1000, 4)); }
-        int main(int count, char** words) { keys[count] = 1; Relay(), Gather(); }""", "-O2", "-D_FORTIFY_SOURCE=2", *vectors,
-                                   instrumented=True))
+        int main(int count, char** words) { keys[count] = 1; Relay(), Gather(); }""",
+                                   "-O2", "-D_FORTIFY_SOURCE=2", *vectors, instrumented=True))
     totals = recorder.totals()
     assert totals["Relay"]["access_count"] == 1000 and totals["Gather"]["access_count"] >= 4096
 
@@ -124,7 +129,8 @@ def test_histograms_are_kept_for_freed_and_live_blocks_and_by_merge(recorder):
             if (i % 2) free((void*)words);
           }
           sink = malloc(40000);
-        }""", "-fno-unroll-loops", "-mllvm", "-memprof-histogram", "-mllvm", "-memprof-use-callbacks", instrumented=True))
+        }""", "-fno-unroll-loops", "-mllvm", "-memprof-histogram", "-mllvm", "-memprof-use-callbacks",
+                                   instrumented=True))
     large, small = recorder.get("/contexts?function=main")["contexts"]
     assert (small["histogram"], small["histogram_truncated"]) == ([0, 6000, 0, 0, 0, 0, 30, 0], False)
     assert (large["histogram"], large["histogram_truncated"]) == ([0] * 4096, True)
@@ -156,7 +162,8 @@ def test_the_peak_and_what_is_left_are_exact(recorder, instrumented):
 
 
 def test_the_peak_of_several_processes_or_runs_is_that_of_the_largest(recorder):
-    app = recorder.build("""NAMED void Small() { sink = malloc(1000000); } NAMED void Large() { sink = malloc(3000000); }
+    app = recorder.build("""NAMED void Small() { sink = malloc(1000000); }
+                            NAMED void Large() { sink = malloc(3000000); }
                             int main(int count, char** words) { count > 1 ? Large() : Small(); }""")
 
     def figures():
@@ -166,8 +173,8 @@ def test_the_peak_of_several_processes_or_runs_is_that_of_the_largest(recorder):
     assert figures() == expected
     recorder.run(app, flags=("-o", "small"))
     recorder.run(app, "large", flags=("-o", "large"))
-    done = harness.run("merge", *(f"{name}.memprofdata" for name in ("small", "large", "small")), "-o", recorder.profile,
-                       cwd=recorder.directory)
+    runs = [f"{name}.memprofdata" for name in ("small", "large", "small")]
+    done = harness.run("merge", *runs, "-o", recorder.profile, cwd=recorder.directory)
     assert done.returncode == 0 and figures() == expected
     assert recorder.get("/summary")["recording"]["command"] == [str(app), "large"]
 
@@ -175,7 +182,7 @@ def test_the_peak_of_several_processes_or_runs_is_that_of_the_largest(recorder):
 def test_temporaries_and_held_memory_are_counted_block_by_block(recorder):
     """The program times each block itself, from before it is allocated to after it is freed, and the other way."""
     done = recorder.run(recorder.build("""#include <time.h>
-        double Now() { struct timespec now; clock_gettime(CLOCK_MONOTONIC, &now); return now.tv_sec + now.tv_nsec / 1e9; }
+        double Now() { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec + t.tv_nsec / 1e9; }
         NAMED void* Sample(size_t size) { return sink = malloc(size); }
         int main() {
           int quick = 0;

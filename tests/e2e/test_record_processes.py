@@ -93,8 +93,10 @@ def test_threads_that_free_each_others_blocks_leave_nothing(recorder):
 def test_the_rings_of_threads_that_have_ended_are_used_again(recorder):
     sizes = recorder.record(recorder.build(WORK + """
         void* Run(void* unused) { Work(); return 0; }
-        int main() { for (int i = 0; i < 17000; ++i) { pthread_t one; pthread_create(&one, 0, Run, 0); pthread_join(one, 0); } }
-        """))
+        int main() {
+          pthread_t one;
+          for (int i = 0; i < 17000; ++i) pthread_create(&one, 0, Run, 0), pthread_join(one, 0);
+        }"""))
     assert sizes["Work"] == 17000 * 5000
 
 
@@ -147,8 +149,8 @@ def test_a_sandbox_that_forbids_all_else_is_not_disturbed(recorder):
         #define ALLOW(name) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
         NAMED void Work() { for (int i = 0; i < 100000; ++i) free(sink = malloc(10)); }
         int main() {
-          struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), ALLOW(brk), ALLOW(getrandom), ALLOW(futex),
-                                        ALLOW(exit_group), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS)};
+          struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), ALLOW(brk), ALLOW(getrandom),
+                                        ALLOW(futex), ALLOW(exit_group), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS)};
           struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
           if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) return 2;
           Work();

@@ -61,7 +61,9 @@ def test_frames_of_equal_size_are_told_apart_however_deep_they_differ(recorder):
     recorder.record(recorder.build("""
         void Zero(int path, int depth), One(int path, int depth);
         NAMED void Leaf(int path) { free(sink = malloc(path + 1)); }
-        NAMED void Step(int path, int depth) { depth == 0 ? Leaf(path) : (path >> (depth - 1) & 1 ? One : Zero)(path, depth - 1); }
+        NAMED void Step(int path, int depth) {
+          depth == 0 ? Leaf(path) : (path >> (depth - 1) & 1 ? One : Zero)(path, depth - 1);
+        }
         NAMED void Zero(int path, int depth) { Step(path, depth); }
         NAMED void One(int path, int depth) { Step(path, depth); }
         int main() { for (int i = 0; i < 1024; ++i) Step(i * 613 % 1024, 10); }""", "-fno-ipa-icf", "-O1"))
@@ -79,7 +81,7 @@ def test_the_cached_unwinder_equals_the_general_one_on_a_compiler(recorder):
 
 
 def test_deep_stacks_are_whole_up_to_the_limit_and_then_named(recorder):
-    app = recorder.build("""NAMED void Deep(int depth) { depth > 0 ? Deep(depth - 1) : (void)(sink = malloc(10)); sink = 0; }
+    app = recorder.build("""NAMED void Deep(int n) { if (n) Deep(n - 1); else sink = malloc(10); sink = 0; }
                             int main(int count, char** words) { Deep(atoi(words[1])); }""")
     recorder.record(app, 1000)
     assert recorder.stacks("Deep") == [["Deep"] * 1001 + ["main"]]
@@ -87,11 +89,12 @@ def test_deep_stacks_are_whole_up_to_the_limit_and_then_named(recorder):
 
 
 def test_ids_are_those_of_llvms_runtime(recorder):
-    dump = toolchain.run_instrumented(program(), recorder.directory / "app.memprofraw", ["deep"], "malloc_context_size=255")
-    theirs = {one["id"]: one["totals"]["total_size"] for one in harness.get("/contexts", dump, "--binary", program())["contexts"]}
+    def sizes(*profile):
+        return {one["id"]: one["totals"]["total_size"] for one in harness.get("/contexts", *profile)["contexts"]}
+    dump = toolchain.run_instrumented(program(), recorder.directory / "raw", ["deep"], "malloc_context_size=255")
+    theirs = sizes(dump, "--binary", program())
     recorder.record(program(), "deep")
-    ours = {one["id"]: one["totals"]["total_size"] for one in recorder.get("/contexts")["contexts"]}
-    assert len(theirs) == 2 and theirs.items() <= ours.items()
+    assert len(theirs) == 2 and theirs.items() <= sizes(recorder.profile).items()
 
 
 @both_builds
@@ -185,7 +188,8 @@ def test_a_librarys_constructor_and_destructor_count(recorder, instrumented):
     recorder.build("""NAMED void Open() { sink = malloc(500000); } NAMED void Flush() { free(sink = malloc(50)); }
                       struct Journal { Journal() { Open(); } ~Journal() { Flush(); } } journal;""",
                    name="libearly.so", cxx=True, instrumented=instrumented)
-    app = recorder.build("int main() {}", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-learly", instrumented=instrumented)
+    app = recorder.build("int main() {}", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-learly",
+                         instrumented=instrumented)
     assert recorder.record(app) == {"Open": 500_000, "Flush": 50}
 
 

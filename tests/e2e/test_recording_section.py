@@ -48,16 +48,19 @@ def test_a_conversion_keeps_it(recorded, version):
     converted = recorded.with_name("converted.memprofdata")
     assert harness.run("merge", recorded, "--memprof-version", version, "-o", converted).returncode == 0
     before, after = (harness.get("/summary", path) for path in (recorded, converted))
-    assert after["totals"]["peak_size"] == 5000 and (after["totals"], after["recording"]) == (before["totals"], before["recording"])
+    assert after["totals"]["peak_size"] == 5000
+    assert (after["totals"], after["recording"]) == (before["totals"], before["recording"])
 
 
-@pytest.mark.parametrize("more", [[harness.fixture("tiny-llvm22-v4-full")], ["--memprof-version", 0]], ids=["LLVM", "V0"])
+@pytest.mark.parametrize("more", [[harness.fixture("tiny-llvm22-v4-full")], ["--memprof-version", 0]])
 def test_a_merge_that_cannot_keep_it_says_so_and_spares_the_only_copy(recorded, more):
     merged = recorded.with_name("merged.memprofdata")
-    assert "the peak, the live bytes and the timeline are left out" in harness.run("merge", recorded, *more, "-o", merged).stderr
+    done = harness.run("merge", recorded, *more, "-o", merged)
+    assert "the peak, the live bytes and the timeline are left out" in done.stderr
     assert harness.get("/summary", merged)["totals"]["peak_size"] is None
     only = shutil.copy(recorded, merged)
-    assert harness.run("merge", only, *more, "-o", only).returncode == 2 and merged.read_bytes() == recorded.read_bytes()
+    assert harness.run("merge", only, *more, "-o", only).returncode == 2
+    assert merged.read_bytes() == recorded.read_bytes()
 
 
 def test_a_profile_from_llvm_says_what_measures_the_peak():

@@ -1,4 +1,4 @@
-"""redis and yaml-cpp from Debian's source packages, plain or instrumented; kept between runs."""
+"""redis, yaml-cpp and ninja from Debian's source packages, plain or instrumented; kept between runs."""
 
 import random
 import re
@@ -53,6 +53,36 @@ def yaml_cpp(instrumented=True):
              cwd=source)
         return source / "parse"
     return built("yaml-cpp", "parse", flags, make)
+
+
+def ninja(instrumented=True):
+    """Run it in the folder of `write_ninja_file`, with NINJA_ARGUMENTS."""
+    flags = ["-O1", "-w", *(record_flags() if instrumented else ["-gdwarf-4"])]
+
+    def make(source):
+        others = re.compile("test|bench|win32|browse|[.]in$")
+        call("clang++-22", *flags, *sorted(file for file in source.glob("src/*.cc") if not others.search(file.stem)),
+             "-o", "ninja", cwd=source)
+        return source / "ninja"
+    return built("ninja-build", "ninja", flags, make)
+
+
+# It loads the build file and prints every command, and runs none.
+NINJA_ARGUMENTS = ("-t", "commands", "all")
+
+
+def write_ninja_file(directory, libraries):
+    """As CMake would write it: each library has a rule of its own, and 50 sources with their flags."""
+    with open(directory / "build.ninja", "w") as out:
+        for i in range(libraries):
+            out.write(f"rule cxx_{i}\n  command = c++ $defines $includes -MD -MF $out.d -o $out -c $in\n"
+                      f"  description = Building $out\n")
+            objects = [f"objects/library_{i}/source_{j}.o" for j in range(50)]
+            includes = " ".join(f"-I../libraries/library_{k}/include" for k in range(max(i - 20, 0), i + 1))
+            out.writelines(f"build {name}: cxx_{i} ../libraries/library_{i}/source_{j}.cpp\n"
+                           f"  defines = -DLIBRARY_{i}\n  includes = {includes}\n" for j, name in enumerate(objects))
+            out.write(f"build library_{i}: phony {' '.join(objects)}\n")
+        out.write(f"build all: phony {' '.join(f'library_{i}' for i in range(libraries))}\n")
 
 
 def write_yaml(path, services):

@@ -110,12 +110,12 @@ class Recorder:
         return [[frame["short_name"] for frame in context["call_stack"]] for context in contexts]
 
     def compiler_stacks(self, text):
-        """Every stack of g++'s compiler with its number of allocations, by the cached unwinder and by the general one."""
+        """The number of allocations through each stack of g++'s compiler: by the cached, then the general unwinder."""
         (self.directory / "input.cpp").write_text(text)
         compiler = toolchain.call("g++", "-print-prog-name=cc1plus").strip()
         for flags in ([], ["--slow-unwind"]):
-            self.record("setarch", "-R", compiler, "-quiet", "-O2", "-frandom-seed=1", "-imultiarch", "x86_64-linux-gnu",
-                        "-D_GNU_SOURCE", "input.cpp", "-o", "/dev/null", flags=("-o", "out", *flags))
+            self.record("setarch", "-R", compiler, "-quiet", "-O2", "-frandom-seed=1", "-D_GNU_SOURCE", "input.cpp",
+                        "-imultiarch", "x86_64-linux-gnu", "-o", "/dev/null", flags=("-o", "out", *flags))
             with harness.Daemon(self.profile) as daemon:
                 rows = daemon.fetch("/export/contexts?system=show&focus=toplev::main").body.splitlines()
             yield {row["id"]: row["alloc_count"] for row in map(json.loads, rows)}

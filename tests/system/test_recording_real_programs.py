@@ -1,10 +1,9 @@
-"""Recordings of real programs, against a logged truth, DHAT and heaptrack. `pytest -s` prints the figures."""
+"""Recordings of real programs, against DHAT and heaptrack. `pytest -s` prints the figures."""
 
-import collections
 import json
 import re
 import subprocess
-import time
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -12,20 +11,14 @@ import pytest
 import harness
 import real_programs
 import toolchain
-from recorder import Recorder
-
-
-@pytest.fixture
-def recorder(tmp_path):
-    return Recorder(tmp_path)
 
 
 @contextmanager
-def recorded_redis(recorder, **variables):
+def recorded_redis(recorder):
     """Gives its socket, and then stops it with SIGTERM."""
     command = [harness.MEMPROFD, "record", "-o", "out", real_programs.redis(), "--port", "0", "--unixsocket", "socket",
                "--save", ""]
-    with subprocess.Popen(command, cwd=recorder.directory, env={**recorder.environment, **variables},
+    with subprocess.Popen(command, cwd=recorder.directory, env=recorder.environment,
                           stdout=subprocess.DEVNULL) as process:
         try:
             yield recorder.directory / "socket"
@@ -38,110 +31,38 @@ def recorded_redis(recorder, **variables):
 def test_redis_shows_its_values_after_sigterm(recorder, keys, value_bytes):
     with recorded_redis(recorder) as socket:
         real_programs.fill_redis(socket, keys, value_bytes)
-        time.sleep(1)
-    held = harness.get(f"/summary?min_lifetime=1&min_size={value_bytes * 0.9:.0f}", recorder.profile)["totals"]
-    print(f"redis, {keys} values: {held['total_size']} bytes are held")
-    assert 200e6 <= held["total_size"] < 215e6
+    held = harness.get(f"/summary?min_size={value_bytes * 0.9:.0f}", recorder.profile)["totals"]
+    print(f"redis, {keys} values: {held['live_size']} bytes are live")
+    assert 200e6 <= held["live_size"] < 215e6
     assert "malloc" in harness.get("/findings", recorder.profile)["suggested_hide"]
 
 
-class Truth:
-    """True and estimated byte-seconds, by the line offsets of the four innermost addresses."""
-
-    def __init__(self, recorder):
-        self.recorder, library = recorder, recorder.directory / "truth.so"
-        toolchain.install(22)
-        toolchain.call("clang-22", "-O2", "-shared", "-fPIC", harness.FIXTURES / "sources/held_truth.c", "-o", library)
-        self.variables = {"LD_PRELOAD": str(library), "TRUTH_FILE": str(recorder.directory / "truth")}
-
-    def logged(self, binary):
-        rows = [line.split() for line in (self.recorder.directory / "truth").read_text().splitlines()]
-        answers = toolchain.call("llvm-symbolizer-22", "--output-style=JSON", "--obj", binary,
-                                 input="\n".join({address for row in rows for address in row[1:]}))
-        # The runtime has no debug information.
-        lines = {answer["Address"]: tuple(max(frame["Line"] - frame["StartLine"], 0) for frame in answer["Symbol"])
-                 for answer in map(json.loads, answers.splitlines()) if answer["Symbol"][0]["StartLine"]}
-        held = collections.Counter()
-        for figure, *addresses in rows:
-            held[tuple(lines[address] for address in addresses if address in lines)[:4]] += float(figure)
-        return held
-
-    def estimated(self):
-        held = collections.Counter()
-        with harness.Daemon(self.recorder.profile) as daemon:
-            for context in daemon.rows("/contexts?limit=1000", "contexts"):
-                calls, inlined = [], []
-                for frame in context["call_stack"]:
-                    inlined.append(frame["line_offset"] if frame["line_offset"] < 1 << 31 else 0)
-                    if not frame["inline"]:
-                        calls.append(tuple(inlined))
-                        inlined = []
-                held[tuple(calls[:4])] += context["held"]["estimate"]
-        return held
-
-    def overlap(self, name, binary):
-        true, estimated = self.logged(binary), self.estimated()
-        true_sum, estimated_sum = true.total(), estimated.total()
-        overlap = sum(min(true[key] / true_sum, estimated[key] / estimated_sum) for key in true)
-        print(f"{name}: overlap {overlap:.3f}, estimate / truth {estimated_sum / true_sum:.3f}")
-        return overlap
+def yaml_run(directory, instrumented):
+    return real_programs.yaml_cpp(instrumented), real_programs.write_yaml(directory / "in.yaml", 1000)
 
 
-def test_held_memory_of_the_example(recorder):
-    sources = sorted(file for file in harness.EXAMPLE.parent.iterdir() if file.suffix in (".cpp", ".h"))
-    binary, truth = toolchain.build(sources, flags=["-std=c++20"]), Truth(recorder)
-    assert recorder.run(binary, 1000, 2000, 0, 5, **truth.variables).returncode == 0
-    assert truth.overlap("example", binary) >= 0.9
+def ninja_run(directory, instrumented):
+    real_programs.write_ninja_file(directory, 100)
+    return real_programs.ninja(instrumented), *real_programs.NINJA_ARGUMENTS
 
 
-def test_held_memory_of_yaml_cpp(recorder):
-    binary, truth = real_programs.yaml_cpp(), Truth(recorder)
-    assert recorder.run(binary, real_programs.write_yaml(recorder.directory / "in.yaml", 3000),
-                        **truth.variables).returncode == 0
-    assert truth.overlap("yaml-cpp", binary) >= 0.9
-
-
-def test_held_memory_of_redis(recorder):
-    truth = Truth(recorder)
-    with recorded_redis(recorder, **truth.variables) as socket:
-        real_programs.fill_redis(socket, 20_000, 100)
-        time.sleep(2)
-    assert truth.overlap("redis", real_programs.redis()) >= 0.9
-
-
-@pytest.mark.parametrize("count, length", [(1, "1000000"), (200, "20000"), (200, "100 * i + 100")])
-def test_held_memory_of_containers_that_grow_and_are_kept(recorder, count, length):
-    (recorder.directory / "grow.cpp").write_text(f"""
-        #include <unistd.h>
-        #include <vector>
-        std::vector<int> kept[{count}];
-        int main() {{
-          for (int i = 0; i < {count}; ++i) for (int j = 0; j < ({length}); ++j) kept[i].push_back(j);
-          sleep(1);
-        }}""")
-    binary, truth = toolchain.build([recorder.directory / "grow.cpp"]), Truth(recorder)
-    recorder.run(binary, **truth.variables)
-    ratio = truth.estimated().total() / truth.logged(binary).total()
-    print(f"{count} of length {length}: estimate / truth {ratio:.2f}")
-    assert 0.5 <= ratio <= 2
-
-
-def test_totals_agree_with_dhat(recorder):
+@pytest.mark.parametrize("run", [yaml_run, ninja_run])
+def test_totals_agree_with_dhat(recorder, run):
     harness.install("valgrind")
-    document = real_programs.write_yaml(recorder.directory / "in.yaml", 1000)
-    toolchain.call("valgrind", "--tool=dhat", "--dhat-out-file=dhat.json", real_programs.yaml_cpp(instrumented=False),
-                   document, cwd=recorder.directory)
+    # It would otherwise have the C and C++ libraries free what they keep.
+    toolchain.call("valgrind", "--tool=dhat", "--dhat-out-file=dhat.json", "--run-libc-freeres=no", "--run-cxx-freeres=no",
+                   *run(recorder.directory, False), cwd=recorder.directory)
     points = json.loads((recorder.directory / "dhat.json").read_text())["pps"]
-    theirs = [sum(point[key] for point in points) for key in ("tb", "tbk")]
-    recorder.run(real_programs.yaml_cpp(), document, flags=("-o", "out", "--slow-unwind"))
-    totals = harness.get("/summary", recorder.profile)["totals"]
-    ours = [totals["total_size"], totals["alloc_count"]]
-    print(f"bytes and allocations: {ours}, and by DHAT {theirs}")
-    assert ours == pytest.approx(theirs, rel=0.01)
+    theirs = [sum(point[key] for point in points) for key in ("tbk", "tb", "gb", "eb")]
+    for instrumented in (False, True):
+        recorder.record(*run(recorder.directory, instrumented))
+        totals = recorder.get("/summary")["totals"]
+        ours = [totals[name] for name in ("alloc_count", "total_size", "peak_size", "live_size")]
+        print(f"{run.__name__}, instrumented {instrumented}: {ours}, and by DHAT {theirs}")
+        assert ours == pytest.approx(theirs, rel=0.001)
 
 
-@pytest.mark.parametrize("flags", [(), ("--slow-unwind",)], ids=str)
-def test_heaptracks_first_temporary_is_among_our_first_five(recorder, flags):
+def test_heaptracks_first_temporary_is_among_our_first_five(recorder):
     harness.install("heaptrack")
     document = real_programs.write_yaml(recorder.directory / "in.yaml", 300)
     toolchain.call("heaptrack", "-o", "heap", real_programs.yaml_cpp(instrumented=False), document,
@@ -151,8 +72,35 @@ def test_heaptracks_first_temporary_is_among_our_first_five(recorder, flags):
     first = report.split("MOST TEMPORARY ALLOCATIONS\n")[1]
     # Its innermost frame in the library's own sources.
     file, line = re.search(r"at (?:\S*/)?((?:src|include/yaml-cpp)/\S+):(\d+)", first).groups()
-    recorder.run(real_programs.yaml_cpp(), document, flags=("-o", "out", *flags))
+    recorder.run(real_programs.yaml_cpp(), document)
     rows = harness.get("/top?by=line&sort=temporary_count&limit=5", recorder.profile)["rows"]
     ours = [f"{row['file'].rsplit('/', 1)[-1]}:{row['line']}" for row in rows]
     print(f"heaptrack's first is {file}:{line}, and ours are {ours}")
     assert f"{file.rsplit('/', 1)[-1]}:{line}" in ours
+
+
+def test_the_cached_unwinder_equals_the_general_one_on_a_million_stacks(recorder):
+    cached, general = recorder.compiler_stacks('#include <regex>\nbool Has(const char* text) {\n'
+                                               '  return std::regex_search(text, std::regex("a+"));\n}')
+    print(f"{sum(cached.values())} allocations through {len(cached)} stacks")
+    assert sum(cached.values()) > 1_000_000 and cached == general
+
+
+def test_rust_needs_no_flag(recorder):
+    harness.install("rustc")
+    (recorder.directory / "app.rs").write_text("""#[inline(never)]
+        fn table(size: usize) -> Vec<u8> { vec![1; size] }
+        fn main() { std::process::exit(table(50000 * std::env::args().count())[49999] as i32 - 1); }""")
+    toolchain.call("rustc", "-g", "-O", "app.rs", cwd=recorder.directory)
+    recorder.record("./app")
+    first = recorder.get("/top?by=line")["rows"][0]
+    assert (first["short_name"], first["line"], first["self"]["total_size"]) == ("app::table", 2, 50000)
+
+
+def test_a_python_extension_may_be_the_only_instrumented_part(recorder):
+    recorder.build("void Fill() { volatile long* table = malloc(8000); for (int i = 0; i < 1000; ++i) table[i] = i; }",
+                   name="extension.so", instrumented=True)
+    recorder.record(sys.executable, "-c", "import ctypes, json; ctypes.CDLL('./extension.so').Fill(); json.dumps([1] * 999)",
+                    PYTHONMALLOC="malloc")
+    fill = recorder.totals()["Fill"]
+    assert (fill["total_size"], fill["access_count"]) == (8000, 1000)

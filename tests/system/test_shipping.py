@@ -33,7 +33,7 @@ def test_cmake_installs_within_the_prefix(tmp_path):
             assert (manual / path).exists(), f"{page.name} links to {path}"
     with Daemon(manual / "example", binary=tmp_path / "bin/memprofd") as daemon:
         assert daemon.get("/summary?profile=example")["records"] > 0
-    toolchain.call(tmp_path / "bin/memprofd", "record", "-o", tmp_path / "out", recorder.program(22), "return")
+    toolchain.call(tmp_path / "bin/memprofd", "record", "-o", tmp_path / "out", recorder.program(), "return")
     totals = harness.get("/summary", tmp_path / "out.memprofdata")["totals"]
     assert totals["total_size"] == sum(recorder.ALWAYS.values())
 
