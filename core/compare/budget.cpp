@@ -27,7 +27,8 @@ struct Coverage {
 // FindFile takes the nearest file of the same name, which would put a budget for test/util.cpp on src/util.cpp.
 bool PathEndsWith(std::string_view path, std::string_view end) {
   const std::string tail = NormalPath(end).string();
-  return ("/" + NormalPath(path).string()).ends_with(tail.starts_with('/') ? tail : "/" + tail);
+  return fmt::format("/{}", NormalPath(path).string())
+      .ends_with(tail.starts_with('/') ? tail : fmt::format("/{}", tail));
 }
 
 std::string MessageWithCandidates(const Error& error) {

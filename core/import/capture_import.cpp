@@ -58,7 +58,8 @@ MemInfo InfoOf(const BlockStatistics& blocks) {
 // One of `parts` nearly equal observations whose sums are those of `whole`.
 MemInfo PartOf(const MemInfo& whole, std::uint64_t part, std::uint64_t parts) {
   MemInfo info = whole;
-  for (const Field field : Schema::FirstFields().fields()) {
+  const Schema all = Schema::FirstFields();
+  for (const Field field : all.fields()) {
     if (TraitsOf(field).fold == Fold::kSum) info[field] = whole[field] / parts + (part < whole[field] % parts ? 1 : 0);
   }
   return info;

@@ -15,12 +15,10 @@ inline constexpr double kTemporaryLifetimeS = kTemporaryLifetimeNs / 1e9;
 
 // Of one observation.
 struct HeapCounters {
-  enum Flag : std::uint64_t {
-    // No instrumented code had a part in these blocks, so their access fields are 0 for lack of counting.
-    kAccessesUnknown = 1,
-    // Code without instrumentation allocated them, and may be using them unseen.
-    kAllocatedByLibrary = 2,
-  };
+  // No instrumented code had a part in these blocks, so their access fields are 0 for lack of counting.
+  static constexpr std::uint64_t kAccessesUnknown = 1;
+  // Code without instrumentation allocated them, and may be using them unseen.
+  static constexpr std::uint64_t kAllocatedByLibrary = 2;
 
   std::uint64_t peak_size = 0;  // Live at the moment when the heap was largest.
   std::uint64_t live_size = 0;  // Not freed at the end.
@@ -31,7 +29,7 @@ struct HeapCounters {
   std::uint64_t growth_size = 0;   // and the sizes of those blocks before.
   std::uint64_t flags = 0;
 
-  bool Has(Flag flag) const { return (flags & flag) != 0; }
+  bool Has(std::uint64_t flag) const { return (flags & flag) != 0; }
 };
 
 enum class RecordingEnd : std::uint8_t { kExit, kSignal, kSnapshot };

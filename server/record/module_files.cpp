@@ -29,6 +29,15 @@ std::vector<std::string> PlacesOf(const ModuleFiles::Loaded& loaded) {
   return places;
 }
 
+// The recorder sends at most the start of a long one.
+bool HasBuildId(const Descriptor& file, std::string_view start) {
+  try {
+    return ElfFile(PathOf(file)).build_id().starts_with(start);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool HasSameBytes(const FileStamp& a, const FileStamp& b) {
   return a.inode == b.inode && a.size == b.size && a.modified_ns == b.modified_ns;
 }
@@ -42,15 +51,11 @@ std::uint32_t ModuleFiles::Add(const Loaded& loaded) {
   };
   for (const std::string& place : loaded.is_recorder ? std::vector<std::string>() : PlacesOf(loaded)) {
     const std::optional<FileStamp> stamp = FileStamp::Of(place);
-    if (!stamp) continue;
+    if (!stamp || !stamp->is_regular) continue;
     if (const auto known = known_.find(key(*stamp)); known != known_.end()) return known->second;
-    try {
-      const ElfFile elf(place);
-      if (!elf.build_id().starts_with(loaded.build_id)) continue;
-      file.descriptor = Descriptor(fcntl(elf.descriptor().get(), F_DUPFD_CLOEXEC, 0));
-    } catch (const Error&) {
-      continue;
-    }
+    Descriptor opened(open(place.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!HasBuildId(opened, loaded.build_id)) continue;
+    file.descriptor = std::move(opened);
     file.stamp = *stamp;
     break;
   }

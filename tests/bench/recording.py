@@ -1,52 +1,100 @@
-"""The processor time of a program under `memprofd record`, beside the other heap profilers."""
+"""The processor time and the memory of `memprofd record`, beside the other heap profilers."""
 
 import os
-import statistics
 import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 import harness
 import real_programs
-from common import Row, duration, faster, require_same, within
+import toolchain
+from common import Row, duration, faster, in_turns, mebibytes, require_same, verdict, within
 
-SERVICES, FEWER_SERVICES = 10_000, 2000
+Command = Sequence[object]
+RECORD = [harness.MEMPROFD, "record", "-o", "out", "--"]
+PYTHON = """import json
+rows = [{"id": i, "name": f"row {i}", "tags": [str(j) for j in range(i % 9)]} for i in range(30000)]
+for _ in range(8):
+    rows = json.loads(json.dumps(rows))"""
+SQL = """create table t(id integer primary key, name text, score real);
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 300000)
+insert into t select i, printf('name %d', i * 7919 % 50021), i % 1000 / 7.0 from n;
+create index by_name on t(name);
+select count(*) from (select upper(name), avg(score), group_concat(id) from t group by 1 order by 2);"""
+PERL = r"""for my $round (1 .. 6) { my %rows; $rows{"row $_"} = [split /,/, "a,b,$_,$round"] for 1 .. 100000; }"""
+CPP = '#include <regex>\nbool Has(const char* text) { return std::regex_search(text, std::regex("a+")); }\n'
 
 
-def side_by_side(rounds: int, document: Path, *commands: Sequence[object]) -> list[float]:
-    """The median of each, with its children. On one core, the host's changes of speed meet all alike."""
-    core = str(min(os.sched_getaffinity(0)))
+class Usage(NamedTuple):
+    processor_seconds: float  # With all children.
+    wall_seconds: float
+    peak_bytes: int  # Of the largest process.
 
-    def seconds(process: "subprocess.Popen[bytes]") -> float:
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        require_same(f"the status of {process.args!r}", process.returncode, 0)
-        return float(usage.ru_utime + usage.ru_stime)
 
-    samples = []
-    for _ in range(rounds):
-        running = [subprocess.Popen(["taskset", "-c", core, *map(str, command), document], cwd=document.parent,
-                                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for command in commands]
-        samples.append([seconds(process) for process in running])
-    return [statistics.median(of_side) for of_side in zip(*samples)]
+def measure(folder: Path, command: Command) -> Usage:
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL,
+                               stderr=subprocess.DEVNULL, env={**os.environ, "PYTHONMALLOC": "malloc"})
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    require_same(f"the status of {command!r}", process.returncode, 0)
+    return Usage(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss * 1024)
+
+
+def processor_times(rounds: int, folder: Path, *commands: Command) -> list[float]:
+    def side(command: Command) -> Callable[[], float]:
+        return lambda: measure(folder, command).processor_seconds
+    return in_turns(rounds, *map(side, commands))
+
+
+def against_heaptrack(rounds: int, folder: Path, loop: Path) -> Iterator[Row]:
+    (folder / "input.cpp").write_text(CPP)
+    compiler = [toolchain.call("g++", "-print-prog-name=cc1plus").strip(), "-quiet", "-O1", "-D_GNU_SOURCE",
+                "-imultiarch", "x86_64-linux-gnu", "input.cpp", "-o", "/dev/null"]
+    programs: list[tuple[str, Command, float]] = [
+        ("a malloc loop", [loop, "loop", 1, 10_000_000], 4),
+        ("a malloc loop in two threads", [loop, "loop", 2, 5_000_000], 4),
+        ("Python with `PYTHONMALLOC=malloc`", [sys.executable, "-c", PYTHON], 2),
+        ("sqlite3", ["sqlite3", ":memory:", SQL], 1.5), ("perl", ["perl", "-e", PERL], 1.5), ("cc1plus", compiler, 1.5)]
+    for name, command, target in programs:
+        ours, heaptrack, alone = processor_times(rounds, folder, [*RECORD, *command],
+                                                 ["heaptrack", "-o", "heap", *command], command)
+        yield faster(f"`record` on {name} ({duration(alone)} alone), against heaptrack", ours, heaptrack, target)
+
+
+def instrumented(rounds: int, folder: Path) -> Iterator[Row]:
+    real_programs.write_ninja_file(folder, 1000)
+    document = real_programs.write_yaml(folder / "in.yaml", 10_000)
+    for name, command in (("yaml-cpp", [real_programs.yaml_cpp(), document]),
+                          ("ninja", [real_programs.ninja(), *real_programs.NINJA_ARGUMENTS])):
+        ours, alone = processor_times(rounds, folder, [*RECORD, *command], command)
+        yield within(f"`record` on instrumented {name}, against that program alone", ours, alone, 1.2)
+    plain = [real_programs.yaml_cpp(instrumented=False), real_programs.write_yaml(document, 2000)]
+    ours, dhat = processor_times(1, folder, [*RECORD, *plain], ["valgrind", "--tool=dhat", *plain])
+    yield faster("`record` on plain yaml-cpp, against DHAT", ours, dhat, None)
+
+
+def costs(folder: Path, loop: Path) -> Iterator[Row]:
+    # The table of blocks is in `record`, which is then the largest process.
+    few, many = (measure(folder, [*RECORD, loop, "keep", count]) for count in (1_000_000, 10_000_000))
+    each = (many.peak_bytes - few.peak_bytes) / 9_000_000
+    yield Row("Memory for a live block", f"{each:.0f} B", "", "", verdict("≤ 64 B", each <= 64))
+    yield within("Ten million live blocks, against a million", many.processor_seconds, few.processor_seconds, 12)
+    few, many = (measure(folder, [*RECORD, loop, "stacks", bits]) for bits in (17, 20))
+    yield within("A million contexts, against an eighth", many.processor_seconds, few.processor_seconds, 12)
+    yield within("Their memory", many.peak_bytes, few.peak_bytes, 10, mebibytes)
+    ours, alone = (measure(folder, [*start, loop, "children", 1000]).wall_seconds / 1000 for start in (RECORD, []))
+    yield Row("A child that allocates once, against that alone", duration(ours), duration(alone), "",
+              verdict("≤ 5 ms", ours <= 0.005))
 
 
 def run_times(rounds: int) -> Iterator[Row]:
-    harness.install("heaptrack", "valgrind")
-    plain, instrumented = real_programs.yaml_cpp(instrumented=False), real_programs.yaml_cpp()
-    record = [harness.MEMPROFD, "record"]
+    harness.install("heaptrack", "valgrind", "sqlite3", "perl")
     with tempfile.TemporaryDirectory() as directory:
-        document = real_programs.write_yaml(Path(directory, "in.yaml"), SERVICES)
-        ours, alone, bare, heaptrack = side_by_side(
-            rounds, document, [*record, instrumented], ["env", "MEMPROF_OPTIONS=malloc_context_size=255", instrumented],
-            [plain], ["heaptrack", plain])
-        yield within("`record` on yaml-cpp, against the instrumented program alone", ours, alone, 1.1)
-        yield Row("The same, against the plain program", duration(ours), duration(bare), f"{ours / bare:.1f}×")
-        yield faster("The same, against heaptrack", ours, heaptrack, None)
-
-        real_programs.write_yaml(document, FEWER_SERVICES)
-        ours, slow, dhat = side_by_side(
-            1, document, [*record, instrumented], [*record, "-o", "slow", "--slow-unwind", instrumented],
-            ["valgrind", "--tool=dhat", plain])
-        yield faster("`record` on a fifth of the document, against DHAT", ours, dhat, None)
-        yield faster("The same with `--slow-unwind`, against DHAT", slow, dhat, None)
+        folder, loop = Path(directory), Path(directory, "loop")
+        toolchain.call("gcc", "-O2", "-g", "-pthread", harness.FIXTURES / "sources/malloc_loop.c", "-o", loop)
+        yield from against_heaptrack(rounds, folder, loop)
+        yield from instrumented(rounds, folder)
+        yield from costs(folder, loop)

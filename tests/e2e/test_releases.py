@@ -74,3 +74,15 @@ def test_a_budget_file_with_every_key():
     assert done.returncode == 3, done.stderr
     assert [(row["value"], row["growth_limit"], row["exceeded"]) for row in json.loads(done.stdout)["budgets"]] == [
         (300_700, 300_700 * 1025 // 1000, []), (7, None, ["max"]), (300_700, None, []), (300_000, 301_024, [])]
+
+
+def test_a_recording_with_the_first_version_of_its_section():
+    """app.c lies beside it, and was built with histograms and ends by starting a static program."""
+    profile = harness.FIXTURES / "recorded/section-1.memprofdata"
+    rows = {row["short_name"]: row["self"] for row in harness.get("/top?focus=main", profile)["rows"]}
+    assert {name: (one["peak_size"], one["live_size"], one["temporary_count"]) for name, one in rows.items()} == {
+        "Keep": (16, 16, 0), "Spike": (300_000, 0, 0), "Churn": (0, 0, 10)}
+    assert harness.get("/contexts?function=Keep", profile)["contexts"][0]["histogram"] == [0, 3]
+    run = harness.get("/summary", profile)["recording"]
+    assert (run["command"], run["ended"], len(run["missed"])) == (["./app"], "exit", 1)
+    assert harness.run("check", profile).returncode == 0

@@ -8,15 +8,11 @@ import pytest
 
 import harness
 import toolchain
-from recorder import record_flags
+from recorder import clang, record_flags
 
-CONTEXTS = """void Zero(int path, int depth), One(int path, int depth);
-    NAMED void Step(int path, int depth) {
-      depth == 0 ? (void)(sink = malloc(16)) : (path >> (depth - 1) & 1 ? One : Zero)(path, depth - 1);
-    }
-    NAMED void Zero(int path, int depth) { Step(path, depth); }
-    NAMED void One(int path, int depth) { Step(path, depth); }
-    int main() { for (int i = 0; i < 1 << 20; ++i) Step(i, 20); }"""
+
+def malloc_loop(recorder):
+    return recorder.build((harness.FIXTURES / "sources/malloc_loop.c").read_text().replace("void* volatile sink;", ""))
 
 
 def test_the_tests_of_record_pass_with_clang_19():
@@ -26,19 +22,20 @@ def test_the_tests_of_record_pass_with_clang_19():
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("clang", [19, 22])
+@pytest.mark.parametrize("release", [19, 22])
 @pytest.mark.parametrize("system", ["make", "cmake"])
-def test_the_flags_go_into_a_build(recorder, clang, system):
+def test_the_flags_go_into_a_build(recorder, release, system):
     harness.install("make")
-    toolchain.install(clang)
+    toolchain.install(release)
     directory, flags = recorder.directory, " ".join(record_flags()) + " -Werror"
     (directory / "app.cpp").write_text("char* volatile kept;\nint main() { kept = new char[300000]; }")
     (directory / "Makefile").write_text("app: app.o\n\t$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ -o $@\n")
     (directory / "CMakeLists.txt").write_text("project(app CXX)\nadd_executable(app app.cpp)\n")
     if system == "make":
-        toolchain.call("make", f"CXX=clang++-{clang}", f"CXXFLAGS=-O1 {flags}", f"LDFLAGS={flags}", cwd=directory)
+        toolchain.call("make", f"CXX=clang++-{release}", f"CXXFLAGS=-O1 {flags}", f"LDFLAGS={flags}", cwd=directory)
     else:
-        toolchain.call("cmake", ".", env={**os.environ, "CXX": f"clang++-{clang}", "CXXFLAGS": flags}, cwd=directory)
+        environment = {**os.environ, "CXX": f"clang++-{release}", "CXXFLAGS": flags}
+        toolchain.call("cmake", ".", env=environment, cwd=directory)
         toolchain.call("cmake", "--build", ".", cwd=directory)
     assert recorder.record("./app") == {"main": 300_000}
 
@@ -55,7 +52,7 @@ def test_a_raw_dump_shows_its_histograms_and_what_it_lacks(recorder):
                          instrumented=True)
     dump = toolchain.run_instrumented(app, recorder.directory / "app.memprofraw")
     large, small = harness.get("/contexts", dump, "--binary", app)["contexts"]
-    shown = toolchain.call(f"llvm-profdata-{toolchain.newest_clang()}", "show", "--memory", dump, "--profiled-binary", app)
+    shown = toolchain.call(f"llvm-profdata-{clang()}", "show", "--memory", dump, "--profiled-binary", app)
     assert f"AccessHistogramValues: {' '.join(map(str, small['histogram']))}\n" in shown
     assert (small["histogram"], small["histogram_truncated"]) == ([0, 6000, 0, 0, 0, 0, 30, 0], False)
     assert (large["histogram"], large["histogram_truncated"]) == ([0] * 4096, True)
@@ -71,12 +68,12 @@ def test_llvm_reads_the_records_that_are_served(recorder):
 
 
 def test_ten_million_live_blocks(recorder):
-    recorder.record(recorder.build("int main() { for (int i = 0; i < 10000000; ++i) sink = malloc(24); }"))
-    main = recorder.totals()["main"]
-    assert (main["live_count"], main["peak_size"]) == (10_000_000, 240_000_000)
+    recorder.record(malloc_loop(recorder), "keep", 10_000_000)
+    made = recorder.totals()["Make"]
+    assert (made["live_count"], made["peak_size"]) == (10_000_000, 240_000_000)
 
 
 def test_a_million_contexts(recorder):
-    recorder.record(recorder.build(CONTEXTS, "-fno-ipa-icf", "-O1"))
-    step = recorder.totals()["Step"]
-    assert (step["contexts"], step["live_count"], step["peak_size"]) == (1 << 20, 1 << 20, 16 << 20)
+    recorder.record(malloc_loop(recorder), "stacks", 20)
+    made = recorder.totals()["Make"]
+    assert (made["contexts"], made["live_count"], made["peak_size"]) == (1 << 20, 1 << 20, 16 << 20)

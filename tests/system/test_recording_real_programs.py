@@ -50,8 +50,8 @@ def ninja_run(directory, instrumented):
 def test_totals_agree_with_dhat(recorder, run):
     harness.install("valgrind")
     # It would otherwise have the C and C++ libraries free what they keep.
-    toolchain.call("valgrind", "--tool=dhat", "--dhat-out-file=dhat.json", "--run-libc-freeres=no", "--run-cxx-freeres=no",
-                   *run(recorder.directory, False), cwd=recorder.directory)
+    toolchain.call("valgrind", "--tool=dhat", "--dhat-out-file=dhat.json", "--run-libc-freeres=no",
+                   "--run-cxx-freeres=no", *run(recorder.directory, False), cwd=recorder.directory)
     points = json.loads((recorder.directory / "dhat.json").read_text())["pps"]
     theirs = [sum(point[key] for point in points) for key in ("tbk", "tb", "gb", "eb")]
     for instrumented in (False, True):
@@ -100,7 +100,7 @@ def test_rust_needs_no_flag(recorder):
 def test_a_python_extension_may_be_the_only_instrumented_part(recorder):
     recorder.build("void Fill() { volatile long* table = malloc(8000); for (int i = 0; i < 1000; ++i) table[i] = i; }",
                    name="extension.so", instrumented=True)
-    recorder.record(sys.executable, "-c", "import ctypes, json; ctypes.CDLL('./extension.so').Fill(); json.dumps([1] * 999)",
+    recorder.record(sys.executable, "-c", "import ctypes; ctypes.CDLL('./extension.so').Fill(); import json",
                     PYTHONMALLOC="malloc")
     fill = recorder.totals()["Fill"]
     assert (fill["total_size"], fill["access_count"]) == (8000, 1000)

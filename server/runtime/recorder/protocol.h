@@ -127,21 +127,17 @@ enum class EventKind : std::uint8_t {
   kMissed,  // A Blindness, and a path.
 };
 
-enum EventFlag : std::uint8_t {
-  // kAllocate and kFree.
-  kCountsAccesses = 1,
-  kIsRealloc = 2,      // The kFree comes first...
-  kIsLateRealloc = 4,  // ...except in a sanitizer's `realloc`, where it comes second, if at all.
-  kIsThroughHook = 8,  // The stack starts within a sanitizer's runtime.
-  kIsStackCut = 16,
-  // kModule.
-  kIsProgram = 1,
-  kIsRecorder = 2,
-  // kModulesEnd.
-  kReplacesModules = 1,
-  // kShadow.
-  kIsHistogram = 1,
-};
+// The flags of kAllocate and kFree.
+inline constexpr std::uint8_t kCountsAccesses = 1;
+inline constexpr std::uint8_t kIsRealloc = 2;      // Its kFree comes first.
+inline constexpr std::uint8_t kIsLateRealloc = 4;  // A sanitizer's, whose kFree comes second, if at all.
+inline constexpr std::uint8_t kIsThroughHook = 8;  // The stack starts within a sanitizer's runtime.
+inline constexpr std::uint8_t kIsStackCut = 16;
+// Those of kModule, kModulesEnd and kShadow.
+inline constexpr std::uint8_t kIsProgram = 1;
+inline constexpr std::uint8_t kIsRecorder = 2;
+inline constexpr std::uint8_t kReplacesModules = 1;
+inline constexpr std::uint8_t kIsHistogram = 1;
 
 // What a process knows that it cannot see.
 enum class Blindness : std::uint64_t { kOwnAllocator, kOtherNamespace, kNoShadow };

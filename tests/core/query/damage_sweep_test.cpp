@@ -3,6 +3,7 @@
 #include "core/format/layout.h"
 #include "tests/support/every_query.h"
 #include "tests/support/files.h"
+#include "tests/support/recording_bytes.h"
 
 namespace memprofd {
 namespace {
@@ -35,6 +36,23 @@ TEST_P(DamageSweep, EveryChangedByteEndsInAnswersOrErrors) {
     EXPECT_NO_THROW(noticed += RunEveryQuery({changed.data(), changed.size()}) ? 0 : 1);
   }
   EXPECT_GT(noticed, (file_.size() - section) / 4);
+}
+
+TEST(RecordingSectionSweep, EveryCutAndEveryChangedByteIsNoticed) {
+  const std::string file = ReadFile("tests/fixtures/recorded/section-1.memprofdata");
+  ASSERT_TRUE(RunEveryQuery(file));
+  for (std::size_t at = file.find(kRecordingMagic); at < file.size(); ++at) {
+    SCOPED_TRACE(at);
+    const std::vector<char> cut(file.data(), file.data() + at + 1);
+    EXPECT_EQ(RecordingSection({cut.data(), cut.size()}).problem().has_value(), at + 1 < file.size());
+    std::vector<char> changed(file.begin(), file.end());
+    changed[at] = static_cast<char>(changed[at] ^ std::array{0x01, 0xff, 0x80}[at % 3]);
+    EXPECT_TRUE(RecordingSection({changed.data(), changed.size()}).problem());
+    RepairRecordingChecksum(changed);
+    if (at % 4 == 0) {
+      EXPECT_NO_THROW(RunEveryQuery({changed.data(), changed.size()}));
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(EachEncoding, DamageSweep,
