@@ -159,7 +159,7 @@ int Supervisor::Run(const Program& program, Collector& collector, const Task& sn
   witness_.emplace();
   Clock::time_point last_snapshot = Clock::now();
   Clock::time_point last_use = last_snapshot;
-  std::optional<Clock::time_point> time_to_tell;
+  Clock::time_point time_to_tell;
   bool wants_snapshot = false;
   for (bool is_over = false; !is_over;) {
     collector.Wait();
@@ -183,8 +183,8 @@ int Supervisor::Run(const Program& program, Collector& collector, const Task& sn
         spdlog::warn(
             "{} left a process behind, which is not waited for; to record all of it, end the script with 'wait'",
             program.name());
-      } else if (time_to_tell && now > *time_to_tell) {
-        time_to_tell.reset();
+      } else if (now > time_to_tell) {
+        time_to_tell = Clock::time_point::max();
         spdlog::warn("{} has ended, but recorded processes go on; Ctrl-C or 'kill {}' is passed to them",
                      program.name(), getpid());
       }
