@@ -1,6 +1,7 @@
 # PROFILES=/path/to/a/directory docker compose -f docker/compose.yaml up
 # Without PROFILES it serves the bundled example. With TOKEN_FILE=/path/to/a/file it requires that token.
 # Add --profile dashboards before `up` for Prometheus, and for Grafana on http://127.0.0.1:3000.
+# The password of its user admin: docker compose -f docker/compose.yaml exec grafana cat /var/lib/grafana/admin-password
 name: memprofd
 
 services:
@@ -40,6 +41,7 @@ services:
     image: grafana/grafana:12.3.3
     profiles: [dashboards]
     depends_on: [memprofd, prometheus]
+    entrypoint: [sh, /etc/grafana/with-password.sh, /run.sh]
     environment:
       # Change it together with the image: a newer plugin may not load in an older Grafana.
       GF_PLUGINS_PREINSTALL_SYNC: yesoreyeram-infinity-datasource@3.11.1
@@ -48,6 +50,7 @@ services:
     ports:
       - "127.0.0.1:3000:3000"
     volumes:
+      - ./grafana/with-password.sh:/etc/grafana/with-password.sh:ro
       - ./grafana/provisioning:/etc/grafana/provisioning:ro
       - ./grafana/dashboards:/etc/grafana/dashboards:ro
       - grafana:/var/lib/grafana

@@ -1,5 +1,9 @@
 // Opens the explorer of the daemon, or of one which is started on first need.
 const { spawn } = require("node:child_process");
+const { randomBytes } = require("node:crypto");
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
 const { createInterface } = require("node:readline");
 const vscode = require("vscode");
 
@@ -14,12 +18,15 @@ function thresholdsIn(flags) {
 }
 
 class Explorer {
-  /** @type {{stop: () => void, address: Promise<string>} | undefined} */
+  /** @type {{stop: () => void, address: Promise<string>, token: string} | undefined} */
   #daemon;
 
   /** @param {Launch} launch @param {Record<string, string>} parameters Empty ones are left out. */
   async open(launch, parameters) {
     const base = launch.server || (await (this.#daemon ??= this.#start(launch)).address);
+    // An address would be on the browser's command line, which every user of the machine can read.
+    const hasOwnToken = launch.inputs.some((word) => /^--token-file(=|$)/.test(word));
+    if (!launch.server && !hasOwnToken && this.#daemon) await vscode.env.clipboard.writeText(this.#daemon.token);
     const all = { ...parameters, ...(launch.server && thresholdsIn(launch.inputs)) };
     const query = new URLSearchParams(Object.entries(all).filter(([, value]) => value));
     let page = vscode.Uri.parse(`${base.includes("://") ? "" : "http://"}${base.replace(/\/+$/, "")}/`);
@@ -37,7 +44,12 @@ class Explorer {
   /** @param {Launch} launch */
   #start({ program, cwd, inputs }) {
     const flags = ["--address=127.0.0.1", "--port=0", ...(cwd ? [`--source-root=${cwd}`] : [])];
-    const child = spawn(program, ["serve", ...flags, ...inputs], { cwd, stdio: ["ignore", "ignore", "pipe"] });
+    // Only this user can enter the folder, and it goes as soon as the daemon has read the token.
+    const token = randomBytes(32).toString("hex");
+    const folder = fs.mkdtempSync(path.join(os.tmpdir(), "memprofd-"));
+    const env = { ...process.env, MEMPROFD_TOKEN_FILE: path.join(folder, "token") };
+    fs.writeFileSync(env.MEMPROFD_TOKEN_FILE, token, { mode: 0o600 });
+    const child = spawn(program, ["serve", ...flags, ...inputs], { cwd, env, stdio: ["ignore", "ignore", "pipe"] });
     const stop = () => void child.kill();
     const timer = setTimeout(stop, START_TIMEOUT_MILLISECONDS);
     process.once("exit", stop);
@@ -59,7 +71,7 @@ class Explorer {
         reject(new Error(`cannot serve the explorer: ${lastLine}`));
       });
     });
-    return { stop, address };
+    return { stop, token, address: address.finally(() => fs.rmSync(folder, { recursive: true, force: true })) };
   }
 }
 

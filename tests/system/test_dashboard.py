@@ -104,6 +104,22 @@ def test_the_files_agree():
     assert all(service["secrets"] == ["token"] for service in compose["services"].values())
 
 
+def test_grafana_gets_a_random_password_that_lasts(tmp_path):
+    service = load_yaml("compose.yaml")["services"]["grafana"]
+    shell, script, start = service["entrypoint"]
+    source, = (volume.split(":")[0] for volume in service["volumes"] if volume.split(":")[1] == script)
+    assert start == "/run.sh"  # The image's own entry point, which reads the variables that end in __FILE.
+
+    def password(volume):
+        volume.mkdir(exist_ok=True)
+        return subprocess.check_output([shell, DOCKER / source, "sh", "-c", 'cat "$GF_SECURITY_ADMIN_PASSWORD__FILE"'],
+                                       env={**os.environ, "GF_PATHS_DATA": str(volume)}).strip()
+
+    first = password(tmp_path / "one")
+    assert len(first) == 32 and first == password(tmp_path / "one") != password(tmp_path / "other")
+    assert (tmp_path / "one/admin-password").stat().st_mode & 0o077 == 0
+
+
 def test_every_query_of_the_daemon(daemon):
     assert infinity_table(daemon, VARIABLES["profile"]["query"]["infinityQuery"]) == [{"name": PROFILE},
                                                                                       {"name": "older"}]

@@ -59,18 +59,26 @@ def vscode(vsix, home, settings, *flags):
         server.wait()
 
 
-def drive(scene, url, project):
+def drive(scenario, url, project, **settings):
     expected = {"labels": example_labels(), "labelsAfter": example_labels(profile=AFTER),
                 "findings": harness.get("/findings", EXAMPLE)["findings"]}
-    browser.run("vscode", url=url, scene=scene, folder=project, expected=json.dumps(expected))
+    browser.run("vscode", url=url, scenario=scenario, folder=project, expected=json.dumps(expected),
+                timeout_milliseconds=120_000, **settings)
 
 
 def test_the_workspaces_own_profile(vsix, project, tmp_path):
     (project / ".vscode").mkdir()
     (project / ".vscode/settings.json").write_text("{}")
     os.utime(project / AFTER.name, (0, 0))
-    with vscode(vsix, tmp_path / "home", {}, "--disable-workspace-trust") as url:
-        drive("workspace", url, project)
+    program, started = tmp_path / "logging-memprofd", tmp_path / "started"
+    program.write_text(f"""#!/bin/sh
+mode=$(stat -c %a "$(dirname "$MEMPROFD_TOKEN_FILE")")
+echo "$* token file $MEMPROFD_TOKEN_FILE in a folder of mode $mode" >> '{started}'
+exec '{harness.MEMPROFD}' "$@"
+""")
+    program.chmod(0o755)
+    with vscode(vsix, tmp_path / "home", {"memprofd.program": str(program)}, "--disable-workspace-trust") as url:
+        drive("workspace", url, project, started=started)
 
 
 def test_a_daemon_with_a_token_from_an_untrusted_workspace(vsix, project, tmp_path):

@@ -11,6 +11,7 @@ export const FAILED_REQUEST = /^Failed to load resource/;
 /** A folder to take the page's files from, which saves building the daemon after each edit. */
 const SOURCES = process.env.EXPLORER_SOURCES;
 const TIMEOUT_MILLISECONDS = Number(process.env.EXPLORER_TIMEOUT_MILLISECONDS ?? 60_000);
+const POLL_MILLISECONDS = 50;
 const FLAME_ROW_HEIGHT = 22;
 
 let browser;
@@ -37,22 +38,27 @@ export function pageTest(name, body, { allow, ...options } = {}) {
       await context.route(/\/(ui\/[^?]+|(\?.*)?)$/, (route) => route.fulfill({ path: pathOf(route.request().url()) }));
     }
     const page = await context.newPage();
-    const complaints = [];
-    page.on("console", (message) => allow?.test(message.text()) || complaints.push(message.text()));
-    page.on("pageerror", (error) => complaints.push(error.stack));
+    const errors = [];
+    page.on("console", (message) => allow?.test(message.text()) || errors.push(message.text()));
+    page.on("pageerror", (error) => errors.push(error.stack));
     try {
       await body(page);
     } finally {
       await context.close();
     }
-    assert.deepEqual(complaints, []);
+    assert.deepEqual(errors, []);
   });
 }
 
-/** Waits until the condition holds. Its failure counts as not yet. */
-export async function until(condition) {
-  const deadline = Date.now() + TIMEOUT_MILLISECONDS;
-  for (; !(await condition().catch(() => false)); await sleep(50)) assert.ok(Date.now() < deadline, String(condition));
+/** Polls until the check neither throws nor returns false. */
+export async function until(check) {
+  for (const deadline = Date.now() + TIMEOUT_MILLISECONDS; ; await sleep(POLL_MILLISECONDS)) {
+    try {
+      return assert.notEqual(await check(), false, String(check));
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
 }
 
 export async function settled(page) {
@@ -70,6 +76,12 @@ export async function open(page, query = "") {
 
 export async function press(page, name, panel = "body") {
   await page.locator(panel).getByRole("button", { name, exact: true }).click();
+  await settled(page);
+}
+
+export async function search(page, text) {
+  await page.locator("[name=search]").fill(text);
+  await page.waitForURL((url) => url.searchParams.get("search") === text);
   await settled(page);
 }
 

@@ -1,28 +1,16 @@
-// Drives the VS Code at EXPLORER_URL, which has the extension. tests/system/test_vscode.py runs one scene at a time.
+// Drives the VS Code at EXPLORER_URL, which has the extension. tests/system/test_vscode.py runs one scenario at a time.
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { basename } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { DAEMON as VSCODE, pageTest, suite } from "./support.js";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { DAEMON as VSCODE, pageTest, suite, until } from "./support.js";
 
-const { EXPLORER_SCENE: SCENE, EXPLORER_FOLDER: FOLDER } = process.env;
+const { EXPLORER_SCENARIO: SCENARIO, EXPLORER_FOLDER: FOLDER } = process.env;
 /** Where to save the picture for docs/editor.png. */
 const SCREENSHOT = process.env.EXPLORER_SCREENSHOT;
 const { labels, labelsAfter, findings } = JSON.parse(process.env.EXPLORER_EXPECTED);
-const TIMEOUT_MILLISECONDS = 120_000;
 /** Lines of index.cpp, from 0. The editor draws only those that are in view. */
 const [RESERVE, LAST_IN_VIEW] = [8, 20];
 const OPTIONS = { allow: /(?:)/, viewport: { width: 1540, height: 760 } };
-
-async function eventually(check) {
-  for (const deadline = Date.now() + TIMEOUT_MILLISECONDS; ; await sleep(200)) {
-    try {
-      return await check();
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-    }
-  }
-}
 
 async function pick(page, text) {
   await page.locator(".quick-input-widget input").pressSequentially(text);
@@ -57,7 +45,7 @@ function hintsOf(page) {
 }
 
 function assertHints(page, expected, shift = 0) {
-  return eventually(async () => {
+  return until(async () => {
     const shown = await hintsOf(page);
     for (let line = 0; line <= LAST_IN_VIEW; ++line) assert.equal(shown[line + shift], expected[line] ?? "", `${line}`);
   });
@@ -69,7 +57,7 @@ async function showFindings(page) {
   await page.getByRole("button", { name: /^Explorer Section/ }).click();
   const header = page.getByRole("button", { name: /^Heap Findings/ });
   if ((await header.getAttribute("aria-expanded")) !== "true") await header.click();
-  await eventually(async () => assert.equal(await findingRows(page).count(), findings.length));
+  await until(async () => assert.equal(await findingRows(page).count(), findings.length));
 }
 
 async function workspace(page) {
@@ -101,6 +89,15 @@ async function workspace(page) {
   // This VS Code would forward the port, but its proxy is off.
   await explorer.waitForURL(/\/proxy\//);
   await explorer.goto(explorer.url().replace(/:\d+\/proxy\/(\d+)/, ":$1"));
+  assert.equal((await fetch(new URL("/source?file=index.cpp&text=true", explorer.url()))).status, 401);
+  await explorer.getByRole("dialog").locator("input").press("Control+V");
+  const token = await explorer.getByRole("dialog").locator("input").inputValue();
+  assert.match(token, /^[0-9a-f]{64}$/);
+  const started = readFileSync(process.env.EXPLORER_STARTED, "utf8");
+  assert.ok(!started.includes(token) && !explorer.url().includes(token));
+  const [, tokenFile] = /^serve .* token file (\S+) in a folder of mode 700$/m.exec(started);
+  assert.ok(!existsSync(dirname(tokenFile)));
+  await explorer.keyboard.press("Enter");
   await explorer.getByRole("heading", { name: findings[0].short_name }).first().waitFor();
   await explorer.close();
 
@@ -108,7 +105,7 @@ async function workspace(page) {
   await assertHints(page, labelsAfter, 1);
   await command(page, "memprofd: Choose Profile", "Default");
   await command(page, "memprofd: Choose Metric", "Held");
-  await eventually(async () => assert.equal((await hintsOf(page))[RESERVE + 1], "holds ~1.9 GiB·s · 67% of all"));
+  await until(async () => assert.equal((await hintsOf(page))[RESERVE + 1], "holds ~1.9 GiB·s · 67% of all"));
 
   const elsewhere = findings.findIndex(({ file }) => file.endsWith("filter.cpp"));
   await findingRows(page).nth(elsewhere).click();
@@ -120,8 +117,8 @@ async function workspace(page) {
   writeFileSync(settings, JSON.stringify({ "memprofd.program": "/no/memprofd" }));
   await page.locator(".notification-toast", { hasText: "set memprofd.program" }).waitFor();
   writeFileSync(settings, JSON.stringify({ "memprofd.diagnostics": false }));
-  await eventually(async () => assert.equal(await findingRows(page).count(), findings.length));
-  await eventually(async () => assert.ok(Object.values(await hintsOf(page)).some(Boolean)));
+  await until(async () => assert.equal(await findingRows(page).count(), findings.length));
+  await until(async () => assert.ok(Object.values(await hintsOf(page)).some(Boolean)));
   assert.equal(await page.locator(".squiggly-hint").count(), 0);
 }
 
@@ -134,12 +131,12 @@ async function untrusted(page) {
 }
 
 suite("the extension", () => {
-  const scene = { workspace, untrusted }[SCENE];
+  const scenario = { workspace, untrusted }[SCENARIO];
   pageTest(
-    SCENE,
+    SCENARIO,
     async (page) => {
       page.removeAllListeners("pageerror"); // VS Code has errors of its own.
-      await scene(page);
+      await scenario(page);
     },
     OPTIONS,
   );

@@ -23,6 +23,7 @@ async function prompt() {
   });
   const body = [
     html("p", {}, "This daemon needs a token. Paste the text of its token file; it is kept until this tab closes."),
+    html("p", { class: "muted" }, "If VS Code started the daemon, the token is on your clipboard."),
     token && html("p", { class: "grew", role: "alert" }, "The daemon did not accept that token."),
     input,
   ];
