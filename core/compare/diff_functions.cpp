@@ -268,6 +268,9 @@ void FindCounterparts(Question& question, const Question& other, const RenameFin
 }  // namespace
 
 void PairFunctions(Question& base, Question& current) {
+  if (current.filter.has_lines()) {
+    Fail(ErrorCode::kBadRequest, "a comparison cannot be filtered by FILE:LINE, since lines move; name the function");
+  }
   const bool has_both_names = base.names != nullptr && current.names != nullptr;
   // A side without names could not hide the system frames that only it has, so its bytes would land on other rows.
   if (!has_both_names) base.filter.show_system = current.filter.show_system = true;

@@ -64,7 +64,7 @@ FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor&
   const std::span<const FrameIndex> stack = cursor.Read(view.contexts().PositionOf(index));
   if (!stack.empty()) found.first_visible = 0;
   for (std::size_t depth = stack.size(); depth-- > 0;) {
-    if (view.IsHidden(view.functions().Of(stack[depth]))) {
+    if (view.IsHidden(stack[depth])) {
       hidden.insert(view.frames().frames()[stack[depth]].guid);
     } else {
       found.first_visible = depth;

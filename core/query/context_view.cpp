@@ -18,10 +18,30 @@ ContextView::ContextView(const Question& question)
           (question.names->has_system_files() || std::ranges::any_of(question.counterparts, &Counterpart::is_system))),
       has_marks_(selects_by_frame_ || hides_system_ || !question.filter.hide.empty()),
       marks_(has_marks_ ? functions_.size() : 0),
-      cursor_(frames_) {}
+      cursor_(frames_) {
+  if (question.names != nullptr && question.filter.has_lines()) MarkLines();
+}
+
+void ContextView::MarkLines() {
+  const Filter& filter = question_.filter;
+  for (FrameIndex frame{}; frame < frames_.frames().size(); ++frame) {
+    const FunctionSymbol* symbol = question_.SymbolOf(functions_.Of(frame));
+    const auto line = symbol != nullptr ? symbol->LineAt(frames_.frames()[frame].line_offset) : std::nullopt;
+    if (!line) continue;
+    const auto matches = [&](const FunctionPattern& pattern) { return pattern.MatchesLine(symbol->file(), *line); };
+    if (matches(filter.ignore)) line_marks_[frame] |= kIgnored;
+    if (std::ranges::any_of(filter.hide, matches)) line_marks_[frame] |= kHidden;
+    for (std::size_t i = 0; i < filter.focus.size(); ++i) {
+      if (matches(filter.focus[i])) line_marks_[frame] |= kFirstFocus << i;
+    }
+  }
+}
 
 void ContextView::Reveal(FunctionIndex function) {
   if (has_marks_) marks_[function] = MarksOf(function) & ~kHidden;
+  for (auto& [frame, marks] : line_marks_) {
+    if (functions_.Of(frame) == function) marks &= ~kHidden;
+  }
 }
 
 std::uint8_t ContextView::Match(FunctionIndex function) const {
@@ -47,7 +67,7 @@ bool ContextView::ReadVisible(ContextIndex index, Depth depth, std::span<const F
   if (depth == Depth::kLeaf && !selects_by_frame_) {
     leaf_ = contexts_.LeafOf(index);
     stack = {&leaf_, leaf_ == kNoFrame ? 0U : 1U};
-    if (stack.empty() || !IsHidden(functions_.Of(leaf_))) return true;
+    if (stack.empty() || !IsHidden(leaf_)) return true;
   }
   stack = stored_stack_ = cursor_.Read(contexts_.PositionOf(index));
   if (!has_marks_ || stack.empty()) return question_.filter.focus.empty();
@@ -56,7 +76,7 @@ bool ContextView::ReadVisible(ContextIndex index, Depth depth, std::span<const F
   const std::span<FrameIndex> visible = ScratchSpan(visible_, stack.size());
   std::size_t count = 0;
   for (const FrameIndex frame : stack) {
-    const std::uint8_t marks = MarksOf(functions_.Of(frame));
+    const std::uint8_t marks = MarksAt(frame);
     met |= marks;
     visible[count] = frame;
     count += (marks & kHidden) == 0 ? 1 : 0;

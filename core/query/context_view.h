@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -73,10 +74,12 @@ class ContextView {
   // Whether the filter says anything of functions.
   bool has_marks() const { return has_marks_; }
   std::uint8_t Match(FunctionIndex function) const;
+  // What its patterns of the form FILE:LINE add to that, for the few frames that they match.
+  const std::map<FrameIndex, std::uint8_t>& line_marks() const { return line_marks_; }
 
   // A function that the request names is never hidden.
   void Reveal(FunctionIndex function);
-  bool IsHidden(FunctionIndex function) { return has_marks_ && (MarksOf(function) & kHidden) != 0; }
+  bool IsHidden(FrameIndex frame) { return has_marks_ && (MarksAt(frame) & kHidden) != 0; }
 
   // Calls `visit(SeenContext)` for those of the contexts that pass the filter. Throws kCancelled when told to stop.
   template <typename Indexes, typename Visit>
@@ -102,9 +105,14 @@ class ContextView {
   std::span<const FrameIndex> stored_stack() const { return stored_stack_; }
 
  private:
+  void MarkLines();
   std::uint8_t MarksOf(FunctionIndex function) {
     std::uint8_t& marks = marks_[function];
     return marks != 0 ? marks : marks = Match(function);
+  }
+  std::uint8_t MarksAt(FrameIndex frame) {
+    const auto on_line = line_marks_.find(frame);
+    return MarksOf(functions_.Of(frame)) | (on_line != line_marks_.end() ? on_line->second : 0);
   }
 
   const Question& question_;
@@ -116,6 +124,7 @@ class ContextView {
   const bool hides_system_;
   const bool has_marks_;
   std::vector<std::uint8_t> marks_;  // By function, filled in as they are met.
+  std::map<FrameIndex, std::uint8_t> line_marks_;
   StackCursor cursor_;
   std::span<const FrameIndex> stored_stack_;
   std::vector<FrameIndex> visible_;

@@ -13,6 +13,8 @@ namespace memprofd {
 FunctionPattern::FunctionPattern(std::string_view expression) {
   if (expression.empty()) return;
   if (expression.size() > kMaxBytes) Fail(ErrorCode::kBadRequest, "it is longer than {} bytes", kMaxBytes);
+  static const RE2 file_and_line(R"((?:…/)?(.*?[^:]):(\d{1,9})(?::\d+)?)");
+  RE2::FullMatch(std::string(expression), file_and_line, &file_, &line_);
   compiled_ = std::make_shared<const RE2>(std::string(expression), RE2::Quiet);
   if (!compiled_->ok()) {
     Fail(ErrorCode::kBadRequest, "it is not an RE2 regular expression ({}); put \\Q and \\E around plain text",
@@ -23,6 +25,7 @@ FunctionPattern::FunctionPattern(std::string_view expression) {
 FunctionPattern FunctionPattern::InLabels(std::string_view text) {
   FunctionPattern pattern("(?i)" + Quoted(text));
   pattern.is_about_labels_ = true;
+  pattern.line_ = 0;
   return pattern;
 }
 
@@ -55,6 +58,10 @@ bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
                                std::ranges::any_of(symbol->definitions, is_in, &Definition::file));
 }
 
+bool FunctionPattern::MatchesLine(std::string_view file, std::uint32_t line) const {
+  return line == line_ && (file == file_ || file.ends_with("/" + file_));
+}
+
 bool FunctionPattern::IsAboutNames() const {
   if (!is_set()) return false;
   static const RE2 syntax(R"(\\.|\(\?[a-zA-Z-]*:?|\[[^\]]*\]+)");
@@ -64,7 +71,7 @@ bool FunctionPattern::IsAboutNames() const {
   return !RE2::FullMatch(words, like_a_guid);
 }
 
-bool Filter::IsWithinBounds(std::span<const Observation> observations) const {
+std::optional<ContextMeans> MeansOf(std::span<const Observation> observations) {
   double count = 0;
   double bytes = 0;
   double lifetimes_ms = 0;
@@ -77,13 +84,18 @@ bool Filter::IsWithinBounds(std::span<const Observation> observations) const {
     lifetimes_ms += observation.temperature.lifetime_ms * weight;
     densities += observation.temperature.access_density * weight;
   }
+  if (count == 0) return std::nullopt;
+  return ContextMeans{bytes / count, {static_cast<float>(densities / count), static_cast<float>(lifetimes_ms / count)}};
+}
+
+bool Filter::IsWithinBounds(std::span<const Observation> observations) const {
+  const std::optional<ContextMeans> means = MeansOf(observations);
   // In the precision that answers give them in, so that a bound copied from one includes its context.
   const auto holds = []<typename T>(const MeanBounds& bounds, T mean) {
     return (!bounds.min || mean >= static_cast<T>(*bounds.min)) && (!bounds.max || mean <= static_cast<T>(*bounds.max));
   };
-  return count > 0 && holds(size, bytes / count) &&
-         holds(lifetime_s, static_cast<float>(lifetimes_ms / count) / 1000) &&
-         holds(density, static_cast<float>(densities / count));
+  return means && holds(size, means->size) && holds(lifetime_s, means->temperature.lifetime_ms / 1000) &&
+         holds(density, means->temperature.access_density);
 }
 
 }  // namespace memprofd

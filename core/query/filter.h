@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -35,6 +36,9 @@ class FunctionPattern {
   static std::string Quoted(std::string_view text);
 
   bool is_set() const { return compiled_ != nullptr; }
+  // Whether it has the form FILE:LINE, and so stands for the frames on that line.
+  bool is_line() const { return line_ != 0; }
+  bool MatchesLine(std::string_view file, std::uint32_t line) const;
   bool is_about_labels() const { return is_about_labels_; }
   // Of one that is set.
   std::string_view expression() const;
@@ -47,6 +51,8 @@ class FunctionPattern {
  private:
   std::shared_ptr<const re2::RE2> compiled_;
   bool is_about_labels_ = false;
+  std::string file_;  // The last components of a path.
+  std::uint32_t line_ = 0;
 };
 
 // Keeps the contexts whose mean over all their allocations lies within these, both included.
@@ -56,6 +62,14 @@ struct MeanBounds {
 
   bool is_set() const { return min || max; }
 };
+
+struct ContextMeans {
+  double size;
+  Temperature temperature;
+};
+
+// Over all allocations of a context. Nothing if it has none.
+std::optional<ContextMeans> MeansOf(std::span<const Observation> observations);
 
 // Which contexts a question covers, and which of their frames it sees. As in pprof, `focus` and `ignore` look at
 // hidden frames too.
@@ -73,6 +87,10 @@ struct Filter {
 
   bool SelectsByName() const {
     return std::ranges::any_of(focus, &FunctionPattern::IsAboutNames) || ignore.IsAboutNames();
+  }
+  bool has_lines() const {
+    const auto is_line = &FunctionPattern::is_line;
+    return std::ranges::any_of(focus, is_line) || ignore.is_line() || std::ranges::any_of(hide, is_line);
   }
   bool has_bounds() const { return lifetime_s.is_set() || size.is_set() || density.is_set(); }
   // A context without allocations has no mean, and is within no bounds.

@@ -7,9 +7,10 @@ Selection::Selection(const Question& question)
       contexts_(question.profile.Contexts(question.stop)),
       classifier_(question.profile.schema(), question.thresholds),
       type_(question.filter.type) {
-  if (ContextView(question).has_marks()) {
+  if (const ContextView view(question); view.has_marks()) {
     tree_ = &Tree();
     MarkFrames();
+    for (const auto& [frame, marks] : view.line_marks()) marks_[frame] |= marks;
   }
   if (!question.filter.focus.empty() || question.filter.ignore.is_set()) DropByFrames();
   if (question.filter.has_bounds()) DropByMeans();

@@ -165,7 +165,7 @@ Summary Summarize(const Question& question) {
   return summary;
 }
 
-std::vector<DistributionCell> Distribute(const Question& question, Metric metric) {
+std::vector<DistributionCell> Distribute(const Question& question, Metric metric, bool by_context) {
   constexpr std::size_t kCells = GridAxis::kCells;
   static const GridAxis lifetime_cell(1000);
   static const GridAxis density_cell(1);
@@ -174,10 +174,12 @@ std::vector<DistributionCell> Distribute(const Question& question, Metric metric
     for (ContextIndex context = begin; context < end; ++context) {
       if (selection.TotalsOf(context).contexts == 0) continue;
       const HeapCounters* next_counters = selection.contexts().CountersOf(context);
-      for (const Observation& observation : selection.contexts().ObservationsOf(context)) {
+      const std::span<const Observation> observations = selection.contexts().ObservationsOf(context);
+      const auto means = by_context && observations.size() > 1 ? MeansOf(observations) : std::nullopt;
+      for (const Observation& observation : observations) {
         const HeapCounters* const counters = next_counters != nullptr ? next_counters++ : nullptr;
-        if (observation.alloc_count == 0 || std::isnan(observation.temperature.access_density)) continue;
-        const Temperature mean = observation.temperature;
+        const Temperature mean = means ? means->temperature : observation.temperature;
+        if (observation.alloc_count == 0 || std::isnan(mean.access_density)) continue;
         DistributionCell& cell = grid[lifetime_cell(mean.lifetime_ms) * kCells + density_cell(mean.access_density)];
         cell.sums += BucketOf(selection, observation);
         const AllocType type = selection.classifier().TypeOf(observation);

@@ -51,7 +51,9 @@ struct DistributionCell {
   std::uint64_t value = 0;  // In the metric that was asked for.
 };
 
-// The cells that are not empty. Observations without allocations are in none.
-std::vector<DistributionCell> Distribute(const Question& question, Metric metric = Metric::kTotalSize);
+// The cells that are not empty. Observations without allocations are in none. With `by_context`, all observations of
+// a context go by its means, as the filter's bounds do.
+std::vector<DistributionCell> Distribute(const Question& question, Metric metric = Metric::kTotalSize,
+                                         bool by_context = false);
 
 }  // namespace memprofd

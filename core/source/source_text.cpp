@@ -1,6 +1,7 @@
 #include "core/source/source_text.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -33,12 +34,20 @@ Descriptor FindUnderRoots(const std::filesystem::path& path, std::span<const std
     for (;; start = start.parent_path()) {
       Descriptor place(open((start / path).c_str(), O_PATH | O_CLOEXEC));
       const std::string real = std::filesystem::read_symlink(NameOfOpenFile(place), ignored);
-      const auto holds_it = [&](const std::filesystem::path& root) { return real.starts_with((root / "").native()); };
+      const auto holds_it = [&](const std::filesystem::path& root) {
+        return (real + "/").starts_with((root / "").native());
+      };
       if (std::ranges::any_of(real_roots, holds_it)) return place;
       if (path.is_absolute() || !start.has_relative_path()) break;
     }
   }
   return Descriptor();
+}
+
+bool IsMissingFromItsFolder(const std::filesystem::path& path, std::span<const std::string> roots) {
+  const Descriptor folder = FindUnderRoots(path.parent_path(), roots);
+  return folder.is_open() && faccessat(folder.get(), path.filename().c_str(), F_OK, AT_SYMLINK_NOFOLLOW) != 0 &&
+         errno == ENOENT;
 }
 
 std::string ReadSourceFile(const Descriptor& place, const std::string& path) {
@@ -96,8 +105,14 @@ SourceText ReadSourceText(const std::string& path, std::span<const std::string> 
   if (roots.empty()) {
     return {.unavailable = "no source_root is set" + Advice(NextStep::kSetSourceRoot)};
   }
-  const Descriptor place = path.find('\0') == std::string::npos ? FindUnderRoots(path, roots) : Descriptor();
+  const bool is_valid = path.find('\0') == std::string::npos;
+  const Descriptor place = is_valid ? FindUnderRoots(path, roots) : Descriptor();
   if (!place.is_open()) {
+    if (is_valid && IsMissingFromItsFolder(path, roots)) {
+      return {.unavailable = fmt::format("{} is missing from its folder under source_root; it has been deleted or "
+                                         "renamed since the build, or the root is another checkout",
+                                         path)};
+    }
     return {.unavailable = fmt::format("no source_root holds {}{}", path, Advice(NextStep::kAddSourceRoot))};
   }
   try {

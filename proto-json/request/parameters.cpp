@@ -35,7 +35,8 @@ auto CompileParameter(const Target& target, std::string_view parameter, Compile 
   }
 }
 
-// One to a line. Joined with `|`, they would no longer be found as plain text.
+// One to a line. Joined with `|`, they would no longer be found as plain text. A focus in double quotes selects
+// what `search` does.
 std::vector<FunctionPattern> ParsePatterns(const Target& target, std::string_view parameter, std::size_t max) {
   std::string text(target.Text(parameter).value_or(""));
   std::ranges::replace(text, '\r', '\n');  // As forms and Windows end lines.
@@ -43,8 +44,16 @@ std::vector<FunctionPattern> ParsePatterns(const Target& target, std::string_vie
   if (lines.size() > max) {
     Fail(ErrorCode::kBadRequest, "{} has {} expressions; give at most {}", parameter, lines.size(), max);
   }
-  return CompileParameter(target, parameter,
-                          [&](std::string_view) { return std::vector<FunctionPattern>(lines.begin(), lines.end()); });
+  return CompileParameter(target, parameter, [&](std::string_view) {
+    std::vector<FunctionPattern> patterns;
+    patterns.reserve(lines.size());
+    for (const std::string_view line : lines) {
+      const bool is_search = parameter == "focus" && line.size() > 2 && line.starts_with('"') && line.ends_with('"');
+      patterns.push_back(is_search ? FunctionPattern::InLabels(line.substr(1, line.size() - 2))
+                                   : FunctionPattern(line));
+    }
+    return patterns;
+  });
 }
 
 FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {

@@ -26,6 +26,7 @@ std::string HashOfStamps(const ProfileStatus& status) {
 void WriteProfile(JsonWriter& json, const ProfileStatus& status) {
   json.BeginObject().Member("name", status.name).Member("path", status.path).Member("default", status.is_default);
   json.Member("state", status.state()).Text("error", status.problem()).Member("stamp", HashOfStamps(status));
+  json.Member("load_failed", status.error.has_value());
   const Generation* open = status.generation.get();
   if (const std::optional<FileStamp>& file = status.stamps.at(status.path)) {
     json.Member("file_size", file->size).Member("modified", IsoTime(file->modified_ns));

@@ -85,12 +85,13 @@ Answer AnswerSummary(Call& call) {
 }
 
 Answer AnswerDistribution(Call& call) {
+  const bool by_context = call.target().Choice<bool>("by", {{"observation", false}, {"context", true}}).value_or(false);
   const Metric metric = ParseMetric(call.target(), "metric").value_or(Metric::kTotalSize);
   const Generation& generation = call.Open();
   RequireMetric(generation, Metric::kColdSize);
   RequireMetric(generation, metric);
   const Question question = call.Ask(generation);
-  return {DistributionJson(call.EnvelopeOf(generation), call.thresholds(), Distribute(question, metric))};
+  return {DistributionJson(call.EnvelopeOf(generation), call.thresholds(), Distribute(question, metric, by_context))};
 }
 
 Answer AnswerSymbols(Call& call) {

@@ -53,7 +53,7 @@ std::vector<Route> MakeRoutes() {
       {"/records", profile + page + P{"q"} + P{"sort"} + json, Route::kLookup, AnswerRecords},
       {"/data-access", profile + page + json, Route::kLookup, AnswerDataAccess},
       {"/summary", question + json, Route::kScan, AnswerSummary},
-      {"/distribution", question + metric + json, Route::kScan, AnswerDistribution},
+      {"/distribution", question + metric + P{"by"} + json, Route::kScan, AnswerDistribution},
       {"/symbols", question + page + sort + json, Route::kScan, AnswerSymbols},
       {"/top", question + page + ranking + json, Route::kScan, AnswerTop},
       {"/findings", question + page + json, Route::kScan, AnswerFindings},

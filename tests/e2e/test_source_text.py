@@ -74,7 +74,8 @@ def test_only_named_regular_files_under_a_root_are_served(tmp_path):
     served = {root / "plain.cpp": TEXT.decode(), "inner.cpp": TEXT.decode(), "src/empty.cpp": "",
               root / "latin.cpp": "// caf\ufffd\n", root / "full.cpp": "x" * (16 << 20)}
     refused = dict.fromkeys((outside / "beside.cpp", outside / "absent.cpp", root / "outer.cpp", root / "door/via.cpp",
-                             "../src-private/up.cpp", root / "gone.cpp"), "no source_root holds")
+                             "../src-private/up.cpp", root / "lost/gone.cpp"), "no source_root holds")
+    refused[root / "gone.cpp"] = "deleted or renamed"
     refused |= {root / "pipe.cpp": "not a regular file", root / "folder.cpp": "not a regular file",
                 root / "wide.cpp": "UTF-16", root / "over.cpp": "16 MiB"}
     with Daemon(profile_naming(tmp_path, *served, *refused), "--source-root", tmp_path / "link") as daemon:

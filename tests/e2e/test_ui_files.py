@@ -58,6 +58,28 @@ def test_nothing_else_is_served(daemon, name):
     assert daemon.fetch(f"/ui/{name}").status == 404
 
 
+def test_a_filter_by_line_takes_the_frames_on_that_line_only():
+    def get(target):
+        return harness.get(target, harness.EXAMPLE)
+
+    contexts = get("/contexts?limit=10000")["contexts"]
+    # Another line of the same function is in other stacks.
+    first, _, *_ = get("/function/search::Index::Add")["lines"]
+    place = ("docs/example/index.cpp", first["line"])
+    through = [each["id"] for each in contexts if place in [(at["file"], at["line"]) for at in each["call_stack"]]]
+    assert 0 < len(through) < get("/function/search::Index::Add")["total"]["contexts"]
+    line = f"index.cpp:{first['line']}"
+    assert [each["id"] for each in get(f"/contexts?limit=10000&focus={line}")["contexts"]] == through
+    assert get(f"/summary?focus=docs/example/{line}")["totals"]["contexts"] == len(through)
+    assert get(f"/summary?focus={line[1:]}")["totals"]["contexts"] == 0
+    assert get(f"/summary?ignore={line}")["totals"]["contexts"] == len(contexts) - len(through)
+    places = [{(row["file"], row["line"]) for row in get(f"/top?by=line&scope=total&limit=10000&hide={hide}")["rows"]}
+              for hide in ("", line)]
+    assert places[0] - places[1] == {place}
+    done = harness.run("diff", harness.EXAMPLE, harness.EXAMPLE.with_stem("example-after"), "--focus", line)
+    assert done.returncode == 2 and "name the function" in done.stderr
+
+
 def test_a_zoomed_flame_graph_names_its_path():
     main = harness.get("/flame?max_nodes=3", harness.EXAMPLE)["root"]["children"][0]
     path = [{"name": node["name"], "guid": node["guid"]} for node in (main, main["children"][0])]
