@@ -2,11 +2,11 @@
 import { ask } from "./lib/api.js";
 import { CatalogWatcher } from "./lib/catalog.js";
 import { toasts } from "./lib/dialog.js";
-import { fill, html, keepingFocus } from "./lib/dom.js";
-import { learnMetrics } from "./lib/format.js";
+import { fill, html, keepFocusInPage } from "./lib/dom.js";
+import { registerMetrics } from "./lib/format.js";
 import { link, toView } from "./lib/links.js";
 import { currentPress } from "./lib/press.js";
-import { currentState, navigate, queryOf } from "./lib/state.js";
+import { currentState, hasBounds, navigate, NO_BOUNDS, queryOf } from "./lib/state.js";
 import { startTheme } from "./lib/theme.js";
 import { contextsPanel } from "./views/contexts_panel.js";
 import { exportMenu } from "./views/export_menu.js";
@@ -24,13 +24,13 @@ import { hideTooltip, tooltip } from "./widgets/tooltip.js";
 import { banner, loadWarning, warningsAbout } from "./widgets/warnings.js";
 
 /** @import {State} from "./lib/state.js" */
-/** @import {Part, Scene, Summary} from "./lib/types.js" */
+/** @import {Component, PageModel, Summary} from "./lib/types.js" */
 
 const tools = [finder(), exportMenu()];
 const filters = filterBar();
-const heads = [totalsPanel(filters.toggle), filters];
+const headerComponents = [totalsPanel(filters.toggle), filters];
 const contexts = contextsPanel();
-/** @type {Map<string, Part[]>} */
+/** @type {Map<string, Component[]>} */
 const views = new Map([
   ["", overview()],
   ["contexts", [contexts]],
@@ -43,7 +43,7 @@ const views = new Map([
 
 const bar = topBar(...tools.map((tool) => tool.element));
 const banners = html("div", { class: "banners", role: "status" });
-const main = html("main");
+const main = html("main", { tabindex: -1 });
 const watcher = new CatalogWatcher(draw);
 
 /**
@@ -52,7 +52,7 @@ const watcher = new CatalogWatcher(draw);
  */
 let known;
 let loading = { key: "", controller: new AbortController() };
-/** @type {Part[] | undefined} */
+/** @type {Component[] | undefined} */
 let shownView;
 
 /** Replaces the panels. @param {HTMLElement} element */
@@ -60,6 +60,7 @@ function showOnly(element) {
   shownView = undefined;
   fill(banners);
   fill(main, element);
+  main.classList.remove("outdated");
   for (const tool of tools) tool.element.hidden = true;
   Panel.abortHidden();
 }
@@ -85,8 +86,10 @@ async function loadSummary(profile, key) {
       signal,
       onBusy: (problem) => showOnly(message(title, problem.message)),
     });
-    learnMetrics(summary.metrics);
+    registerMetrics(summary.metrics);
     known = { key, summary };
+    // If the symbols could not be loaded, the list knows why only now.
+    if (!summary.symbols) await watcher.poll();
     draw();
   } catch (error) {
     if (signal.aborted) return;
@@ -96,12 +99,12 @@ async function loadSummary(profile, key) {
 }
 
 /** Says so if the daemon does not list a profile that the page is about. @param {State} state */
-function absenceMessage({ profile, base }) {
-  const name = [profile, base !== "previous" && base].find((each) => each && watcher.absenceOf(each));
+function unlistedMessage({ profile, base }) {
+  const name = [profile, base !== "previous" && base].find((each) => each && watcher.whyUnlisted(each));
   if (!name) return undefined;
   const other = watcher.catalog?.default;
   const element = message(
-    watcher.absenceOf(name) === "gone" ? `${name} is gone` : `No profile is named ${name}`,
+    watcher.whyUnlisted(name) === "gone" ? `${name} is gone` : `No profile is named ${name}`,
     "The daemon does not serve it now. The page will show it if it appears.",
     name === profile
       ? other && link({ profile: other }, {}, `Show ${other}`)
@@ -111,30 +114,30 @@ function absenceMessage({ profile, base }) {
   return element;
 }
 
-/** @param {Scene} scene @param {Part[]} view */
-function showScene(scene, view) {
-  const { state, summary } = scene;
+/** @param {PageModel} model @param {Component[]} view */
+function showModel(model, view) {
+  const { state, summary } = model;
+  const entries = [state.profile, state.base].map((name) => watcher.entryOf(name));
+  main.classList.toggle("outdated", watcher.error !== undefined || entries.some((entry) => entry?.load_failed));
   fill(
     banners,
     watcher.error !== undefined &&
-      banner("warning", "The daemon does not answer.", "The page will refresh when it is back."),
-    ...[state.profile, state.base].map((name) => loadWarning(watcher.entryOf(name))),
-    ...warningsAbout(summary),
+      banner("warning", "The daemon does not answer.", "These figures may be old. They refresh when it is back."),
+    ...entries.map(loadWarning),
+    ...warningsAbout(summary, entries[0]),
     state.base &&
       !["", "trend"].includes(state.view) &&
       banner("hint", `This view shows ${state.profile} alone.`, `The overview compares it with ${state.base}.`),
   );
   if (view !== shownView) {
-    keepingFocus(main, () => {
-      if (!shownView) fill(main, ...heads.map((part) => part.element));
-      for (const part of shownView ?? []) part.element.remove();
-      main.append(...view.map((part) => part.element));
-    });
+    if (!shownView) fill(main, ...headerComponents.map((part) => part.element));
+    for (const part of shownView ?? []) part.element.remove();
+    main.append(...view.map((part) => part.element));
     shownView = view;
     Panel.abortHidden();
   }
   for (const tool of tools) tool.element.hidden = false;
-  for (const part of [...tools, ...heads, ...view]) part.update(scene);
+  for (const part of [...tools, ...headerComponents, ...view]) part.update(model);
 }
 
 function draw() {
@@ -145,6 +148,7 @@ function draw() {
   hideTooltip();
   if (!view) return navigate(toView(""), { replace: true });
   if (state.base && state.base === state.profile) return navigate({ base: "" }, { replace: true });
+  if (state.base && hasBounds(state)) return navigate({ ...NO_BOUNDS, offset: state.offset }, { replace: true });
   bar.update(state, catalog?.profiles ?? []);
   document.title = [state.profile, "memprofd"].filter(Boolean).join(" · ");
   if (!catalog)
@@ -154,16 +158,17 @@ function draw() {
     if (catalog.default) return navigate({ profile: catalog.default, offset: state.offset }, { replace: true });
     return showOnly(message("No profiles yet", "They appear here as soon as they are in the daemon's directory."));
   }
-  const absence = absenceMessage(state);
+  const unlisted = unlistedMessage(state);
   const key = watcher.stampOf(state.profile);
-  if (!absence && known?.key !== key) return void loadSummary(state.profile, key);
+  if (!unlisted && known?.key !== key) return void loadSummary(state.profile, key);
   stopLoading();
-  if (absence) return showOnly(absence);
-  if (known) showScene({ state, summary: known.summary, stampOf: (...names) => watcher.stampOf(...names) }, view);
+  if (unlisted) return showOnly(unlisted);
+  if (known) showModel({ state, summary: known.summary, stampOf: (...names) => watcher.stampOf(...names) }, view);
 }
 
 startTheme();
 startShortcuts();
+keepFocusInPage();
 document.body.append(bar.element, banners, main, tooltip, toasts);
 addEventListener("popstate", draw);
 draw();

@@ -19,7 +19,7 @@ const { planLaunch } = require("./launch.js");
 
 const CHECK_TIMEOUT_MILLISECONDS = 30_000;
 
-/** The client would only say that the server has crashed, five times over. @param {Launch} launch */
+/** Names a missing program. The language client would only report five crashes. @param {Launch} launch */
 function requireProgram({ program, cwd }) {
   return new Promise((resolve, reject) => {
     execFile(program, ["--version"], { cwd, timeout: CHECK_TIMEOUT_MILLISECONDS }, (error) => {
@@ -39,7 +39,7 @@ class Connection {
   /** @type {LanguageClient | undefined} */
   #client;
   #log = vscode.window.createOutputChannel("memprofd");
-  #turn = Promise.resolve();
+  #queue = Promise.resolve();
   #onChange;
 
   /** @param {() => void} onChange */
@@ -47,9 +47,9 @@ class Connection {
     this.#onChange = onChange;
   }
 
-  /** Restarts the server if its command line would differ. Calls take turns. @param {Choices} choices */
+  /** Restarts the server if its command line would differ. Calls run one after another. @param {Choices} choices */
   update(choices, { always = false } = {}) {
-    return (this.#turn = this.#turn.then(async () => {
+    return (this.#queue = this.#queue.then(async () => {
       try {
         const launch = await planLaunch(choices);
         if (!always && !this.failure && JSON.stringify(launch) === JSON.stringify(this.launch)) return;
@@ -67,18 +67,18 @@ class Connection {
 
   /** @param {string} method @param {vscode.TextDocument} document @param {object} parameters @returns {Promise<any>} */
   async ask(method, document, parameters) {
-    await this.#turn;
+    await this.#queue;
     return this.#client?.sendRequest(method, { textDocument: { uri: document.uri.toString() }, ...parameters });
   }
 
   /** Waits for a restart that is under way. */
   async settled() {
-    await this.#turn;
+    await this.#queue;
     return this;
   }
 
   async close() {
-    await (this.#turn = this.#turn.then(() => this.#stop()));
+    await (this.#queue = this.#queue.then(() => this.#stop()));
     this.#log.dispose();
   }
 

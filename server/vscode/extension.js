@@ -114,14 +114,14 @@ class Extension {
   #show() {
     const { launch, overview, failure } = this.#connection;
     vscode.commands.executeCommand("setContext", "memprofd.isActive", Boolean(launch || failure));
-    if (failure) complain(failure);
+    if (failure) showError(failure);
     const quiet = overview?.findings.length ? undefined : "No findings yet.";
     this.#view.show({ ...overview, message: failure || overview?.problem || quiet });
   }
 }
 
 /** A name from a profile must not become a link, which VS Code finds even in plain messages. @param {string} text */
-function complain(text) {
+function showError(text) {
   vscode.window.showErrorMessage(`memprofd: ${text.replaceAll("](", "] (")}`);
 }
 
@@ -144,7 +144,7 @@ function activate(context) {
   context.subscriptions.push(
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`memprofd.${name}`, (subject) =>
-        run(subject).catch((error) => complain(error.message)),
+        run(subject).catch((error) => showError(error.message)),
       ),
     ),
     profiles,

@@ -22,7 +22,7 @@ const KINDS = {
   untouched: ["Untouched", "circle-slash"],
   cold: ["Cold", "archive"],
 };
-const MAX_NAMESAKES = 1000;
+const MAX_SAME_NAMED = 1000;
 
 /** @implements {vscode.TreeDataProvider<Finding>} */
 class FindingsView {
@@ -75,11 +75,11 @@ function sharedTail(a, b) {
 /** The file here that is most like one that the binary names, which may have been built elsewhere. @param {string} file */
 async function findSource(file) {
   const pattern = `**/${path.basename(file).replace(/[[\]{}*?]/g, "?")}`;
-  const namesakes = await vscode.workspace.findFiles(pattern, undefined, MAX_NAMESAKES);
-  const likeness = (/** @type {vscode.Uri} */ uri) => sharedTail(file, uri.fsPath);
-  const [best] = namesakes
-    .filter(likeness)
-    .sort((a, b) => likeness(b) - likeness(a) || a.fsPath.length - b.fsPath.length);
+  const sameNamed = await vscode.workspace.findFiles(pattern, undefined, MAX_SAME_NAMED);
+  const similarity = (/** @type {vscode.Uri} */ uri) => sharedTail(file, uri.fsPath);
+  const [best] = sameNamed
+    .filter(similarity)
+    .sort((a, b) => similarity(b) - similarity(a) || a.fsPath.length - b.fsPath.length);
   if (best) return best;
   const outside = vscode.Uri.file(file);
   return vscode.workspace.fs.stat(outside).then(

@@ -51,7 +51,7 @@ async function planLaunch(choices) {
   if (isFound) {
     const files = (await findProfiles()).map(({ file }) => file);
     if (files.length === 0) return undefined;
-    // With a name of its own, a path may have "=" in it.
+    // A path with "=" would be read as NAME=PATH, so it gets a name.
     const file = files.includes(choices.file) ? choices.file : files[0];
     profiles = [file.includes("=") ? `profile=${file}` : file];
   }

@@ -45,7 +45,7 @@ def write_wide(directory):
     write_symbols(directory / "wide.symbols.json", {guid: Symbol(name) for guid, name in names.items()})
 
 
-@pytest.mark.parametrize("name", ["overview", "details", "controls"])
+@pytest.mark.parametrize("name", ["overview", "details", "controls", "navigation"])
 def test_the_example(name, tmp_path):
     with harness.Daemon(harness.EXAMPLE, harness.EXAMPLE.with_stem("example-after"),
                         "--source-root", harness.EXAMPLE.parent) as daemon:
@@ -68,6 +68,11 @@ def test_made_profiles(tmp_path):
     os.utime(Image(users).write(tmp_path / "wrapped.memprofdata"), (3, 3))
     write_symbols(tmp_path / "wrapped.symbols.json",
                   dict(enumerate(map(Symbol, ["Take<char*>", "try_malloc", "Keys", "Values", "Table"]), 1)))
+    for day in range(1, 31):
+        name = f"nightly-search-service-2026-01-{day:02}-linux-x86_64-release.memprofdata"
+        Image(records_of([((Frame(1),), counters(1000 + 10 * day))])).write(tmp_path / name)
+    shutil.copy(harness.EXAMPLE, tmp_path / "broken.memprofdata")
+    (tmp_path / "broken.symbols.json").write_text("{cut short")
     # The example, whose source has gained two lines at its top. Its twin has no checksums.
     copy_example(tmp_path, "example", list)
     copy_example(tmp_path, "twin", lambda functions: [

@@ -15,6 +15,7 @@ import {
   open,
   pageTest,
   press,
+  search,
   settled,
   stateOf,
   suite,
@@ -23,12 +24,6 @@ import {
 } from "./support.js";
 
 const { EXPLORER_DIRECTORY: DIRECTORY } = process.env;
-
-async function search(page, text) {
-  await page.locator("[name=search]").fill(text);
-  await page.waitForURL((url) => url.searchParams.get("search") === text);
-  await settled(page);
-}
 
 async function suggestionsFor(page, text) {
   await page.locator("[name=find]").fill(text);
@@ -59,7 +54,10 @@ suite("the controls", () => {
       const before = await stateOf(page);
       // The page gives up on a long press, so its time stands still.
       await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 600_000);
-      await control.click({ delay: 250 });
+      await control.hover();
+      await page.mouse.down();
+      assert.equal((await stateOf(page)).focus, focus);
+      await page.mouse.up();
       await page.clock.resume();
       await settled(page);
       assert.deepEqual(await stateOf(page), { ...before, focus, ...change });
@@ -151,7 +149,7 @@ suite("the controls", () => {
     const { total } = await api("function/search::Tokenize?focus=RunClient");
     assertBytes(await textOf(page, ".tile.total_size strong"), total.total_size);
     await page.locator(".chip", { hasText: "RunClient" }).click();
-    assert.equal((await stateOf(page)).focus, "(?i)Tokenize");
+    assert.equal((await stateOf(page)).focus, '"Tokenize"');
   });
 
   pageTest("the instances of a template can be told apart", async (page) => {
@@ -200,7 +198,7 @@ suite("the controls", () => {
   });
 
   pageTest("contexts show the figure that they are sorted by", async (page) => {
-    await open(page, "view=contexts&sort=cold_size&type=mixed");
+    await open(page, "view=contexts&metric=cold_size&type=mixed");
     assertBytes(await textOf(page, ".context-size strong"), (await api("summary?type=mixed")).totals.cold_size);
   });
 

@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { after, before } from "node:test";
-import { api, DAEMON, FAILED_REQUEST, open, pageTest, settled, suite, textOf, until } from "./support.js";
+import { api, DAEMON, FAILED_REQUEST, open, pageTest, settled, suite, textOf, texts, until } from "./support.js";
 
 const { EXPLORER_DIRECTORY: DIRECTORY, MEMPROFD } = process.env;
 const EXAMPLES = "../../docs/example";
@@ -21,7 +22,17 @@ async function stop() {
 
 async function restart(...flags) {
   await stop();
-  const words = ["serve", DIRECTORY, "--port", new URL(DAEMON).port, "--poll-interval", "20ms", ...flags];
+  const words = [
+    "serve",
+    DIRECTORY,
+    "--port",
+    new URL(DAEMON).port,
+    "--poll-interval",
+    "20ms",
+    "--source-root",
+    DIRECTORY,
+    ...flags,
+  ];
   daemon = spawn(MEMPROFD, words, { stdio: "ignore" });
   await until(() => api("healthz"));
 }
@@ -53,6 +64,13 @@ const tick = (page) => page.clock.fastForward(POLL_MILLISECONDS);
 async function assertShown(page, example) {
   await page.locator(".pager", { hasText: `of ${contexts[example]}` }).waitFor();
   await page.locator(".totals", { hasText: String(contexts[example]) }).waitFor();
+}
+
+const opacityOf = (page) => page.locator(".totals").evaluate((panel) => Number(getComputedStyle(panel).opacity));
+
+async function assertOld(page) {
+  await page.locator(".banner", { hasText: /figures.* old/ }).waitFor();
+  await until(async () => (await opacityOf(page)) < 0.6);
 }
 
 suite("freshness", () => {
@@ -141,6 +159,47 @@ suite("freshness", () => {
     await until(async () => (await api("profiles")).profiles.some(({ name, error }) => name === "spoilt" && error));
     await tick(page);
     await page.locator(".banner", { hasText: /could not be loaded.*spoilt/ }).waitFor();
+  });
+
+  pageTest("figures are dimmed and called old while their file is bad", async (page) => {
+    await serve("bad", "example");
+    await visit(page, "profile=bad&view=contexts");
+    writeFileSync(`${DIRECTORY}/bad.memprofdata`, "This is no profile.");
+    await until(async () => (await api("profiles")).profiles.some(({ name, error }) => name === "bad" && error));
+    await tick(page);
+    await assertOld(page);
+    await serve("bad", "example-after");
+    await tick(page);
+    await assertShown(page, "example-after");
+    await until(async () => (await opacityOf(page)) === 1);
+  });
+
+  pageTest("a daemon that hangs is noticed", async (page) => {
+    await visit(page, "profile=example&view=contexts");
+    daemon.kill("SIGSTOP");
+    try {
+      await until(() => tick(page).then(() => page.getByText("does not answer").isVisible()));
+      await assertOld(page);
+    } finally {
+      daemon.kill("SIGCONT");
+    }
+    await until(() => tick(page).then(async () => (await opacityOf(page)) === 1));
+  });
+
+  pageTest("a source file is edited, and then deleted", async (page) => {
+    const source = `${DIRECTORY}/docs/example/index.cpp`;
+    mkdirSync(dirname(source), { recursive: true });
+    copyFileSync(`${EXAMPLES}/example.symbols.json`, `${DIRECTORY}/edited.symbols.json`);
+    await serve("edited", "example");
+    for (const view of ["file&file=index.cpp", "function&function=search::Buffer::Reserve"]) {
+      copyFileSync(`${EXAMPLES}/index.cpp`, source);
+      await visit(page, `profile=edited&view=${view}`);
+      assert.deepEqual(await texts(page, ".text .banner"), []);
+      writeFileSync(source, `\n\n${readFileSync(source)}`);
+      await until(() => tick(page).then(() => page.getByText("has changed since it was compiled").isVisible()));
+      rmSync(source);
+      await until(() => tick(page).then(() => page.getByText("deleted or renamed").isVisible()));
+    }
   });
 
   pageTest("symbols are replaced by others that fit as well", async (page) => {

@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { flamePoint, open, pageTest, press, settled, stateOf, suite, textOf } from "./support.js";
 
-const MOST_ANSWER_BYTES = 1 << 20;
-const MOST_ELEMENTS = 12_000;
+const MAX_ANSWER_BYTES = 1 << 20;
+const MAX_ELEMENTS = 12_000;
 
 suite("a large profile", () => {
   pageTest("every view is bounded, and a zoom brings what was left out", async (page) => {
@@ -18,7 +18,7 @@ suite("a large profile", () => {
     );
     const assertSmall = async () => {
       await settled(page);
-      assert.ok((await page.locator("*").count()) < MOST_ELEMENTS, page.url());
+      assert.ok((await page.locator("*").count()) < MAX_ELEMENTS, page.url());
       assert.equal(await page.locator(".error").count(), 0);
     };
     const nodesOf = (node) => node.children.reduce((sum, child) => sum + nodesOf(child), 1);
@@ -39,7 +39,7 @@ suite("a large profile", () => {
     await page.keyboard.press("2");
     await assertSmall();
     assert.deepEqual(
-      (await Promise.all(sizes)).filter(([, size]) => size > MOST_ANSWER_BYTES),
+      (await Promise.all(sizes)).filter(([, size]) => size > MAX_ANSWER_BYTES),
       [],
     );
   });
@@ -48,7 +48,7 @@ suite("a large profile", () => {
     await open(page);
     await page.route(/flame\?/, () => {});
     await page.locator("canvas").click({ position: await flamePoint(page, 0.001, 1) });
-    assert.equal(await page.locator(".trail a").count(), 2);
+    assert.equal(await page.locator(".breadcrumbs a").count(), 2);
     await page.locator("[name=search]").fill("0x");
     await page.waitForURL(/search=0x/);
     assert.equal(await page.locator(".flame[aria-busy]").count(), 1);

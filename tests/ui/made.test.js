@@ -1,6 +1,9 @@
 // Profiles that tests/e2e/test_explorer.py makes for one purpose each. It says what they hold.
 import assert from "node:assert/strict";
-import { flameColour, open, pageTest, settled, stateOf, suite, textOf, texts } from "./support.js";
+import { assertNoSideways, flameColour, open, pageTest, settled, stateOf, suite, textOf, texts } from "./support.js";
+
+const date = (day) => `2026-01-${String(day).padStart(2, "0")}`;
+const night = (day) => `nightly-search-service-${date(day)}-linux-x86_64-release`;
 
 suite("made profiles", () => {
   pageTest("a search finds what the graph had left out, and shows it", async (page) => {
@@ -32,6 +35,50 @@ suite("made profiles", () => {
     assert.match(await textOf(page, ".why li"), /^✕The briefest observation lives 10 s on average.*at least 20 s/);
     await page.locator(".context > summary").last().click();
     assert.match(await textOf(page, ".context:last-child .why li"), /^✕Lives 19.999 s on average.*at least 20 s/);
+  });
+
+  pageTest("a dot of the plot selects what it stands for, also with unlike observations", async (page) => {
+    await open(page, "profile=near");
+    const dots = page.locator(".plot-view g circle");
+    const selected = [];
+    for (let i = 0; i < (await dots.count()); ++i) {
+      await dots.nth(i).click();
+      await settled(page);
+      selected.push(await textOf(page, ".tile.total_size strong"));
+    }
+    assert.deepEqual(selected, ["16 B", "8 B"]);
+  });
+
+  for (const width of [390, 1366]) {
+    const check = async (page) => {
+      await open(page, `profile=${night(7)}&base=${night(6)}&view=trend&profiles=nightly-*&order=name`);
+      // A text is in full view if its box is as large as its content.
+      const isWhole = (each) =>
+        each.checkVisibility({ visibilityProperty: true }) && each.scrollHeight <= each.clientHeight;
+      const labels = await page.locator(".point .source").all();
+      assert.equal(labels.length, 30);
+      for (const [i, label] of labels.entries()) {
+        assert.ok((await label.textContent()).includes(date(i + 1)) && (await label.evaluate(isWhole)), date(i + 1));
+      }
+      await page.locator(".point").nth(11).focus();
+      assert.equal(await textOf(page, ".tooltip:visible strong"), night(12));
+      for (const [name, day] of Object.entries({ profile: 7, base: 6 })) {
+        assert.match(await textOf(page, `[name=${name}] :checked`), new RegExp(`^.{0,15}${date(day)}.{0,5}$`));
+        assert.ok((await page.locator(`[name=${name}]`).boundingBox()).width >= 180);
+      }
+      await assertNoSideways(page);
+    };
+    pageTest(`each of 30 nights is named at ${width} pixels`, check, { viewport: { width, height: 800 } });
+  }
+
+  pageTest("a symbols file that is broken is named as the cause", async (page) => {
+    await page.clock.install();
+    await open(page, "profile=broken");
+    assert.match(
+      (await texts(page, ".banner")).join("\n"),
+      /^The symbols of broken could not be loaded.*not valid JSON.*$/,
+    );
+    assert.equal(await page.locator(".outdated").count(), 0);
   });
 
   pageTest("hiding wrappers keeps a pasted name hidden", async (page) => {

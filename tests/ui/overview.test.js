@@ -139,7 +139,7 @@ suite("the overview", () => {
     assert.ok(coldBlue > coldRed + 50);
   });
 
-  pageTest("zooms by pointer, and a shared link shows the same trail", async (page) => {
+  pageTest("zooms by pointer, and a shared link shows the same breadcrumbs", async (page) => {
     await open(page);
     const [main] = (await api("flame")).root.children;
     const position = await flamePoint(page, 0.1, 2);
@@ -149,8 +149,8 @@ suite("the overview", () => {
     assert.equal((await stateOf(page)).zoom, `${main.guid},${main.children[0].guid}`);
     await page.reload();
     await settled(page);
-    assert.deepEqual(await texts(page, ".trail a"), ["all", "main", "search::Service::Load"]);
-    await page.locator(".trail a").first().click();
+    assert.deepEqual(await texts(page, ".breadcrumbs a"), ["all", "main", "search::Service::Load"]);
+    await page.locator(".breadcrumbs a").first().click();
     assert.equal((await stateOf(page)).zoom, undefined);
   });
 

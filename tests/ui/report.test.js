@@ -20,14 +20,23 @@ suite("the report", () => {
     await page.getByRole("searchbox").fill("GROW");
     assert.equal(await textOf(page, ".found"), "1 frame found, 25% of the graph");
     await clickFlame(page, 0.9, 2);
-    assert.deepEqual(await texts(page, ".trail button"), ["all", "main", "grow"]);
+    assert.deepEqual(await texts(page, ".breadcrumbs button"), ["all", "main", "grow"]);
     assert.match(await textOf(page, ".selection"), /1\.0 KiB \(25% of all\)/);
     await press(page, "Allocations");
     assert.match(await textOf(page, ".selection"), /^growAllocations1,000/);
     await page.locator(".flame-view").press("Escape");
-    assert.deepEqual(await texts(page, ".trail button"), ["all", "main"]);
+    assert.deepEqual(await texts(page, ".breadcrumbs button"), ["all", "main"]);
     await press(page, "all");
-    assert.ok(await page.locator(".trail").isHidden());
+    assert.ok(await page.locator(".breadcrumbs").isHidden());
+  });
+
+  reportTest("keeps the focus when the button that had it goes", "many", async (page) => {
+    await page.locator(".flame-view").press("ArrowDown");
+    await page.keyboard.press("Enter");
+    for (const [name, section] of Object.entries({ all: ".flame", "Show 40 more": ".largest" })) {
+      await page.getByRole("button", { name, exact: true }).press("Enter");
+      assert.equal(await page.locator(`${section}:focus-within`).count(), 1, name);
+    }
   });
 
   reportTest("compares with a scaled base, and shows source", "compared", async (page) => {
@@ -50,14 +59,14 @@ suite("the report", () => {
     const check = async (page) => {
       await page.locator(".largest .opener").first().click();
       await clickFlame(page, 0.5, 1);
-      for (const part of [".findings .name", ".largest .name", ".changes .name", ".trail", ".opened code"])
+      for (const part of [".findings .name", ".largest .name", ".changes .name", ".breadcrumbs", ".opened code"])
         assert.ok((await textOf(page, part)).includes(HOSTILE), part);
       assert.equal(await page.locator("img, script").count(), 4);
     };
     reportTest(`keeps names as text at ${viewport.width} pixels`, "hostile", check, { viewport, colorScheme: "dark" });
   }
 
-  reportTest("tells namesakes apart, and quotes the flag that hides a wrapper", "wrapped", async (page) => {
+  reportTest("tells functions of one name apart, and quotes the flag that hides a wrapper", "wrapped", async (page) => {
     assert.deepEqual(await texts(page, ".largest .name"), ["try_malloc", "Take<int>", "Take<char>"]);
     assert.match(await textOf(page, ".findings code"), /^--hide '[^']*try_malloc[^']*'$/);
   });

@@ -8,7 +8,7 @@ suite("the report of a million contexts", () => {
     assert.match(await textOf(page, ".about"), /1,000,000 call stacks/);
     await press(page, "Against the base");
     await clickFlame(page, 0.01, 1);
-    assert.equal((await texts(page, ".trail button")).length, 2);
+    assert.equal((await texts(page, ".breadcrumbs button")).length, 2);
     for (const part of [".flame", ".changes", ".largest"]) assert.match(await textOf(page, part), /Left out: /);
   });
 });

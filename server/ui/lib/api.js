@@ -4,17 +4,24 @@ import { askForToken, currentToken } from "./token.js";
 
 /** @import {Place} from "./types.js" */
 
+/**
+ * @typedef {object} RequestOptions
+ * @property {AbortSignal} [signal]
+ * @property {number} [timeoutMilliseconds] For each try, so the time that the user takes for the token does not count.
+ * @property {(problem: Problem) => void} [onBusy]
+ */
+
 const MAX_BUSY_RETRIES = 30;
 const MAX_RETRY_SECONDS = 10;
 
-/** As the daemon names one in its advice. A file's path goes on after such a word. */
+/** A route in the daemon's advice. It must end there, so that a path such as /top/a.cpp is not taken for one. */
 const ROUTE = /(^|\s)\/(profiles|records|top|contexts|symbols|summary)(?=$|[\s?,])/;
-/** How the daemon spells a piece of advice for a query string. */
+/** A query parameter in its advice, such as " (system=show)". */
 const PARAMETER = / \([a-z_]+=\w+\)/g;
-/** Other first words may be a path or a name, whose case matters. */
+/** The first words that get a capital. Any other may be a path or a name, whose case matters. */
 const FIRST_WORD = /^(an?|it|no|none|only|profiles?|some|the|there|this) /;
 
-/** A text of the daemon for the reader of a page, who has no use for routes and parameters. @param {string} text */
+/** A message of the daemon as a sentence, without its advice on routes and parameters. @param {string} text */
 export function sentenceOf(text) {
   const kept = text
     .replace(PARAMETER, "")
@@ -44,10 +51,15 @@ async function problemOf(response) {
   });
 }
 
-/** @param {string} target @param {string} token @param {AbortSignal} [signal] */
-async function send(target, token, signal) {
+/** @param {string} target @param {string} token @param {RequestOptions} options */
+async function send(target, token, { signal, timeoutMilliseconds }) {
+  // The browser would resolve these as folders, however they are escaped.
+  const dots = /^\w+\/(\.\.?)(\?|$)/.exec(target)?.[1];
+  if (dots) throw new Problem({ title: "Not found", detail: `'${dots}' is neither a context id nor a function` });
+  const signals = [signal ?? [], timeoutMilliseconds ? AbortSignal.timeout(timeoutMilliseconds) : []].flat();
   try {
-    return await fetch(target, { signal, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+    const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
+    return await fetch(target, { signal: AbortSignal.any(signals), headers });
   } catch {
     signal?.throwIfAborted();
     throw new Problem({ title: "No answer", detail: "The daemon cannot be reached. Check that memprofd is running." });
@@ -57,18 +69,18 @@ async function send(target, token, signal) {
 /**
  * A successful response. Asks for the token when it is needed, and waits while the daemon is busy.
  * @param {string} target
- * @param {{signal?: AbortSignal, onBusy?: (problem: Problem) => void}} options
+ * @param {RequestOptions} options
  */
-export async function request(target, { signal, onBusy } = {}) {
+export async function request(target, options = {}) {
   for (let retries = 0; ;) {
     const token = currentToken();
-    const response = await send(target, token, signal);
+    const response = await send(target, token, options);
     if (response.ok) return response;
     const problem = await problemOf(response);
     if (response.status === 401) {
       if (token === currentToken()) await askForToken();
     } else if (response.status === 503 && retries++ < MAX_BUSY_RETRIES) {
-      onBusy?.(problem);
+      options.onBusy?.(problem);
       const seconds = Math.min(Number(response.headers.get("Retry-After")) || 1, MAX_RETRY_SECONDS);
       await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
     } else {

@@ -1,9 +1,11 @@
-// Keeps the list of profiles current. It alone decides when an answer of the daemon has become old.
+// Keeps the list of profiles current. Its stamps tell when an answer of the daemon is out of date.
 import { ask } from "./api.js";
 
 /** @import {Catalog} from "./types.js" */
 
-const POLL_MILLISECONDS = 5000;
+export const POLL_MILLISECONDS = 5000;
+/** The list takes no work, so a daemon that needs longer for it hangs. */
+const POLL_TIMEOUT_MILLISECONDS = 10_000;
 const MAX_PROFILES = 10_000;
 
 export class CatalogWatcher {
@@ -50,7 +52,7 @@ export class CatalogWatcher {
   }
 
   /** Why a name is not in the list, if that is complete. @param {string} name */
-  absenceOf(name) {
+  whyUnlisted(name) {
     if (this.catalog?.next || this.entryOf(name)) return undefined;
     return this.#everListed.has(name) ? "gone" : "unknown";
   }
@@ -71,14 +73,20 @@ export class CatalogWatcher {
 
   async #pollOnce() {
     try {
-      this.catalog = await ask(`profiles?limit=${MAX_PROFILES}`);
+      this.catalog = await ask(`profiles?limit=${MAX_PROFILES}`, { timeoutMilliseconds: POLL_TIMEOUT_MILLISECONDS });
       this.error = undefined;
     } catch (error) {
       this.error = error;
     }
     const { started, default: first, profiles = [] } = this.catalog ?? {};
     for (const { name } of profiles) this.#everListed.add(name);
-    const states = profiles.map(({ name, stamp, state, error }) => [name, stamp, state === "failed", error]);
+    const states = profiles.map((each) => [
+      each.name,
+      each.stamp,
+      each.state === "failed",
+      each.error,
+      each.load_failed,
+    ]);
     const seen = JSON.stringify([started, first, String(this.error), states]);
     if (seen === this.#seen) return;
     this.#seen = seen;

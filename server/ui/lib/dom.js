@@ -46,24 +46,31 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * If a change takes the focused element away, the focus goes to the new one with the same data-key, or else stays in
- * the container, so that Tab goes on from there.
- * @param {HTMLElement} container
- * @param {() => void} change
+ * Like fill, but if the focused element is replaced, the focus goes to the new one with the same data-key.
+ * @param {HTMLElement} element
+ * @param {Child[]} children
  */
-export function keepingFocus(container, change) {
-  const focused = container.contains(document.activeElement) && document.activeElement;
-  change();
-  if (!focused || focused === document.activeElement) return;
+export function refill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  fill(element, ...children);
+  if (!focused) return;
   const key = focused.getAttribute("data-key");
-  const successor = focused.isConnected ? focused : key && container.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (!successor) container.tabIndex = -1;
-  /** @type {HTMLElement} */ (successor || container).focus({ preventScroll: true });
+  const next = focused.isConnected ? focused : key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (next) /** @type {HTMLElement} */ (next).focus({ preventScroll: true });
 }
 
-/** Like fill, but keeps the focus. @param {HTMLElement} element @param {Child[]} children */
-export function refill(element, ...children) {
-  keepingFocus(element, () => fill(element, ...children));
+/** From now on, a focused element that is removed or hidden leaves the focus to its nearest visible ancestor. */
+export function keepFocusInPage() {
+  /** The element that had the focus last, and its ancestors. @type {HTMLElement[]} */
+  let path = [];
+  addEventListener("focusin", (event) => (path = event.composedPath().filter((node) => node instanceof HTMLElement)));
+  new MutationObserver(() => {
+    if (document.activeElement !== document.body && document.activeElement !== path[0]) return;
+    const visible = path.find((element) => element.checkVisibility());
+    if (!visible || visible === path[0] || visible === document.body) return;
+    if (visible.tabIndex < 0) visible.tabIndex = -1;
+    visible.focus({ preventScroll: true });
+  }).observe(document.body, { subtree: true, childList: true, attributeFilter: ["hidden"] });
 }
 
 /** A quiet line of explanation. @param {Child[]} body */

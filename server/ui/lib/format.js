@@ -12,8 +12,8 @@ const threeDigits = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3
 /** @type {Map<Metric, MetricTraits>} */
 const metrics = new Map();
 
-/** The page has no list of its own. @param {MetricTraits[]} listed */
-export function learnMetrics(listed) {
+/** Takes the titles and units of the metrics from the daemon's summary. @param {MetricTraits[]} listed */
+export function registerMetrics(listed) {
   for (const traits of listed) metrics.set(traits.name, traits);
 }
 
@@ -60,13 +60,13 @@ export function duration(seconds) {
   return seconds < 1 ? `${decimal(seconds * 1000)} ms` : `${decimal(seconds)} s`;
 }
 
-/** For a limit, which unlike a measurement is not bound to the clock's step. @param {number} seconds */
+/** For thresholds, which can be finer than the millisecond that is measured. @param {number} seconds */
 export function exactDuration(seconds) {
   return seconds < 0.001 ? `${decimal(seconds * 1000)} ms` : duration(seconds);
 }
 
 /** A value and its limit, with as many digits as tell them apart. @param {number} value @param {number} limit */
-export function apart(value, limit) {
+export function distinctDigits(value, limit) {
   const written = (/** @type {number} */ digits) =>
     [value, limit].map((number) => number.toLocaleString("en-US", { maximumSignificantDigits: digits }));
   let digits = 3;
@@ -87,6 +87,31 @@ export function share(part, total) {
   return percent < 0.5 ? "<1%" : `${Math.min(Math.round(percent), 99)}%`;
 }
 
+/**
+ * Shortens each of these names to about `maxLength`, and keeps what tells it from the others: the words that all long
+ * ones end with go first, and then words from the start. If two would become equal, none is shortened.
+ * @param {string[]} names
+ * @param {number} maxLength
+ */
+export function abbreviated(names, maxLength) {
+  const wordsOf = (/** @type {string} */ name) => name.split(/(?<=[^\p{L}\p{N}])|(?=[^\p{L}\p{N}])/u);
+  const long = names.filter((name) => name.length > maxLength).map(wordsOf);
+  const isShared = (/** @type {number} */ at) => long.every((words) => words.at(at) && words.at(at) === long[0].at(at));
+  let tail = 0;
+  while (long.length > 1 && isShared(-tail - 1)) ++tail;
+  const labels = names.map((name) => {
+    if (name.length <= maxLength) return name;
+    const words = wordsOf(name);
+    let [start, end] = [0, words.length];
+    const isLong = () => words.slice(start, end).join("").length > maxLength;
+    while (isLong() && end > Math.max(words.length - tail, 1)) --end;
+    while (isLong() && start < end - 1) ++start;
+    if (start > 0 && start < end - 1 && /^[-_./ ]$/.test(words[start])) ++start;
+    return `${start > 0 ? "…" : ""}${words.slice(start, end).join("")}${end < words.length ? "…" : ""}`;
+  });
+  return new Set(labels).size === names.length ? labels : names;
+}
+
 /** As one word for a shell. @param {string} word */
 export function quoted(word) {
   return `'${word.replaceAll("'", "'\\''")}'`;
@@ -104,11 +129,16 @@ export function signed(key, delta) {
   return (delta > 0 ? "+" : "−") + amount(key, Math.abs(delta));
 }
 
-/** @param {Figure} before @param {Figure} after */
-export function growth(before, after) {
+/**
+ * @param {Figure} before
+ * @param {Figure} after
+ * @param {string} type The class filter, if any. A line that only changed its class is neither new nor gone.
+ */
+export function growth(before, after, type = "") {
   if (typeof before !== "number" || typeof after !== "number") return MISSING;
   if (before === after) return "same";
-  if (before === 0 || after === 0) return before === 0 ? "new" : "gone";
+  if (before === 0) return type ? `now ${type}` : "new";
+  if (after === 0) return type ? `was ${type}` : "gone";
   return `${after > before ? "+" : "−"}${((100 * Math.abs(after - before)) / before).toFixed(1)}%`;
 }
 

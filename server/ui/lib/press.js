@@ -1,8 +1,8 @@
 // A click is lost if its element is replaced or moved between press and release, as when the press ends the typing in
 // a filter. So whatever redraws waits for the release.
 
-/** For a release that the page never hears of. */
-const LONGEST_WAIT_MILLISECONDS = 1500;
+/** In case no mouseup arrives. */
+const MAX_WAIT_MILLISECONDS = 1500;
 
 /** @type {Promise<void> | undefined} */
 let press;
@@ -12,10 +12,10 @@ addEventListener(
   "mousedown",
   ({ button, target }) => {
     release();
-    // The list of a select takes the release for itself.
+    // A select that opens its list sends no mouseup.
     if (button !== 0 || target instanceof HTMLSelectElement) return;
     press = new Promise((resolve) => {
-      const timer = setTimeout(() => release(), LONGEST_WAIT_MILLISECONDS);
+      const timer = setTimeout(() => release(), MAX_WAIT_MILLISECONDS);
       release = () => {
         clearTimeout(timer);
         press = undefined;

@@ -3,8 +3,13 @@ import { useRouter } from "./links.js";
 
 /** What a region of the plot sets. */
 const REGION_KEYS = /** @type {const} */ (["min_lifetime", "max_lifetime", "min_density", "max_density"]);
+/**
+ * The bounds on a context's means. They do not go with a comparison: means differ from run to run, so a line would
+ * seem new or gone only because it crossed a bound.
+ */
+const BOUND_KEYS = /** @type {const} */ ([...REGION_KEYS, "min_size", "max_size"]);
 /** What narrows or reclassifies the contexts. These go to the daemon under the same names. */
-const LENS_KEYS = /** @type {const} */ ([
+const FILTER_KEYS = /** @type {const} */ ([
   "type",
   "focus",
   "ignore",
@@ -13,9 +18,7 @@ const LENS_KEYS = /** @type {const} */ ([
   "cold_lifetime",
   "cold_density",
   "hot_density",
-  ...REGION_KEYS,
-  "min_size",
-  "max_size",
+  ...BOUND_KEYS,
 ]);
 const SUBJECT_KEYS = /** @type {const} */ (["function", "line_offset", "file", "line", "context"]);
 const KEYS = /** @type {const} */ ([
@@ -23,7 +26,7 @@ const KEYS = /** @type {const} */ ([
   "base",
   "view",
   ...SUBJECT_KEYS,
-  ...LENS_KEYS,
+  ...FILTER_KEYS,
   "metric",
   "invert",
   "search",
@@ -35,7 +38,7 @@ const KEYS = /** @type {const} */ ([
   "offset",
   "zoom",
 ]);
-/** These leave the lists on their page. */
+/** A change of any other key takes the lists back to their first page. */
 const FLAME_KEYS = ["search", "zoom", "invert"];
 /** A change of one of these changes the paths of the flame graph. */
 const PATH_KEYS = ["invert", "hide", "system"];
@@ -49,13 +52,12 @@ const PATH_KEYS = ["invert", "hide", "system"];
 /** @param {readonly Key[]} keys @param {(key: Key) => string} valueOf @returns {Changes} */
 const valuesOf = (keys, valueOf) => Object.fromEntries(keys.map((key) => [key, valueOf(key)]));
 
-export const NO_LENS = valuesOf(LENS_KEYS, () => "");
+export const NO_FILTERS = valuesOf(FILTER_KEYS, () => "");
 export const NO_REGION = valuesOf(REGION_KEYS, () => "");
+export const NO_BOUNDS = valuesOf(BOUND_KEYS, () => "");
 
 export function currentState() {
   const query = new URLSearchParams(location.search);
-  // Older links have a metric of their own for the lists.
-  if (!query.get("metric")) query.set("metric", query.get("sort") ?? "");
   query.set("invert", ["", "true", "1"].includes(query.get("invert") ?? "false") ? "true" : "");
   return /** @type {State} */ (valuesOf(KEYS, (key) => query.get(key) ?? ""));
 }
@@ -68,13 +70,18 @@ export function queryOf(parameters) {
 }
 
 /** The parameters that every question takes. @param {State} state */
-export function lensOf(state) {
-  return { profile: state.profile, ...valuesOf(LENS_KEYS, (key) => state[key]) };
+export function filtersOf(state) {
+  return { profile: state.profile, ...valuesOf(FILTER_KEYS, (key) => state[key]) };
 }
 
 /** @param {State} state */
-export function hasLens(state) {
-  return LENS_KEYS.some((key) => state[key]);
+export function hasFilters(state) {
+  return FILTER_KEYS.some((key) => state[key]);
+}
+
+/** @param {Changes} state */
+export function hasBounds(state) {
+  return BOUND_KEYS.some((key) => state[key]);
 }
 
 /** The expressions of a focus or of `hide`, which has one to a line. @param {string} text */
@@ -88,6 +95,7 @@ function addressOf(changes) {
   const changed = KEYS.filter((key) => key in changes && changes[key] !== state[key]);
   if (changed.some((key) => !FLAME_KEYS.includes(key))) state.offset = "";
   if (changed.some((key) => PATH_KEYS.includes(key))) state.zoom = "";
+  if (hasBounds(changes)) state.base = "";
   return new URL(`./${queryOf({ ...state, ...changes })}`, location.href).href;
 }
 
@@ -97,6 +105,10 @@ export function navigate(changes, { replace = false } = {}) {
   if (address === location.href) return;
   history[replace ? "replaceState" : "pushState"](null, "", address);
   if ("view" in changes) scrollTo(0, 0);
+  redraw();
+}
+
+export function redraw() {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 

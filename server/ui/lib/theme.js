@@ -41,7 +41,7 @@ export function coldColour(coldShare) {
   return mix(half, coldShare < 0.5 ? warm : cold, Math.abs(2 * coldShare - 1));
 }
 
-/** From -1, for what is gone, to 1, for what is new. The root keeps small changes visible. @param {number} change */
+/** From -1, for what is gone, to 1, for what is new. The square root keeps small changes visible. @param {number} change */
 export function changeColour(change) {
   const { grew, neutral, shrank } = PALETTES[currentTheme()];
   return mix(neutral, change > 0 ? grew : shrank, Math.sqrt(Math.abs(change)));

@@ -38,11 +38,11 @@
  */
 
 /**
- * @typedef {Record<string, {contexts: number, size: number, label: string, remedy?: string}>} Stakes
+ * @typedef {Record<string, {contexts: number, size: number, label: string, remedy?: string}>} SizesByName
  * @typedef {{cold_size: number, at_most_size: number, hinted_size?: number}} Funnel
  * @typedef {{verdict: string, loss?: string | null, label: string, remedy: string | null, largest: {id: string}}} Outcome
  * @typedef {Place & Funnel & Outcome & {clone: Place[], clone_count: number}} HintRow
- * @typedef {{verdicts: Stakes, losses?: Stakes, totals: Record<string, number | null | undefined>}} HintTotals
+ * @typedef {{verdicts: SizesByName, losses?: SizesByName, totals: Record<string, number | null | undefined>}} HintTotals
  * @typedef {Page & HintTotals & {by: string, thresholds: Thresholds, rows: HintRow[], warnings?: string[]}} Hints
  */
 
@@ -58,6 +58,7 @@
  * @property {string} path
  * @property {string} state
  * @property {string | null} error
+ * @property {boolean} load_failed Whether `error` is that of the last try to load it, and not only of its symbols.
  * @property {string} stamp
  * @typedef {{started: string, next: string | null, default: string | null, profiles: ProfileEntry[]}} Catalog
  */
@@ -135,11 +136,11 @@
 
 /**
  * What every part of the page is drawn from.
- * @typedef {object} Scene
+ * @typedef {object} PageModel
  * @property {import("./state.js").State} state
  * @property {Summary} summary Of the whole profile, under the daemon's own thresholds.
  * @property {(...profiles: string[]) => string} stampOf Changes when answers about those profiles become old.
- * @typedef {{element: HTMLElement, update: (scene: Scene) => void}} Part
+ * @typedef {{element: HTMLElement, update: (model: PageModel) => void}} Component
  */
 
 export {};

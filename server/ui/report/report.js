@@ -1,6 +1,6 @@
 // The page of `memprofd report`. It draws the data in its own file, and asks for nothing.
-import { fill, html } from "../lib/dom.js";
-import { amount, counted, decimal, growth, learnMetrics, share, signed, titleOf, trend } from "../lib/format.js";
+import { fill, html, keepFocusInPage } from "../lib/dom.js";
+import { amount, counted, decimal, growth, registerMetrics, share, signed, titleOf, trend } from "../lib/format.js";
 import { shownMetrics } from "../lib/metrics.js";
 import { startTheme, toggleTheme } from "../lib/theme.js";
 import { tooltip } from "../widgets/tooltip.js";
@@ -97,7 +97,7 @@ function measured(report, metrics) {
 
 /** @param {Report} report */
 function draw(report) {
-  learnMetrics(report.metrics);
+  registerMetrics(report.metrics);
   document.title = `${report.profile} · heap report`;
   const metrics = shownMetrics({ summary: report, state: {} });
   const drawable = metrics.filter((metric) => report.totals[metric] || report.base?.totals[metric]);
@@ -118,4 +118,5 @@ function draw(report) {
 }
 
 startTheme();
+keepFocusInPage();
 draw(JSON.parse(document.getElementById("data")?.textContent ?? ""));

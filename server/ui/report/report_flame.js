@@ -40,7 +40,7 @@ function omission(root, metric) {
 
 export class ReportFlame {
   #search = html("input", { type: "search", placeholder: "Search the graph", "aria-label": "Search the graph" });
-  #trail = html("nav", { class: "trail", "aria-label": "Zoom" });
+  #breadcrumbs = html("nav", { class: "breadcrumbs", "aria-label": "Zoom" });
   #selection = html("div", { class: "selection", "aria-live": "polite" });
   #found = html("div", { class: "found", role: "status" });
   #legend = html("div", { class: "legend" });
@@ -77,7 +77,7 @@ export class ReportFlame {
       this.show(this.#metric);
     });
     const footer = html("footer", {}, this.#selection, this.#found, this.#legend);
-    const body = [this.#trail, this.#canvas.element, footer, this.#omission];
+    const body = [this.#breadcrumbs, this.#canvas.element, footer, this.#omission];
     this.element = section("flame", "Flame graph", [view, this.#search], ...body);
   }
 
@@ -107,9 +107,9 @@ export class ReportFlame {
     const steps = path.map(({ name }, depth) =>
       html("button", { class: "quiet", onclick: () => this.#zoom(path.slice(0, depth + 1)) }, shortened(name)),
     );
-    fill(this.#trail, ...steps);
-    this.#trail.hidden = path.length === 1;
-    this.#trail.scrollLeft = this.#trail.scrollWidth;
+    fill(this.#breadcrumbs, ...steps);
+    this.#breadcrumbs.hidden = path.length === 1;
+    this.#breadcrumbs.scrollLeft = this.#breadcrumbs.scrollWidth;
     this.#canvas.show(this.#levels, false);
     this.#highlight();
   }

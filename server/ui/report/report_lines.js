@@ -2,12 +2,12 @@
 import { html, note } from "../lib/dom.js";
 import { amount, count, counted, fraction, growth, quoted, share, signed, titleOf, trend } from "../lib/format.js";
 import { findingsList, unavailableNote } from "../widgets/findings_list.js";
-import { placeLinks, toldApart } from "../widgets/places.js";
+import { placeLinks, disambiguated } from "../widgets/places.js";
 import { sourceListing } from "../widgets/source_listing.js";
 import { bar, disagreementBadge, matchBadges, table, totalsColumns } from "../widgets/table.js";
 import { section } from "./report_parts.js";
 
-/** @import {Metric, PlaceRow, Scene} from "../lib/types.js" */
+/** @import {Metric, PlaceRow, PageModel} from "../lib/types.js" */
 /** @import {Column} from "../widgets/table.js" */
 /** @import {ChangedRow, Located, Report} from "./report_types.js" */
 
@@ -15,8 +15,8 @@ const FIRST_ROWS = 10;
 const FIRST_FINDINGS = 5;
 
 /** @param {Report} report @param {Metric} metric */
-const sceneOf = (report, metric) =>
-  /** @type {Scene} */ (/** @type {unknown} */ ({ summary: report, state: { metric } }));
+const modelOf = (report, metric) =>
+  /** @type {PageModel} */ (/** @type {unknown} */ ({ summary: report, state: { metric } }));
 
 /** @param {Report} report @param {Located} place @param {Metric} metric */
 function excerpt(report, { source, line }, metric) {
@@ -28,8 +28,9 @@ function excerpt(report, { source, line }, metric) {
   const text = `${code.join("\n")}\n`;
   const listing = sourceListing({ text, lines: file.lines, metric, whole: report.totals, around: [line] });
   listing.querySelector(`[data-line="${line}"]`)?.classList.add("marked");
-  const doubt = file.fit === "changed" && note("This file has changed since it was compiled, so the lines may be off.");
-  return html("div", { class: "excerpt" }, doubt, listing);
+  const warning =
+    file.fit === "changed" && note("This file has changed since it was compiled, so the lines may be off.");
+  return html("div", { class: "excerpt" }, warning, listing);
 }
 
 /** Hides the items after the first few, and gives the button that shows them. @param {HTMLElement[]} items @param {number} first */
@@ -53,7 +54,7 @@ function folded(items, first) {
  * @param {Row[]} rows
  */
 function linesTable(report, metric, columns, rows) {
-  const element = table(sceneOf(report, metric), columns, toldApart(rows));
+  const element = table(modelOf(report, metric), columns, disambiguated(rows));
   const drawn = [...element.tBodies[0].rows];
   drawn.forEach((row, index) => {
     const code = excerpt(report, rows[index], metric);
@@ -78,7 +79,7 @@ function linesTable(report, metric, columns, rows) {
 /** @param {Report} report */
 export function findingsSection(report) {
   const { unavailable, suggested_hide } = report;
-  const findings = toldApart(report.findings);
+  const findings = disambiguated(report.findings);
   const list = findingsList(findings, {
     below(finding) {
       const code = excerpt(report, finding, finding.metric);
@@ -107,7 +108,7 @@ export function largestSection(report, metric) {
   /** @type {Column<PlaceRow & Located>[]} */
   const columns = [
     { title: "Line", kind: "place", cell: (row) => [...placeLinks(row), disagreementBadge(row)] },
-    ...totalsColumns(sceneOf(report, metric), (/** @type {PlaceRow} */ row) => row.self, report.totals),
+    ...totalsColumns(modelOf(report, metric), (/** @type {PlaceRow} */ row) => row.self, report.totals),
   ];
   const whole = report.totals[metric] ?? 0;
   const rest = rows.reduce((left, row) => left - (row.self[metric] ?? 0), whole);

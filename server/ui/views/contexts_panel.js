@@ -2,17 +2,17 @@
 import { html } from "../lib/dom.js";
 import { link } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
-import { lensOf } from "../lib/state.js";
+import { filtersOf } from "../lib/state.js";
 import { contextCard, isAskedAbout } from "../widgets/context_card.js";
 import { field, pager } from "../widgets/controls.js";
 import { nothingFound, Panel } from "../widgets/panel.js";
 import { distance, shortLineOf } from "../widgets/places.js";
 
-/** @import {Contexts, Part, Scene} from "../lib/types.js" */
+/** @import {Contexts, Component, PageModel} from "../lib/types.js" */
 
 const PAGE_CONTEXTS = 20;
 
-/** Says that the list is narrowed to one line, and undoes that. @param {Scene} scene @param {Contexts} page */
+/** Says that the list is narrowed to one line, and undoes that. @param {PageModel} model @param {Contexts} page */
 function lineChip({ state }, page) {
   if (!state.line && !state.line_offset) return null;
   const frame = page.contexts[0]?.call_stack.find((candidate) => isAskedAbout(candidate, state));
@@ -21,7 +21,7 @@ function lineChip({ state }, page) {
   return html("p", { class: "narrowing" }, chip);
 }
 
-/** @returns {Part} */
+/** @returns {Component} */
 export function contextsPanel() {
   const byId = field("context", "Id", {
     class: "wide",
@@ -31,27 +31,27 @@ export function contextsPanel() {
 
   const panel = new Panel("contexts", "Contexts", byId.element);
 
-  /** @param {Scene} scene */
-  function update(scene) {
-    const { state } = scene;
+  /** @param {PageModel} model */
+  function update(model) {
+    const { state } = model;
     const { context, offset, line, line_offset: lineOffset } = state;
-    const sort = chosenMetric(scene);
+    const sort = chosenMetric(model);
     byId.update(context);
     byId.element.hidden = state.view !== "contexts";
 
     /** @type {Record<string, string>} */
     const scope = context
-      ? { hints: scene.summary.totals.cold_size === null ? "" : "true" }
+      ? { hints: model.summary.totals.cold_size === null ? "" : "true" }
       : { function: state.function, line_offset: lineOffset, file: state.file, line, sort: sort ?? "" };
     const path = context ? `context/${encodeURIComponent(context)}` : "contexts";
     panel.load(
-      scene,
+      model,
       path,
-      { ...lensOf(state), ...scope, limit: PAGE_CONTEXTS, offset },
+      { ...filtersOf(state), ...scope, limit: PAGE_CONTEXTS, offset },
       (/** @type {Contexts} */ page) => {
-        if (page.contexts.length === 0) return [lineChip(scene, page), nothingFound(scene)];
-        const cards = page.contexts.map((found, index) => contextCard(found, scene, index === 0));
-        return [lineChip(scene, page), ...cards, pager(page, Number(offset), cards.length, PAGE_CONTEXTS)];
+        if (page.contexts.length === 0) return [lineChip(model, page), nothingFound(model)];
+        const cards = page.contexts.map((found, index) => contextCard(found, model, index === 0));
+        return [lineChip(model, page), ...cards, pager(page, Number(offset), cards.length, PAGE_CONTEXTS)];
       },
     );
   }

@@ -1,28 +1,35 @@
 // Downloads of the profile in the formats of other tools.
 import { curlOf, request } from "../lib/api.js";
-import { copy, toast } from "../lib/dialog.js";
+import { copy, openDialog, toast } from "../lib/dialog.js";
 import { fill, html } from "../lib/dom.js";
 import { chosenMetric } from "../lib/metrics.js";
-import { lensOf, queryOf } from "../lib/state.js";
+import { filtersOf, queryOf } from "../lib/state.js";
 import { currentToken } from "../lib/token.js";
 
-/** @import {Part, Scene} from "../lib/types.js" */
+/** @import {Component, PageModel} from "../lib/types.js" */
 
 const BLOB_MILLISECONDS = 60_000;
 
 /**
- * A link cannot carry the token, so the page fetches the file and hands it over.
+ * The page asks first, since it would never hear that a link's download was refused.
  * @param {string} target
  * @param {string} fileName
  */
-async function downloadWithToken(target, fileName) {
+async function download(target, fileName) {
   toast(`Fetching ${fileName}…`);
   try {
-    const address = URL.createObjectURL(await (await request(target)).blob());
-    html("a", { href: address, download: fileName }).click();
-    setTimeout(() => URL.revokeObjectURL(address), BLOB_MILLISECONDS);
+    const response = await request(target, { onBusy: ({ message }) => toast(`Waiting for the daemon: ${message}`) });
+    let href = target;
+    // A link streams to the disk, but cannot carry the token.
+    if (currentToken()) {
+      href = URL.createObjectURL(await response.blob());
+      setTimeout(() => URL.revokeObjectURL(href), BLOB_MILLISECONDS);
+    } else {
+      await response.body?.cancel();
+    }
+    html("a", { href, download: fileName }).click();
   } catch (error) {
-    toast(`${fileName} was not saved: ${/** @type {Error} */ (error).message}`);
+    openDialog(`${fileName} was not saved`, [html("p", {}, /** @type {Error} */ (error).message)]);
   }
 }
 
@@ -30,9 +37,8 @@ async function downloadWithToken(target, fileName) {
 function entry(title, purpose, target, fileName) {
   /** @param {MouseEvent} event */
   const onclick = (event) => {
-    if (!currentToken()) return;
     event.preventDefault();
-    downloadWithToken(target, fileName);
+    download(target, fileName);
   };
   return html(
     "div",
@@ -55,32 +61,36 @@ function entry(title, purpose, target, fileName) {
   );
 }
 
-/** @returns {Part} */
+/** @returns {Component} */
 export function exportMenu() {
   const menu = html("div", { class: "menu" });
   const element = html("details", { class: "exports" }, html("summary", { class: "button" }, "Export"), menu);
   addEventListener("click", ({ target }) => {
     if (target instanceof Node && (menu.contains(target) || !element.contains(target))) element.open = false;
   });
-  element.addEventListener("keydown", (event) => event.key === "Escape" && (element.open = false));
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !element.open) return;
+    element.open = false;
+    event.preventDefault();
+  });
 
-  /** @param {Scene} scene */
-  function update(scene) {
-    const { profile, cold_lifetime, cold_density, hot_density } = scene.state;
-    const { totals } = scene.summary;
+  /** @param {PageModel} model */
+  function update(model) {
+    const { profile, cold_lifetime, cold_density, hot_density } = model.state;
+    const { totals } = model.summary;
     const stem = profile.replaceAll("/", "-");
-    const lens = lensOf(scene.state);
-    const metric = chosenMetric(scene);
+    const filters = filtersOf(model.state);
+    const metric = chosenMetric(model);
     fill(
       menu,
       totals.total_size !== null &&
         totals.alloc_count !== null &&
-        entry("pprof", "For go tool pprof; filtered", `export/pprof${queryOf(lens)}`, `${stem}.pb.gz`),
+        entry("pprof", "For go tool pprof; filtered", `export/pprof${queryOf(filters)}`, `${stem}.pb.gz`),
       metric &&
         entry(
           "Folded stacks",
           "For speedscope; filtered",
-          `export/folded${queryOf({ ...lens, metric })}`,
+          `export/folded${queryOf({ ...filters, metric })}`,
           `${stem}.folded`,
         ),
       entry(

@@ -2,15 +2,15 @@
 import { html, refill, setAttributes } from "../lib/dom.js";
 import { bytes, decimal, exactDuration } from "../lib/format.js";
 import { link } from "../lib/links.js";
-import { currentState, expressionsOf, hasLens, lensOf, navigate, NO_LENS, queryOf } from "../lib/state.js";
+import { currentState, expressionsOf, hasFilters, filtersOf, navigate, NO_FILTERS, queryOf } from "../lib/state.js";
 import { field, numberField, picker } from "../widgets/controls.js";
 
 /** @import {Problem} from "../lib/api.js" */
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Changes, State} from "../lib/state.js" */
-/** @import {Part, Scene} from "../lib/types.js" */
+/** @import {Component, PageModel} from "../lib/types.js" */
 
-const PATTERN = { placeholder: "regular expression", class: "pattern" };
+const PATTERN = { placeholder: "name, file:line or regex", class: "pattern" };
 const CLASSES = new Map([
   ["", "All"],
   ["cold", "Cold"],
@@ -19,9 +19,9 @@ const CLASSES = new Map([
   ["hot", "Hot"],
 ]);
 const MEANS = /** @type {const} */ ([
-  { least: "min_lifetime", most: "max_lifetime", title: "Lifetime", unit: "s", format: exactDuration },
-  { least: "min_size", most: "max_size", title: "Size", unit: "B", format: bytes },
-  { least: "min_density", most: "max_density", title: "Density", unit: "", format: decimal },
+  { min: "min_lifetime", max: "max_lifetime", title: "Lifetime", unit: "s", format: exactDuration },
+  { min: "min_size", max: "max_size", title: "Size", unit: "B", format: bytes },
+  { min: "min_density", max: "max_density", title: "Density", unit: "", format: decimal },
 ]);
 
 /** @param {State} state @param {"focus" | "hide"} key @param {string} label @returns {[string, Changes][]} */
@@ -37,37 +37,46 @@ function lastExpressionField(key, label, title) {
   return field(key, label, { ...PATTERN, title }, { stateOf });
 }
 
-/** What is set, in words, each with what undoes it. @param {State} state @returns {[string, Changes][]} */
-function settingsOf(state) {
-  /** @type {[string | false, Changes][]} */
-  const all = [[state.type && `Class: ${CLASSES.get(state.type) ?? state.type}`, { type: "" }]];
-  all.push(...expressionSettings(state, "focus", "Focus"));
-  for (const { least, most, title, format } of MEANS) {
-    const [from, to] = [state[least], state[most]].map((bound) => bound && format(Number(bound)));
-    const range = from && to ? `${from} to ${to}` : from ? `from ${from}` : to && `up to ${to}`;
-    all.push([range && `${title}: ${range}`, { [least]: "", [most]: "" }]);
-  }
-  all.push(
+/** @param {[text: string | false, undo: Changes][]} settings Those without a text are not set. */
+function chipsOf(settings) {
+  return settings.flatMap(([text, undo]) => (text ? link(undo, { class: "chip", title: "Remove" }, `${text} ✕`) : []));
+}
+
+/** @param {State} state */
+export function boundChips(state) {
+  return chipsOf(
+    MEANS.map(({ min, max, title, format }) => {
+      const [from, to] = [state[min], state[max]].map((bound) => bound && format(Number(bound)));
+      const range = from && to ? `${from} to ${to}` : from ? `from ${from}` : to && `up to ${to}`;
+      return [range && `${title}: ${range}`, { [min]: "", [max]: "" }];
+    }),
+  );
+}
+
+/** Of all filters but the bounds. @param {State} state */
+function otherChips(state) {
+  return chipsOf([
+    [state.type && `Class: ${CLASSES.get(state.type) ?? state.type}`, { type: "" }],
+    ...expressionSettings(state, "focus", "Focus"),
     [state.ignore && `Ignore: ${state.ignore}`, { ignore: "" }],
     ...expressionSettings(state, "hide", "Hide"),
     [state.system === "show" && "System frames", { system: "" }],
     [state.cold_lifetime && `Cold from ${state.cold_lifetime} s`, { cold_lifetime: "" }],
     [state.cold_density && `Cold under density ${state.cold_density}`, { cold_density: "" }],
     [state.hot_density && `Hot over density ${state.hot_density}`, { hot_density: "" }],
-  );
-  return all.flatMap(([text, undo]) => (text ? [[text, undo]] : []));
+  ]);
 }
 
 /** @param {string} title @param {Child[]} fields */
 const group = (title, ...fields) => html("fieldset", {}, html("legend", {}, title), ...fields);
 
-/** @returns {Part & {toggle: HTMLElement}} */
+/** @returns {Component & {toggle: HTMLElement}} */
 export function filterBar() {
   const type = picker("type", "Class");
   const focus = lastExpressionField(
     "focus",
     "Focus",
-    "Keep the contexts with a frame whose name, file or GUID matches",
+    "Keep the contexts with a frame whose name, file, line or GUID matches",
   );
   const ignore = field("ignore", "Ignore", { ...PATTERN, title: "Drop the contexts with a frame that matches" });
   const hide = lastExpressionField("hide", "Hide", "Hide the frames that match; their bytes go to their callers");
@@ -79,9 +88,9 @@ export function filterBar() {
     system,
     html("span", {}, "Show system frames"),
   );
-  const bounds = MEANS.map(({ least, most, title, unit }) => ({
-    keys: [least, most],
-    fields: [numberField(least, title, {}), numberField(most, "to", { "aria-label": `${title} up to` }, unit)],
+  const bounds = MEANS.map(({ min, max, title, unit }) => ({
+    keys: [min, max],
+    fields: [numberField(min, title, {}), numberField(max, "to", { "aria-label": `${title} up to` }, unit)],
   }));
   const lifetime = numberField("cold_lifetime", "Cold from a life of", { title: "The least mean lifetime" }, "s");
   const density = numberField("cold_density", "Cold under density", { title: "Accesses per byte per second" });
@@ -91,7 +100,7 @@ export function filterBar() {
   });
   const ranges = group("Means", ...bounds.map(({ fields }) => html("div", {}, ...fields.map((one) => one.element))));
   const thresholds = group("Thresholds", lifetime.element, density.element, hot.element);
-  const complaint = html("p", { class: "complaint", id: "complaint", role: "alert", hidden: true });
+  const filterError = html("p", { class: "filter-error", id: "filter-error", role: "alert", hidden: true });
   const form = html(
     "div",
     { class: "panel filter-form", id: "filter-form", hidden: true },
@@ -99,7 +108,7 @@ export function filterBar() {
     group("Frames", hide.element, systemField),
     ranges,
     thresholds,
-    complaint,
+    filterError,
   );
   const chips = html("div", { class: "chips" });
   const toggle = html("button", { name: "filters", "aria-controls": form.id, "aria-expanded": "false" }, "Filters");
@@ -112,38 +121,39 @@ export function filterBar() {
   }
 
   /** @param {Problem} [problem] */
-  function complain(problem) {
+  function showError(problem) {
     for (const input of form.querySelectorAll("input, select")) {
       const isWrong = input.getAttribute("name") === problem?.parameter;
-      setAttributes(input, { "aria-invalid": isWrong && "true", "aria-describedby": isWrong && complaint.id });
+      setAttributes(input, { "aria-invalid": isWrong && "true", "aria-describedby": isWrong && filterError.id });
     }
-    if (complaint.textContent !== problem?.message) complaint.textContent = problem?.message ?? "";
-    complaint.hidden = !problem;
+    if (filterError.textContent !== problem?.message) filterError.textContent = problem?.message ?? "";
+    filterError.hidden = !problem;
     if (problem) open(true);
   }
-  addEventListener("wrongfilter", (event) => complain(/** @type {CustomEvent} */ (event).detail));
+  addEventListener("wrongfilter", (event) => showError(/** @type {CustomEvent} */ (event).detail));
 
   /** @param {State} state */
   function showChips(state) {
     const hadFocus = chips.contains(document.activeElement);
     refill(
       chips,
-      ...settingsOf(state).map(([text, undo]) => link(undo, { class: "chip", title: "Remove" }, `${text} ✕`)),
-      html("button", { class: "quiet", onclick: () => navigate(NO_LENS) }, "Reset"),
+      ...otherChips(state),
+      ...boundChips(state),
+      html("button", { class: "quiet", onclick: () => navigate(NO_FILTERS) }, "Reset"),
     );
-    chips.hidden = !hasLens(state);
+    chips.hidden = !hasFilters(state);
     if (hadFocus && chips.hidden) toggle.focus();
   }
 
   /** @type {string | undefined} */
-  let shownLens;
-  /** @param {Scene} scene */
+  let shownFilters;
+  /** @param {PageModel} model */
   function update({ state, summary }) {
-    if (shownLens !== queryOf(lensOf(state))) {
-      complain();
+    if (shownFilters !== queryOf(filtersOf(state))) {
+      showError();
       showChips(state);
     }
-    shownLens = queryOf(lensOf(state));
+    shownFilters = queryOf(filtersOf(state));
     const defaults = summary.thresholds;
     const hasHot = state.hot_density || defaults.hot_density !== null;
     type.update(
@@ -163,6 +173,7 @@ export function filterBar() {
     system.checked = state.system === "show";
     systemField.hidden = !summary.symbols;
     type.element.hidden = ranges.hidden = thresholds.hidden = summary.totals.cold_contexts === null;
+    if (state.base) ranges.hidden = true;
   }
   return { element: html("div", { class: "filters" }, form, chips), toggle, update };
 }

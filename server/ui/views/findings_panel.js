@@ -1,16 +1,16 @@
 // The few lines that are worth changing. The first are always in view, and the rest one click away.
 import { fill, html, note, setAttributes } from "../lib/dom.js";
 import { link } from "../lib/links.js";
-import { lensOf } from "../lib/state.js";
+import { filtersOf } from "../lib/state.js";
 import { findingsList, unavailableNote } from "../widgets/findings_list.js";
 import { Panel } from "../widgets/panel.js";
-import { toldApart } from "../widgets/places.js";
+import { disambiguated } from "../widgets/places.js";
 
-/** @import {Findings, Part, Scene} from "../lib/types.js" */
+/** @import {Findings, Component, PageModel} from "../lib/types.js" */
 
 const FIRST_FINDINGS = 3;
 
-/** @param {Scene} scene @param {string} pattern */
+/** @param {PageModel} model @param {string} pattern */
 function wrapperNote({ state }, pattern) {
   const hide = [state.hide, pattern].filter(Boolean).join("\n");
   return note(
@@ -20,7 +20,7 @@ function wrapperNote({ state }, pattern) {
   );
 }
 
-/** @returns {Part} */
+/** @returns {Component} */
 export function findingsPanel() {
   const more = html("button", { class: "quiet", hidden: true });
   const panel = new Panel("findings", "Findings", more);
@@ -40,17 +40,17 @@ export function findingsPanel() {
     show();
   });
 
-  /** @param {Scene} scene */
-  function update(scene) {
-    const { state, summary } = scene;
-    // A comparison is about what changed.
+  /** @param {PageModel} model */
+  function update(model) {
+    const { state, summary } = model;
+    // Findings are about one profile, so a comparison has none.
     if (panel.hideIf(Boolean(state.base) || !summary.totals.total_size || !summary.totals.alloc_count)) return;
-    panel.load(scene, "findings", lensOf(state), (/** @type {Findings} */ answer) => {
+    panel.load(model, "findings", filtersOf(state), (/** @type {Findings} */ answer) => {
       const rankOf = (/** @type {{metric: string}} */ { metric }) => (metric === state.metric ? 0 : 1);
-      findings = toldApart(answer.findings).sort((a, b) => rankOf(a) - rankOf(b));
+      findings = disambiguated(answer.findings).sort((a, b) => rankOf(a) - rankOf(b));
       show();
       return [
-        answer.suggested_hide && wrapperNote(scene, answer.suggested_hide),
+        answer.suggested_hide && wrapperNote(model, answer.suggested_hide),
         findings.length > 0 ? list : note("No line stands out."),
         unavailableNote(answer.unavailable),
       ];

@@ -1,9 +1,9 @@
-// The flame graph with its controls, its trail of zoomed-in functions and its legend.
+// The flame graph with its controls, its breadcrumbs of zoomed-in functions and its legend.
 import { facts, fill, html, refill } from "../lib/dom.js";
 import { amount, bytes, count, growth, share, signed, titleOf } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
-import { currentState, expressionsOf, lensOf, navigate } from "../lib/state.js";
+import { currentState, expressionsOf, filtersOf, navigate } from "../lib/state.js";
 import { segments } from "../widgets/controls.js";
 import { FlameCanvas } from "../widgets/flame_canvas.js";
 import { layOut, pathTo, search, sizeOf } from "../widgets/flame_layout.js";
@@ -13,12 +13,12 @@ import { hideTooltip, showTooltip } from "../widgets/tooltip.js";
 
 /** @import {Child} from "../lib/dom.js" */
 /** @import {State} from "../lib/state.js" */
-/** @import {Flame, FlameNode, FlameStep, Metric, Scene} from "../lib/types.js" */
+/** @import {Flame, FlameNode, FlameStep, Metric, PageModel} from "../lib/types.js" */
 /** @import {Box, Levels} from "../widgets/flame_layout.js" */
 
 // Browsers limit how often the address may be replaced.
 const SEARCH_DELAY_MILLISECONDS = 150;
-const MOST_FOCI = 4;
+const MAX_FOCUS_EXPRESSIONS = 4;
 
 /** @param {FlameStep[]} steps */
 const zoomOf = (steps) => steps.map((step) => step.guid).join(",");
@@ -31,7 +31,7 @@ function toFunction(node) {
 /** @param {FlameNode} node @param {FlameNode} root @param {Metric} metric @returns {[string, Child][]} */
 function figuresOf({ value, self, pruned, totals, base }, root, metric) {
   if (base) {
-    const change = `${signed(metric, value - base.value)} (${growth(base.value, value)})`;
+    const change = `${signed(metric, value - base.value)} (${growth(base.value, value, currentState().type)})`;
     return [
       ["Base", amount(metric, base.value)],
       ["Now", amount(metric, value)],
@@ -61,11 +61,13 @@ function legendOf({ base, totals }) {
 /** @param {State} state @param {string} text @param {string} part @param {boolean} isInView */
 function foundNote(state, text, part, isInView) {
   const foci = expressionsOf(state.focus);
-  const focus = [...new Set([...foci, `(?i)${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`])].join("\n");
+  // In quotes, a focus selects the same stacks as a search.
+  const focus = [...new Set([...foci, `"${text}"`])].join("\n");
   return [
     `Only stacks with a match are drawn: ${part} of the graph. `,
     !isInView && "The matches themselves are too fine to draw; zoom in. ",
-    foci.length < MOST_FOCI && link({ focus, search: "" }, { title: "Narrow the whole page to it" }, "Focus on it"),
+    foci.length < MAX_FOCUS_EXPRESSIONS &&
+      link({ focus, search: "" }, { title: "Narrow the whole page to it" }, "Focus on it"),
   ];
 }
 
@@ -81,7 +83,7 @@ export class FlamePanel {
   #panel = new Panel("flame", "Flame graph", this.#direction.element, this.#search);
   element = this.#panel.element;
 
-  #trail = html("nav", { class: "trail", "aria-label": "Zoom" });
+  #breadcrumbs = html("nav", { class: "breadcrumbs", "aria-label": "Zoom" });
   #selection = html("div", { class: "selection", "aria-live": "polite" });
   #found = html("div", { class: "found", role: "status" });
   #legend = html("div", { class: "legend" });
@@ -102,16 +104,22 @@ export class FlamePanel {
 
   constructor() {
     let timer = 0;
+    let searchedAddress = "";
+    const apply = () => {
+      // One search is one step for Back, however many keys it takes.
+      navigate({ search: this.#search.value }, { replace: location.href === searchedAddress });
+      searchedAddress = location.href;
+    };
     this.#search.addEventListener("input", () => {
       clearTimeout(timer);
-      timer = setTimeout(() => navigate({ search: this.#search.value }, { replace: true }), SEARCH_DELAY_MILLISECONDS);
+      timer = setTimeout(apply, SEARCH_DELAY_MILLISECONDS);
     });
   }
 
-  /** @param {Scene} scene */
-  async update(scene) {
-    const { state } = scene;
-    const metric = chosenMetric(scene);
+  /** @param {PageModel} model */
+  async update(model) {
+    const { state } = model;
+    const metric = chosenMetric(model);
     this.#direction.update(state.invert, [
       ["", "Top down", "From main to the allocations"],
       ["true", "Inverted", "From the allocations to their callers"],
@@ -125,32 +133,45 @@ export class FlamePanel {
     const { base, invert, zoom } = state;
     const text = shortened(state.search.trim());
     const wasShown = this.#canvas.element.isConnected;
-    const whole = { ...lensOf(state), base, metric, invert, zoom };
+    const whole = { ...filtersOf(state), base, metric, invert, zoom };
     // The daemon searches, since the graph at hand lacks its smallest nodes.
-    await this.#panel.load(scene, "flame", { ...whole, search: text }, async (/** @type {Flame} */ flame, askMore) => {
-      const unsearched = text && (await askMore("flame", { ...whole, max_nodes: 1 })).root;
-      this.#show(flame);
-      fill(
-        this.#found,
-        ...(text
-          ? foundNote(
-              state,
-              text,
-              share(sizeOf(flame.root), sizeOf(unsearched)),
-              search(this.#levels, text).matches.size > 0 || flame.zoom.length > 0,
-            )
-          : []),
-      );
-      if (sizeOf(flame.root) > 0) return [this.#trail, this.#canvas.element, this.#footer];
-      if (text && sizeOf(unsearched) > 0)
-        return [message("No match", `No function in this graph has “${text}” in its name.`)];
-      if (zoom) return [message("Nothing under this zoom", link({ zoom: "" }, {}, "Show the whole graph"))];
-      return [
-        metric === "cold_size"
-          ? message("Nothing is cold", "Loosen the thresholds or the filters to see what comes closest.")
-          : nothingFound(scene),
-      ];
-    });
+    await this.#panel.load(
+      model,
+      "flame",
+      { ...whole, search: text },
+      async (/** @type {Flame} */ flame, fetchMore) => {
+        const unsearched = text && (await fetchMore("flame", { ...whole, max_nodes: 1 })).root;
+        this.#show(flame);
+        fill(
+          this.#found,
+          ...(text
+            ? foundNote(
+                state,
+                text,
+                share(sizeOf(flame.root), sizeOf(unsearched)),
+                search(this.#levels, text).matches.size > 0 || flame.zoom.length > 0,
+              )
+            : []),
+        );
+        if (sizeOf(flame.root) > 0) return [this.#breadcrumbs, this.#canvas.element, this.#footer];
+        if (text && sizeOf(unsearched) > 0) {
+          const outside =
+            zoom && sizeOf((await fetchMore("flame", { ...whole, zoom: "", search: text, max_nodes: 1 })).root);
+          return [
+            this.#breadcrumbs,
+            outside
+              ? message("No match under this zoom", link({ zoom: "" }, {}, "Show the matches in the whole graph"))
+              : message("No match", `No function in this graph has “${text}” in its name.`),
+          ];
+        }
+        if (zoom) return [message("Nothing under this zoom", link({ zoom: "" }, {}, "Show the whole graph"))];
+        return [
+          metric === "cold_size"
+            ? message("Nothing is cold", "Loosen the thresholds or the filters to see what comes closest.")
+            : nothingFound(model),
+        ];
+      },
+    );
     // Only a graph that is on the page can scroll to its matches.
     if (!wasShown) this.#highlight();
   }
@@ -162,7 +183,7 @@ export class FlamePanel {
     this.#levels = layOut(flame.root);
     const steps = [{ name: "all", guid: null }, ...flame.zoom];
     refill(
-      this.#trail,
+      this.#breadcrumbs,
       ...steps.map(({ name }, depth) =>
         link(
           { zoom: zoomOf(flame.zoom.slice(0, depth)) },
@@ -171,8 +192,8 @@ export class FlamePanel {
         ),
       ),
     );
-    this.#trail.hidden = flame.zoom.length === 0;
-    requestAnimationFrame(() => (this.#trail.scrollLeft = this.#trail.scrollWidth));
+    this.#breadcrumbs.hidden = flame.zoom.length === 0;
+    requestAnimationFrame(() => (this.#breadcrumbs.scrollLeft = this.#breadcrumbs.scrollWidth));
     fill(this.#legend, ...legendOf(flame.root));
     this.#canvas.show(this.#levels, isSameZoom);
     this.#highlight();

@@ -2,14 +2,14 @@
 import { html, note } from "../lib/dom.js";
 import { bytes, count, counted, fraction, share } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
-import { lensOf } from "../lib/state.js";
+import { filtersOf } from "../lib/state.js";
 import { pager, segments } from "../widgets/controls.js";
 import { message, nothingFound, Panel, warningsIn } from "../widgets/panel.js";
-import { nameOf, placeLinks, toldApart } from "../widgets/places.js";
+import { nameOf, placeLinks, disambiguated } from "../widgets/places.js";
 import { bar, table } from "../widgets/table.js";
 import { verdictBadge } from "../widgets/verdicts.js";
 
-/** @import {HintRow, Hints, Part, Scene} from "../lib/types.js" */
+/** @import {HintRow, Hints, Component, PageModel} from "../lib/types.js" */
 /** @import {Column} from "../widgets/table.js" */
 
 const PAGE_ROWS = 20;
@@ -67,8 +67,8 @@ function outcomes({ verdicts, losses = {} }) {
   return html("ul", { class: "outcomes", "aria-label": "Verdicts" }, ...items);
 }
 
-/** @param {Scene} scene @param {Hints} hints */
-function sites(scene, { by, rows, totals }) {
+/** @param {PageModel} model @param {Hints} hints */
+function sites(model, { by, rows, totals }) {
   const last = totals.hinted_size === undefined ? "at_most_size" : "hinted_size";
   /** @type {Column<HintRow>[]} */
   const columns = [
@@ -87,17 +87,17 @@ function sites(scene, { by, rows, totals }) {
     { title: "Cold", kind: "minor", cell: (row) => [bytes(row.cold_size)] },
     { title: last === "hinted_size" ? "Hinted" : "At most", cell: (row) => [bytes(row[last])] },
   ];
-  return html("div", { class: "list" }, table(scene, columns, toldApart(rows)));
+  return html("div", { class: "list" }, table(model, columns, disambiguated(rows)));
 }
 
-/** @returns {Part} */
+/** @returns {Component} */
 export function hintsPanel() {
   const grouping = segments("by", "Group by");
   const panel = new Panel("hints", "What the compiler can hint as cold", grouping.element);
 
-  /** @param {Scene} scene */
-  function update(scene) {
-    const { state, summary } = scene;
+  /** @param {PageModel} model */
+  function update(model) {
+    const { state, summary } = model;
     const by = state.by === "site" ? "site" : "line";
     grouping.update(by, [
       ["line", "Lines", "The first visible line of each stack"],
@@ -105,8 +105,8 @@ export function hintsPanel() {
     ]);
     if (summary.totals.cold_size === null)
       return panel.explain("Nothing to hint", "This profile lacks the figures that tell what is cold.");
-    const parameters = { ...lensOf(state), by, limit: PAGE_ROWS, offset: state.offset };
-    panel.load(scene, "hints", parameters, (/** @type {Hints} */ hints) => {
+    const parameters = { ...filtersOf(state), by, limit: PAGE_ROWS, offset: state.offset };
+    panel.load(model, "hints", parameters, (/** @type {Hints} */ hints) => {
       if (hints.count === 0) {
         const advice = link(toView(""), {}, "Choose other thresholds in the overview's plot");
         return [
@@ -117,11 +117,11 @@ export function hintsPanel() {
           ),
         ];
       }
-      if (hints.rows.length === 0) return [nothingFound(scene)];
+      if (hints.rows.length === 0) return [nothingFound(model)];
       return [
         ...warningsIn(hints),
         html("div", { class: "columns" }, funnel(hints), outcomes(hints)),
-        sites(scene, hints),
+        sites(model, hints),
         pager(hints, Number(state.offset), hints.rows.length, PAGE_ROWS),
       ];
     });

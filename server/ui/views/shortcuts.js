@@ -2,7 +2,7 @@
 import { openDialog } from "../lib/dialog.js";
 import { facts, html } from "../lib/dom.js";
 import { toView } from "../lib/links.js";
-import { currentState, navigate } from "../lib/state.js";
+import { currentState, navigate, NO_REGION } from "../lib/state.js";
 import { toggleTheme } from "../lib/theme.js";
 
 /** @param {() => void} action */
@@ -23,11 +23,12 @@ const SHORTCUTS = [
   ["2", "Contexts", () => navigate(toView("contexts"))],
   ["3", "Hints", () => navigate(toView("hints"))],
   ["4", "Trend", () => navigate(toView("trend"))],
-  ["g", "Go to a function", () => focusOn("[name=find]")],
+  ["g", "Go to a function or a line", () => focusOn("[name=find]")],
   ["/", "Search the flame graph", inOverview(() => focusOn("[name=search]"))],
   ["f", "Move into the flame graph", inOverview(() => focusOn(".flame-view"))],
   ["i", "Invert the flame graph", inOverview(() => navigate({ invert: currentState().invert ? "" : "true" }))],
   ["c", "Only cold contexts, or all", () => navigate({ type: currentState().type === "cold" ? "" : "cold" })],
+  ["Escape", "Clear the region of the plot", () => navigate(NO_REGION)],
   ["t", "Light or dark", toggleTheme],
   ["?", "This list", showShortcuts],
 ];
@@ -35,7 +36,7 @@ const SHORTCUTS = [
 const FLAME_KEYS = [
   ["← ↑ ↓ →", "Select a function"],
   ["Enter", "Zoom in"],
-  ["Esc", "Zoom out"],
+  ["Escape", "Zoom out"],
   ["o", "Open the function"],
 ];
 
@@ -50,7 +51,7 @@ export function startShortcuts() {
     const isTyping =
       event.target instanceof Element && event.target.closest("input:not([type=checkbox]), select, textarea, dialog");
     const shortcut = SHORTCUTS.find(([key]) => key === event.key);
-    if (!shortcut || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!shortcut || isTyping || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     shortcut[2]();
   });

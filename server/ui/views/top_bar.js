@@ -1,23 +1,32 @@
 // The bar at the top: the profile and its base, and what can be done from any view.
 import { html, setAttributes, svg } from "../lib/dom.js";
+import { abbreviated } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { navigate } from "../lib/state.js";
 import { toggleTheme } from "../lib/theme.js";
-import { chooserIn, picker } from "../widgets/controls.js";
+import { choiceRenderer, picker } from "../widgets/controls.js";
 import { showShortcuts } from "./shortcuts.js";
 
 /** @import {State} from "../lib/state.js" */
 /** @import {ProfileEntry} from "../lib/types.js" */
 
 /** The views that have a tab only while they are open. */
-const PASSING_TABS = new Map([
+const TEMPORARY_TABS = new Map([
   ["function", "Function"],
   ["file", "File"],
   ["symbols", "Symbols"],
 ]);
 
-/** @param {ProfileEntry} profile @returns {[string, string]} */
-const choiceOf = ({ name, state }) => [name, state === "failed" ? `${name} (failed)` : name];
+const MAX_NAME_LENGTH = 24;
+
+/** @param {ProfileEntry[]} profiles @returns {[string, string][]} */
+function choicesOf(profiles) {
+  const labels = abbreviated(
+    profiles.map(({ name }) => name),
+    MAX_NAME_LENGTH,
+  );
+  return profiles.map(({ name, state }, i) => [name, state === "failed" ? `${labels[i]} (failed)` : labels[i]]);
+}
 
 function themeIcon() {
   return svg(
@@ -31,8 +40,8 @@ function themeIcon() {
 /** @param {HTMLElement[]} tools */
 export function topBar(...tools) {
   const tabs = html("nav", { class: "tabs", "aria-label": "Views" });
-  const offerTabs = chooserIn(tabs, ([view = "", title]) =>
-    link(PASSING_TABS.has(view) ? {} : toView(view), { "data-key": title }, title),
+  const offerTabs = choiceRenderer(tabs, ([view = "", title]) =>
+    link(TEMPORARY_TABS.has(view) ? {} : toView(view), { "data-key": title }, title),
   );
   const profile = picker("profile", "Profile");
   const base = picker("base", "Compare with");
@@ -74,11 +83,12 @@ export function topBar(...tools) {
       ["hints", "Hints"],
     ];
     if (profiles.length > 1 || state.view === "trend") views.push(["trend", "Trend"]);
-    views.push(...[...PASSING_TABS].filter(([view]) => view === state.view));
+    views.push(...[...TEMPORARY_TABS].filter(([view]) => view === state.view));
     const links = offerTabs(views);
     views.forEach(([view], i) => setAttributes(links[i], { "aria-current": view === state.view && "page" }));
-    profile.update(state.profile, profiles.map(choiceOf));
-    base.update(state.base, [["", "nothing"], ...profiles.filter(({ name }) => name !== state.profile).map(choiceOf)]);
+    const choices = choicesOf(profiles);
+    profile.update(state.profile, choices);
+    base.update(state.base, [["", "nothing"], ...choices.filter(([name]) => name !== state.profile)]);
     profile.element.hidden = profiles.length === 0;
     base.element.hidden = profiles.length < 2 && !state.base;
     swap.hidden = !state.base;

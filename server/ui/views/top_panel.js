@@ -2,29 +2,29 @@
 import { html, note } from "../lib/dom.js";
 import { amount, counted, fraction, growth, signed, titleOf, trend } from "../lib/format.js";
 import { chosenMetric, shownMetrics } from "../lib/metrics.js";
-import { lensOf } from "../lib/state.js";
+import { filtersOf } from "../lib/state.js";
 import { pager, segments } from "../widgets/controls.js";
 import { nothingFound, Panel } from "../widgets/panel.js";
-import { groupingsOf, inBase, placeLinks, toldApart } from "../widgets/places.js";
+import { groupingsOf, inBase, placeLinks, disambiguated } from "../widgets/places.js";
 import { bar, disagreementBadge, matchBadges, table, totalsColumns } from "../widgets/table.js";
 
-/** @import {Diff, Metric, Part, PlaceRow, Scene, Top} from "../lib/types.js" */
+/** @import {Diff, Metric, Component, PlaceRow, PageModel, Top} from "../lib/types.js" */
 /** @import {Column} from "../widgets/table.js" */
 
 const PAGE_ROWS = 15;
 
-/** @param {Scene} scene @param {Top} top @param {string} title @param {"self" | "total"} scope */
-function topTable(scene, top, title, scope) {
+/** @param {PageModel} model @param {Top} top @param {string} title @param {"self" | "total"} scope */
+function topTable(model, top, title, scope) {
   /** @type {Column<PlaceRow>[]} */
   const columns = [
     { title, kind: "place", cell: (row) => [...placeLinks(row), disagreementBadge(row)] },
-    ...totalsColumns(scene, (/** @type {PlaceRow} */ row) => row[scope], top.totals),
+    ...totalsColumns(model, (/** @type {PlaceRow} */ row) => row[scope], top.totals),
   ];
-  return table(scene, columns, toldApart(top.rows));
+  return table(model, columns, disambiguated(top.rows));
 }
 
-/** @param {Scene} scene @param {Diff["rows"][number]} row */
-function comparedPlace(scene, row) {
+/** @param {PageModel} model @param {Diff["rows"][number]} row */
+function comparedPlace(model, row) {
   const hasMoved = row.base_line && row.line && row.base_line_offset !== row.line_offset;
   const notes = matchBadges(row);
   if (row.new.contexts > 0) {
@@ -35,15 +35,15 @@ function comparedPlace(scene, row) {
     ];
   }
   const old = { guid: row.base_guid ?? row.guid, line_offset: row.base_line_offset ?? undefined, line: row.base_line };
-  return [...placeLinks({ ...row, ...old }, inBase(scene.state.base)), ...notes];
+  return [...placeLinks({ ...row, ...old }, inBase(model.state.base)), ...notes];
 }
 
-/** @param {Scene} scene @param {Diff} diff @param {string} title @param {Metric} sort */
-function diffTable(scene, diff, title, sort) {
+/** @param {PageModel} model @param {Diff} diff @param {string} title @param {Metric} sort */
+function diffTable(model, diff, title, sort) {
   const largest = Math.max(...diff.rows.map((row) => Math.abs(row.delta[sort] ?? 0)));
   /** @typedef {Column<Diff["rows"][number]>} DiffColumn */
   /** @type {DiffColumn[]} */
-  const deltas = shownMetrics(scene).map((metric) => ({
+  const deltas = shownMetrics(model).map((metric) => ({
     title: `Δ ${titleOf(metric).toLowerCase()}`,
     metric,
     kind: sort === metric ? undefined : "minor",
@@ -51,7 +51,7 @@ function diffTable(scene, diff, title, sort) {
   }));
   /** @type {DiffColumn[]} */
   const columns = [
-    { title, kind: "place", cell: (row) => comparedPlace(scene, row) },
+    { title, kind: "place", cell: (row) => comparedPlace(model, row) },
     {
       title: "Change",
       kind: "bar",
@@ -60,34 +60,34 @@ function diffTable(scene, diff, title, sort) {
         html(
           "span",
           { class: "muted", title: `${amount(sort, row.base[sort])} → ${amount(sort, row.new[sort])}` },
-          growth(row.base[sort], row.new[sort]),
+          growth(row.base[sort], row.new[sort], model.state.type),
         ),
       ],
     },
     ...deltas,
     { title: "Now", kind: "least", cell: (row) => [amount(sort, row.new[sort])] },
   ];
-  return table(scene, columns, toldApart(diff.rows));
+  return table(model, columns, disambiguated(diff.rows));
 }
 
 /** @param {Top | Diff} answer */
-function stacklessNote(answer) {
+function noStackNote(answer) {
   const contexts = "base" in answer ? 0 : /** @type {Top} */ (answer).unattributed.contexts;
   return contexts > 0 && note(`In no row: ${counted(contexts, "context")} stored without a stack.`);
 }
 
-/** @returns {Part} */
+/** @returns {Component} */
 export function topPanel() {
   const grouping = segments("by", "Group by");
   const scoping = segments("scope", "Scope");
   const panel = new Panel("top", "Top", grouping.element, scoping.element);
 
-  /** @param {Scene} scene */
-  function update(scene) {
-    const { state, summary } = scene;
+  /** @param {PageModel} model */
+  function update(model) {
+    const { state, summary } = model;
     const { by, title, choices } = groupingsOf(summary, state.by);
     const scope = state.scope === "total" ? "total" : "self";
-    const sort = chosenMetric(scene);
+    const sort = chosenMetric(model);
     grouping.update(by, choices);
     scoping.update(scope, [
       ["self", "Self", "What is allocated right there"],
@@ -102,16 +102,16 @@ export function topPanel() {
 
     const { base, offset } = state;
     panel.load(
-      scene,
+      model,
       base ? "diff" : "top",
-      { ...lensOf(state), base, by, scope, sort, limit: PAGE_ROWS, offset },
+      { ...filtersOf(state), base, by, scope, sort, limit: PAGE_ROWS, offset },
       (answer) => [
         answer.rows.length === 0
-          ? nothingFound(scene)
+          ? nothingFound(model)
           : base
-            ? diffTable(scene, answer, title, sort)
-            : topTable(scene, answer, title, scope),
-        stacklessNote(answer),
+            ? diffTable(model, answer, title, sort)
+            : topTable(model, answer, title, scope),
+        noStackNote(answer),
         answer.rows.length > 0 && pager(answer, Number(offset), answer.rows.length, PAGE_ROWS),
       ],
     );

@@ -3,15 +3,15 @@ import { html, note } from "../lib/dom.js";
 import { amount, bytes, counted, growth, share, signed, titleOf, trend } from "../lib/format.js";
 import { link } from "../lib/links.js";
 import { chosenMetric, metricsOf, shownMetrics } from "../lib/metrics.js";
-import { lensOf, navigate } from "../lib/state.js";
+import { filtersOf, navigate } from "../lib/state.js";
 import { picker } from "../widgets/controls.js";
 import { Panel, warningsIn } from "../widgets/panel.js";
-import { doubtsAboutBase } from "../widgets/warnings.js";
+import { baseWarnings } from "../widgets/warnings.js";
 
 /** @import {Child} from "../lib/dom.js" */
-/** @import {Change, Metric, Part, Scene, Summary, Totals} from "../lib/types.js" */
+/** @import {Change, Metric, Component, PageModel, Summary, Totals} from "../lib/types.js" */
 
-/** Where a tile says it differently from a column. @type {Record<Metric, string>} */
+/** The tiles' titles, where they differ from those of the columns. @type {Record<Metric, string>} */
 const LABELS = { total_size: "Allocated", cold_size: "Cold" };
 /** @type {Record<Metric, string>} */
 const MEANINGS = {
@@ -20,16 +20,16 @@ const MEANINGS = {
   cold_size: "Bytes that live long and are seldom used.",
 };
 
-/** @param {Scene} scene @param {Totals} totals @param {(metric: Metric) => Child} asideOf */
-function tiles(scene, totals, asideOf) {
-  const buttons = shownMetrics(scene).map((metric) =>
+/** @param {PageModel} model @param {Totals} totals @param {(metric: Metric) => Child} asideOf */
+function tiles(model, totals, asideOf) {
+  const buttons = shownMetrics(model).map((metric) =>
     html(
       "button",
       {
         class: `tile ${metric}`,
         title: `${MEANINGS[metric] ?? ""} Click to measure the whole page by it.`.trim(),
         "data-key": metric,
-        "aria-pressed": String(metric === chosenMetric(scene)),
+        "aria-pressed": String(metric === chosenMetric(model)),
         onclick: () => navigate({ metric }),
       },
       html("span", { class: "muted" }, LABELS[metric] ?? titleOf(metric)),
@@ -40,10 +40,10 @@ function tiles(scene, totals, asideOf) {
   return html("div", { class: "measures", role: "group", "aria-label": "Measure by" }, ...buttons);
 }
 
-/** @param {Scene} scene @param {Summary} filtered */
-function totalTiles(scene, { totals, mean_live_size: meanLive }) {
-  const whole = scene.summary.totals;
-  return tiles(scene, totals, (metric) => {
+/** @param {PageModel} model @param {Summary} filtered */
+function totalTiles(model, { totals, mean_live_size: meanLive }) {
+  const whole = model.summary.totals;
+  return tiles(model, totals, (metric) => {
     if (metric === "cold_size") return `${share(totals.cold_size, totals.total_size)} of bytes`;
     if (totals[metric] !== whole[metric]) return `of ${amount(metric, whole[metric])}`;
     if (metric === "byte_seconds") return typeof meanLive === "number" && `${bytes(meanLive)} on average`;
@@ -53,16 +53,16 @@ function totalTiles(scene, { totals, mean_live_size: meanLive }) {
   });
 }
 
-/** @param {Scene} scene @param {Change} change */
-function changeTiles(scene, { base, new: now, delta }) {
-  return tiles(scene, now, (metric) => {
-    const relative = growth(base[metric], now[metric]);
+/** @param {PageModel} model @param {Change} change */
+function changeTiles(model, { base, new: now, delta }) {
+  return tiles(model, now, (metric) => {
+    const relative = growth(base[metric], now[metric], model.state.type);
     const text = delta[metric] ? `${signed(metric, delta[metric])} (${relative})` : relative;
     return html("span", { class: trend(delta[metric]) }, text);
   });
 }
 
-/** The class Cold has fewer cold bytes than the whole profile, and this says why. @param {Totals} mixed */
+/** Explains why the class Cold has fewer cold bytes than the whole profile. @param {Totals} mixed */
 function mixedNote({ cold_size: size, contexts }) {
   return (
     Boolean(size) &&
@@ -74,16 +74,16 @@ function mixedNote({ cold_size: size, contexts }) {
   );
 }
 
-/** @param {HTMLElement} filterToggle @returns {Part} */
+/** @param {HTMLElement} filterToggle @returns {Component} */
 export function totalsPanel(filterToggle) {
   const more = picker("metric", "More metrics");
   const panel = new Panel("totals", "Totals", more.element, filterToggle);
 
-  /** @param {Scene} scene */
-  function update(scene) {
-    const { state, summary } = scene;
-    const shown = shownMetrics(scene);
-    const others = metricsOf(scene).filter((metric) => !shown.includes(metric));
+  /** @param {PageModel} model */
+  function update(model) {
+    const { state, summary } = model;
+    const shown = shownMetrics(model);
+    const others = metricsOf(model).filter((metric) => !shown.includes(metric));
     more.update("", [
       ["", "More metrics"],
       ...others.map((metric) => /** @type {[string, string]} */ ([metric, titleOf(metric)])),
@@ -92,18 +92,18 @@ export function totalsPanel(filterToggle) {
     const kind = summary.raw ? `Raw dump V${summary.raw.version}` : `Indexed V${summary.format.version}`;
     panel.heading.textContent = `${kind} · ${bytes(summary.format.file_size)}`;
 
-    const lens = lensOf(state);
+    const filters = filtersOf(state);
     const isCompared = Boolean(state.base && shown[0]);
-    const parameters = isCompared ? { ...lens, base: state.base, sort: shown[0], limit: 1 } : lens;
-    panel.load(scene, isCompared ? "diff" : "summary", parameters, async (answer, askMore) => {
+    const parameters = isCompared ? { ...filters, base: state.base, sort: shown[0], limit: 1 } : filters;
+    panel.load(model, isCompared ? "diff" : "summary", parameters, async (answer, fetchMore) => {
       // What `previous` stands for can change, and a shared link should not.
       if (isCompared && answer.base !== state.base) navigate({ base: answer.base }, { replace: true });
-      const doubts = isCompared ? doubtsAboutBase(await askMore("summary", { profile: answer.base }), summary) : [];
+      const warnings = isCompared ? baseWarnings(await fetchMore("summary", { profile: answer.base }), summary) : [];
       return [
-        isCompared ? changeTiles(scene, answer.totals) : totalTiles(scene, answer),
-        state.type === "cold" && mixedNote((await askMore("summary", { ...lens, type: "mixed" })).totals),
+        isCompared ? changeTiles(model, answer.totals) : totalTiles(model, answer),
+        state.type === "cold" && mixedNote((await fetchMore("summary", { ...filters, type: "mixed" })).totals),
         ...warningsIn(answer),
-        ...warningsIn({ warnings: doubts }),
+        ...warningsIn({ warnings: warnings }),
       ];
     });
   }

@@ -1,27 +1,30 @@
 // The chosen metric over many profiles, and the places that changed most. Each profile opens its comparison.
 import { sentenceOf } from "../lib/api.js";
 import { facts, html, note, svg } from "../lib/dom.js";
-import { amount, fraction, growth, signed, titleOf, trend } from "../lib/format.js";
+import { abbreviated, amount, fraction, growth, signed, titleOf, trend } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
-import { lensOf } from "../lib/state.js";
+import { filtersOf } from "../lib/state.js";
 import { field, numberField, pager, segments } from "../widgets/controls.js";
 import { Panel, warningsIn } from "../widgets/panel.js";
-import { groupingsOf, placeLinks, toldApart } from "../widgets/places.js";
+import { groupingsOf, placeLinks, disambiguated } from "../widgets/places.js";
 import { matchBadges, table } from "../widgets/table.js";
 import { hideTooltip, showTooltip } from "../widgets/tooltip.js";
 
-/** @import {Part, Scene, Trend, TrendPoint, TrendRow} from "../lib/types.js" */
+/** @import {Component, PageModel, Trend, TrendRow} from "../lib/types.js" */
 /** @import {Column} from "../widgets/table.js" */
 
 const PAGE_ROWS = 15;
 const LAST_PROFILES = "30";
 /** More columns than this may be too narrow for their labels. */
-const MOST_LABELLED = 10;
+const MAX_LABELLED = 10;
+const MAX_LABEL_LENGTH = 16;
 const SPARK = { width: 120, height: 18 };
 
-/** @param {Scene} scene @param {Trend} answer @param {TrendPoint} point @param {TrendPoint | undefined} before */
-function column({ state }, { metric, points }, { profile, modified, totals, problem }, before) {
+/** @param {PageModel} model @param {Trend} answer @param {number} index @param {string} label */
+function column({ state }, { metric, points }, index, label) {
+  const { profile, modified, totals, problem } = points[index];
+  const before = points.slice(0, index).findLast((each) => each.totals);
   const [value, old] = [totals?.[metric], before?.totals?.[metric]];
   const change = typeof value === "number" && typeof old === "number" ? value - old : null;
   const fill = html("i");
@@ -32,46 +35,50 @@ function column({ state }, { metric, points }, { profile, modified, totals, prob
     ["Written", modified && new Date(modified).toLocaleString()],
   ]);
   const action = totals && before ? `Compare with ${before.profile}` : "Open";
+  /** @param {{clientX: number, clientY: number}} at */
+  const describe = (at) =>
+    showTooltip(
+      at,
+      html("strong", {}, profile),
+      figures,
+      html("p", { class: "muted" }, problem ? sentenceOf(problem) : action),
+    );
   return link(
     toView("", { profile, base: (totals && before?.profile) ?? "", zoom: "" }),
     {
       class: totals ? "point" : "point gap",
       "aria-label": `${profile}: ${totals ? amount(metric, value) : "no figures"}. ${action}`,
       "aria-current": profile === state.profile && "true",
-      onpointermove: (event) =>
-        showTooltip(
-          event,
-          html("strong", {}, profile),
-          figures,
-          html("p", { class: "muted" }, problem ? sentenceOf(problem) : action),
-        ),
+      onpointermove: describe,
       onpointerleave: hideTooltip,
+      onfocus({ target }) {
+        const { right, bottom } = target.getBoundingClientRect();
+        describe({ clientX: right, clientY: bottom });
+      },
+      onblur: hideTooltip,
     },
     html("span", { class: "value" }, amount(metric, value)),
     html("span", { class: `value ${trend(change)}` }, change !== null && growth(old, value)),
     html("span", { class: "column" }, fill),
-    html("span", { class: "source" }, html("bdi", {}, profile)),
+    html("span", { class: "source" }, html("bdi", {}, label)),
   );
 }
 
-/** @param {Scene} scene @param {Trend} answer */
-function chart(scene, answer) {
+/** @param {PageModel} model @param {Trend} answer */
+function chart(model, answer) {
   const { points } = answer;
-  const columns = points.map((point, i) =>
-    column(
-      scene,
-      answer,
-      point,
-      points.slice(0, i).findLast((each) => each.totals),
-    ),
+  const labels = abbreviated(
+    points.map(({ profile }) => profile),
+    MAX_LABEL_LENGTH,
   );
+  const columns = labels.map((label, i) => column(model, answer, i, label));
   const ends = [points[0], points[points.length - 1]].map(({ profile, totals }) =>
     html("span", {}, `${profile}: ${amount(answer.metric, totals?.[answer.metric])}`),
   );
   const help = html("span", { class: "muted" }, "Click a profile to compare it with the one before.");
   return [
     html("div", { class: "points" }, ...columns),
-    html("div", { class: points.length > MOST_LABELLED ? "note ends" : "note ends few" }, ends[0], help, ends[1]),
+    html("div", { class: points.length > MAX_LABELLED ? "note ends" : "note ends few" }, ends[0], help, ends[1]),
   ];
 }
 
@@ -90,8 +97,8 @@ function sparkline({ values, change }) {
   );
 }
 
-/** @param {Scene} scene @param {Trend} answer @param {string} title */
-function changes(scene, { metric, rows }, title) {
+/** @param {PageModel} model @param {Trend} answer @param {string} title */
+function changes(model, { metric, rows }, title) {
   const firstOf = (/** @type {TrendRow} */ row) => row.values.find((value) => value !== null);
   const lastOf = (/** @type {TrendRow} */ row) => row.values.findLast((value) => value !== null);
   /** @type {Column<TrendRow>[]} */
@@ -102,10 +109,10 @@ function changes(scene, { metric, rows }, title) {
     { title: "Last", kind: "minor", cell: (row) => [amount(metric, lastOf(row))] },
     { title: "Change", cell: ({ change }) => [html("span", { class: trend(change) }, signed(metric, change))] },
   ];
-  return html("div", { class: "list" }, table(scene, columns, toldApart(rows)));
+  return html("div", { class: "list" }, table(model, columns, disambiguated(rows)));
 }
 
-/** @returns {Part} */
+/** @returns {Component} */
 export function trendPanel() {
   const grouping = segments("by", "Group by");
   const ordering = segments("order", "Order");
@@ -113,11 +120,11 @@ export function trendPanel() {
   const last = numberField("last", "Last", { min: 1, step: 1, title: "How many profiles, from the end" });
   const panel = new Panel("trend", "Trend", grouping.element, ordering.element, pattern.element, last.element);
 
-  /** @param {Scene} scene */
-  function update(scene) {
-    const { state, summary } = scene;
+  /** @param {PageModel} model */
+  function update(model) {
+    const { state, summary } = model;
     const { by, title, choices } = groupingsOf(summary, state.by);
-    const metric = chosenMetric(scene);
+    const metric = chosenMetric(model);
     grouping.update(by, choices);
     ordering.update(state.order === "name" ? "name" : "", [
       ["", "By time", "By when each file was written"],
@@ -128,11 +135,11 @@ export function trendPanel() {
     if (!metric) return panel.explain("Nothing to follow", "This profile stores neither sizes nor counts.");
     const { profiles, order, offset } = state;
     const series = { profiles, order, last: state.last || LAST_PROFILES };
-    const parameters = { ...lensOf(state), profile: "", ...series, metric, by, limit: PAGE_ROWS, offset };
-    panel.load(scene, "trend", parameters, (/** @type {Trend} */ answer) => [
-      ...chart(scene, answer),
+    const parameters = { ...filtersOf(state), profile: "", ...series, metric, by, limit: PAGE_ROWS, offset };
+    panel.load(model, "trend", parameters, (/** @type {Trend} */ answer) => [
+      ...chart(model, answer),
       ...warningsIn(answer),
-      answer.rows.length > 0 ? changes(scene, answer, title) : note("No context passes the filters."),
+      answer.rows.length > 0 ? changes(model, answer, title) : note("No context passes the filters."),
       answer.rows.length > 0 && pager(answer, Number(offset), answer.rows.length, PAGE_ROWS),
     ]);
   }

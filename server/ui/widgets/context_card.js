@@ -1,7 +1,7 @@
 // One allocation context: a line that sums it up, and under it why it has its class, its counters and its stack.
 import { copy } from "../lib/dialog.js";
 import { facts, html } from "../lib/dom.js";
-import { amount, apart, bytes, count, counted, duration } from "../lib/format.js";
+import { amount, bytes, count, counted, distinctDigits, duration } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
 import { accessHistogram } from "./histogram.js";
@@ -9,7 +9,7 @@ import { functionLink, nameOf, shortLineOf, sourceLink } from "./places.js";
 import { verdictBadge } from "./verdicts.js";
 
 /** @import {State} from "../lib/state.js" */
-/** @import {Context, Frame, Scene, Why} from "../lib/types.js" */
+/** @import {Context, Frame, PageModel, Why} from "../lib/types.js" */
 
 const CLASS_NAMES = { cold: "cold", notcold: "not cold", hot: "hot", mixed: "mixed" };
 const SUMMARY_FRAMES = 6;
@@ -28,8 +28,8 @@ function explanation({ observations }, why) {
   const isOne = observations === 1;
   const unit = why.cold_lifetime < 1 ? "ms" : "s";
   const scale = unit === "ms" ? 1000 : 1;
-  const [lifetime, leastLifetime] = apart((why.shortest_lifetime ?? 0) * scale, why.cold_lifetime * scale);
-  const [density, mostDensity] = apart(why.highest_density ?? 0, why.cold_density);
+  const [lifetime, minLifetime] = distinctDigits((why.shortest_lifetime ?? 0) * scale, why.cold_lifetime * scale);
+  const [density, maxDensity] = distinctDigits(why.highest_density ?? 0, why.cold_density);
   const life =
     unit === "s" && (why.shortest_lifetime ?? 0) < 0.9 ? duration(why.shortest_lifetime) : `${lifetime} ${unit}`;
   /** @param {string} blocker @param {string} measured @param {string} needed */
@@ -50,12 +50,12 @@ function explanation({ observations }, why) {
       test(
         "lifetime",
         `${isOne ? "Lives" : "The briefest observation lives"} ${life} on average`,
-        `Cold needs at least ${leastLifetime} ${unit}`,
+        `Cold needs at least ${minLifetime} ${unit}`,
       ),
       test(
         "density",
         `${isOne ? "" : "The busiest has "}${density} accesses per byte per second`,
-        `Cold needs fewer than ${mostDensity}`,
+        `Cold needs fewer than ${maxDensity}`,
       ),
     ),
     !isOne &&
@@ -158,11 +158,11 @@ function details(context, state) {
   );
 }
 
-/** @param {Context} context @param {Scene} scene @param {boolean} isOpen */
-export function contextCard(context, scene, isOpen) {
-  const { state } = scene;
+/** @param {Context} context @param {PageModel} model @param {boolean} isOpen */
+export function contextCard(context, model, isOpen) {
+  const { state } = model;
   const { type, totals, why } = context;
-  const metric = chosenMetric(scene) ?? "";
+  const metric = chosenMetric(model) ?? "";
   const aside =
     metric === "alloc_count"
       ? bytes(totals.total_size)

@@ -1,4 +1,4 @@
-// Inputs that are bound to one key of the state. They outlive each change of it, and so keep the focus.
+// Inputs that are bound to one key of the state. They are updated in place, and so keep the focus.
 import { html, refill, setAttributes } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { link } from "../lib/links.js";
@@ -9,12 +9,12 @@ import { navigate } from "../lib/state.js";
 /** @import {Page} from "../lib/types.js" */
 
 /**
- * Gives a function that shows one element for each choice, and makes them anew only when the choices are others.
+ * Gives a function that shows one element for each choice, and makes them anew only when the choices change.
  * @template {(string | undefined)[]} Choice
  * @param {HTMLElement} element
  * @param {(choice: Choice) => HTMLElement} make
  */
-export function chooserIn(element, make) {
+export function choiceRenderer(element, make) {
   let shown = "";
   return (/** @type {Choice[]} */ choices) => {
     if (shown !== JSON.stringify(choices)) refill(element, ...choices.map(make));
@@ -26,7 +26,7 @@ export function chooserIn(element, make) {
 /** A row of buttons, one of which is pressed. @param {Key} key @param {string} label */
 export function segments(key, label) {
   const element = html("div", { class: "segments", role: "group", "aria-label": label });
-  const offer = chooserIn(element, ([value, text, title]) =>
+  const offer = choiceRenderer(element, ([value, text, title]) =>
     html("button", { title, onclick: () => navigate({ [key]: value }) }, text),
   );
   /** @param {string | undefined} current @param {[value: string, text: string, hint?: string][]} choices */
@@ -42,7 +42,7 @@ export function segments(key, label) {
 export function picker(key, label) {
   const select = html("select", { name: key, "aria-label": label });
   select.addEventListener("change", () => navigate({ [key]: select.value }));
-  const offer = chooserIn(select, ([value, text]) => html("option", { value }, text));
+  const offer = choiceRenderer(select, ([value, text]) => html("option", { value, title: value }, text));
   /** @param {string} current @param {[value: string, text: string][]} choices */
   const update = (current, choices) => {
     offer(choices.some(([value]) => value === current) ? choices : [...choices, [current, current]]);
@@ -77,10 +77,10 @@ export function field(key, label, { title, ...attributes }, { unit = "", stateOf
   };
 }
 
-/** By one, or below that by its leading digit. @param {number} value @param {1 | -1} direction */
+/** Steps by 1, or for a value below 1 by a unit of its first digit: 0.05 becomes 0.06. @param {number} value @param {1 | -1} direction */
 function stepped(value, direction) {
   const leading = value > 0 ? 10 ** Math.floor(Math.log10(value) + direction * 1e-9) : 1;
-  return Math.max(0, Number((value + direction * Math.min(1, leading)).toPrecision(12)));
+  return Number((value + direction * Math.min(1, leading)).toPrecision(12));
 }
 
 /** @param {Key} key @param {string} label @param {Attributes} attributes */
@@ -89,7 +89,8 @@ export function numberField(key, label, attributes, unit = "") {
   made.input.addEventListener("keydown", (event) => {
     if (event.key !== "ArrowUp" && event.key !== "ArrowDown") return;
     event.preventDefault();
-    const value = stepped(Number(made.input.value), event.key === "ArrowUp" ? 1 : -1);
+    const next = stepped(Number(made.input.value), event.key === "ArrowUp" ? 1 : -1);
+    const value = Math.max(Number(made.input.min), made.input.step === "1" ? Math.round(next) : next);
     navigate({ [key]: String(value) }, { replace: event.repeat });
   });
   return made;

@@ -21,9 +21,9 @@ import { shortened } from "./places.js";
 const ROW_HEIGHT = 22;
 const COLD_STRIP_HEIGHT = 3;
 const PADDING = 5;
-/** Levels without a box this wide are not worth the height. */
-const LEAST_SEEN_SHARE = 0.002;
-const LEAST_LABEL_WIDTH = 28;
+/** The view is tall enough for the deepest level that has a box with this share of the width. */
+const MIN_SEEN_SHARE = 0.002;
+const MIN_LABEL_WIDTH = 28;
 
 /** @param {FlameNode} node */
 function colourOf({ value, base, totals }) {
@@ -33,18 +33,18 @@ function colourOf({ value, base, totals }) {
 
 /**
  * Drops scopes from the front first: the end of a C++ name says most.
- * @param {CanvasRenderingContext2D} pen
+ * @param {CanvasRenderingContext2D} context
  * @param {string} name
  * @param {number} room
  */
-function fit(pen, name, room) {
+function fit(context, name, room) {
   const scopes = name.split("::");
   for (let first = 0; first < scopes.length; ++first) {
     const text = (first > 0 ? "…" : "") + scopes.slice(first).join("::");
-    if (pen.measureText(text).width <= room) return text;
+    if (context.measureText(text).width <= room) return text;
   }
   const last = scopes[scopes.length - 1];
-  const letters = Math.floor((last.length * room) / pen.measureText(last).width) - 2;
+  const letters = Math.floor((last.length * room) / context.measureText(last).width) - 2;
   return letters > 1 ? `${last.slice(0, letters)}…` : "";
 }
 
@@ -83,6 +83,8 @@ export class FlameCanvas {
     this.#canvas.addEventListener("pointermove", (event) => this.#hover(this.#boxAt(event), event));
     this.#canvas.addEventListener("pointerleave", (event) => this.#hover(undefined, event));
     this.#canvas.addEventListener("click", (event) => {
+      // After the first click of a double click has zoomed, another box is under the pointer.
+      if (event.detail > 1) return;
       const box = this.#boxAt(event);
       this.#hover(undefined, event);
       if (box) this.#activate(box, event.shiftKey);
@@ -95,7 +97,7 @@ export class FlameCanvas {
     this.#hovered = undefined;
     this.#matches = null;
     this.#extent.style.height = `${levels.length * ROW_HEIGHT}px`;
-    const depth = levels.findLastIndex((boxes) => boxes.some((box) => box.width >= LEAST_SEEN_SHARE)) + 1;
+    const depth = levels.findLastIndex((boxes) => boxes.some((box) => box.width >= MIN_SEEN_SHARE)) + 1;
     this.element.style.setProperty("--depth", `${depth * ROW_HEIGHT}px`);
     if (!shouldKeepPlace) this.element.scrollTop = 0;
     this.#select(shouldKeepPlace && this.#selected ? counterpartOf(levels, this.#selected) : levels[0][0]);
@@ -119,7 +121,7 @@ export class FlameCanvas {
     else this.#actions.zoomOut();
   }
 
-  /** The place of left-out children stands for their parent. @param {MouseEvent} event */
+  /** The faint box of the children that were left out counts as their parent. @param {MouseEvent} event */
   #boxAt({ offsetX, offsetY }) {
     const x = offsetX / this.element.clientWidth;
     const level = Math.floor((offsetY + this.element.scrollTop) / ROW_HEIGHT);
@@ -167,25 +169,25 @@ export class FlameCanvas {
   #paint() {
     const { clientWidth: width, scrollTop } = this.element;
     const height = Math.min(this.element.clientHeight, this.#levels.length * ROW_HEIGHT);
-    const pen = this.#canvas.getContext("2d");
-    if (!pen || width === 0) return;
+    const context = this.#canvas.getContext("2d");
+    if (!context || width === 0) return;
     this.#canvas.width = Math.round(width * devicePixelRatio);
     this.#canvas.height = Math.round(height * devicePixelRatio);
     this.#canvas.style.height = `${height}px`;
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.translate(0, -scrollTop);
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.translate(0, -scrollTop);
     const style = getComputedStyle(this.element);
-    pen.font = `12px ${style.fontFamily}`;
-    pen.textBaseline = "middle";
-    pen.strokeStyle = style.color;
+    context.font = `12px ${style.fontFamily}`;
+    context.textBaseline = "middle";
+    context.strokeStyle = style.color;
 
     const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT) - 1);
     for (const box of this.#levels.slice(first, Math.ceil((scrollTop + height) / ROW_HEIGHT)).flat())
-      this.#paintBox(pen, box, width, style.color);
-    pen.globalAlpha = 1;
+      this.#paintBox(context, box, width, style.color);
+    context.globalAlpha = 1;
     for (const box of [this.#hovered, this.element.matches(":focus-visible") && this.#selected]) {
       if (box)
-        pen.strokeRect(
+        context.strokeRect(
           box.left * width + 0.5,
           box.level * ROW_HEIGHT + 0.5,
           Math.max(box.width * width - 2, 1),
@@ -194,38 +196,42 @@ export class FlameCanvas {
     }
   }
 
-  /** @param {CanvasRenderingContext2D} pen @param {Box} box @param {number} fullWidth @param {string} ink */
-  #paintBox(pen, box, fullWidth, ink) {
+  /** @param {CanvasRenderingContext2D} context @param {Box} box @param {number} fullWidth @param {string} textColour */
+  #paintBox(context, box, fullWidth, textColour) {
     const left = box.left * fullWidth;
     const width = box.width * fullWidth;
     const top = box.level * ROW_HEIGHT;
     const isDimmed = this.#matches !== null && !this.#matches.has(box);
-    pen.globalAlpha = isDimmed ? 0.22 : 1;
-    pen.fillStyle = colourOf(box.node);
-    pen.beginPath();
-    pen.roundRect(left, top, Math.max(width - 1, width / 2), ROW_HEIGHT - 1, width > 8 ? 2.5 : 0);
-    pen.fill();
-    // A colour alone cannot show a small share.
+    context.globalAlpha = isDimmed ? 0.22 : 1;
+    context.fillStyle = colourOf(box.node);
+    context.beginPath();
+    context.roundRect(left, top, Math.max(width - 1, width / 2), ROW_HEIGHT - 1, width > 8 ? 2.5 : 0);
+    context.fill();
+    // A strip shows the cold share, since a small one hardly changes the colour.
     const { base, totals } = box.node;
-    pen.fillStyle = coldColour(1);
+    context.fillStyle = coldColour(1);
     if (!base)
-      pen.fillRect(
+      context.fillRect(
         left,
         top + ROW_HEIGHT - 1,
         Math.max(width - 1, 0) * fraction(totals.cold_size, totals.total_size),
         -COLD_STRIP_HEIGHT,
       );
-    pen.fillStyle = ink;
-    if (width >= LEAST_LABEL_WIDTH) {
-      pen.globalAlpha = isDimmed ? 0.45 : 1;
-      pen.fillText(fit(pen, shortened(box.node.name), width - 2 * PADDING), left + PADDING, top + ROW_HEIGHT / 2);
+    context.fillStyle = textColour;
+    if (width >= MIN_LABEL_WIDTH) {
+      context.globalAlpha = isDimmed ? 0.45 : 1;
+      context.fillText(
+        fit(context, shortened(box.node.name), width - 2 * PADDING),
+        left + PADDING,
+        top + ROW_HEIGHT / 2,
+      );
     }
     const prunedWidth = box.prunedWidth * fullWidth - 1;
     if (prunedWidth <= 0) return;
-    pen.globalAlpha = 0.07;
-    pen.fillRect(box.prunedLeft * fullWidth, top + ROW_HEIGHT, prunedWidth, ROW_HEIGHT - 1);
-    pen.globalAlpha = 0.45;
-    if (prunedWidth >= LEAST_LABEL_WIDTH)
-      pen.fillText("…", box.prunedLeft * fullWidth + PADDING, top + 1.5 * ROW_HEIGHT);
+    context.globalAlpha = 0.07;
+    context.fillRect(box.prunedLeft * fullWidth, top + ROW_HEIGHT, prunedWidth, ROW_HEIGHT - 1);
+    context.globalAlpha = 0.45;
+    if (prunedWidth >= MIN_LABEL_WIDTH)
+      context.fillText("…", box.prunedLeft * fullWidth + PADDING, top + 1.5 * ROW_HEIGHT);
   }
 }

@@ -1,4 +1,5 @@
-// Where the nodes of a flame graph lie, as fractions of its width.
+// Where the nodes of a flame graph lie, as fractions of its width. The root has the whole width. A node's children
+// start at its left edge and divide its width by their sizes, and after them comes one box for those that were left out.
 import { shortened } from "./places.js";
 
 /** @import {FlameNode} from "../lib/types.js" */

@@ -5,17 +5,17 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 
 const CELL_BYTES = 8;
 const HEIGHT = 100;
-/** Seldom must not look like never. */
-const LEAST_HEIGHT = 4;
-const MOST_CELLS_WITH_GAPS = 64;
+/** So that a few accesses can be told from none. */
+const MIN_HEIGHT = 4;
+const MAX_CELLS_WITH_GAPS = 64;
 
 /** @param {number[]} cells @param {boolean} isTruncated */
 export function accessHistogram(cells, isTruncated) {
   const largest = Math.max(...cells);
-  const width = cells.length > MOST_CELLS_WITH_GAPS ? 1 : 0.85;
+  const width = cells.length > MAX_CELLS_WITH_GAPS ? 1 : 0.85;
   const bars = cells.map((accesses, i) =>
     accesses > 0
-      ? `M${i} ${HEIGHT}h${width}v-${Math.max(LEAST_HEIGHT, HEIGHT * fraction(accesses, largest))}h-${width}z`
+      ? `M${i} ${HEIGHT}h${width}v-${Math.max(MIN_HEIGHT, HEIGHT * fraction(accesses, largest))}h-${width}z`
       : "",
   );
   const size = cells.length * CELL_BYTES;

@@ -4,15 +4,15 @@ import { copy } from "../lib/dialog.js";
 import { fill, html, note, refill } from "../lib/dom.js";
 import { link } from "../lib/links.js";
 import { currentPress } from "../lib/press.js";
-import { hasLens, NO_LENS, queryOf } from "../lib/state.js";
-import { functionLink, toldApart } from "./places.js";
+import { hasFilters, NO_FILTERS, queryOf } from "../lib/state.js";
+import { functionLink, disambiguated } from "./places.js";
 
 /** @import {Child} from "../lib/dom.js" */
-/** @import {Scene} from "../lib/types.js" */
+/** @import {PageModel} from "../lib/types.js" */
 
 /**
  * @typedef {Record<string, string | number>} Parameters
- * @typedef {(path: string, parameters: Parameters) => Promise<any>} AskMore A further request for the same panel.
+ * @typedef {(path: string, parameters: Parameters) => Promise<any>} FetchMore A further request for the same panel.
  */
 
 /** @param {string} title @param {Child[]} body */
@@ -30,10 +30,10 @@ export function warningsIn({ warnings = [] }) {
   return warnings.map((text) => html("p", { class: "note missed" }, sentenceOf(text)));
 }
 
-/** @param {Scene} scene */
+/** @param {PageModel} model */
 export function nothingFound({ state }) {
   if (state.offset) return message("This page is past the end", link({ offset: "" }, {}, "Go to the first page"));
-  if (hasLens(state)) return message("No context passes the filters", link(NO_LENS, {}, "Reset the filters"));
+  if (hasFilters(state)) return message("No context passes the filters", link(NO_FILTERS, {}, "Reset the filters"));
   return message("No allocations", "The profile has no allocation context here.");
 }
 
@@ -41,7 +41,7 @@ export function nothingFound({ state }) {
 export function errorMessage(error, retry) {
   const problem =
     error instanceof Problem ? error : new Problem({ title: "The answer could not be read", detail: String(error) });
-  const choices = toldApart(problem.candidates).map((place) =>
+  const choices = disambiguated(problem.candidates).map((place) =>
     html("li", {}, place.guid ? functionLink(place) : link({ file: place.file ?? "" }, {}, place.file)),
   );
   const element = message(
@@ -71,12 +71,12 @@ export class Panel {
   );
   #target = "";
   #key = "";
-  /** Those that the body was made from, by their stamp and target. @type {Map<string, unknown>} */
+  /** The answers that the body was made from, by their stamp and target. @type {Map<string, unknown>} */
   #answers = new Map();
   #wasHidden = false;
   #loading = new AbortController();
 
-  /** Frees the daemon from questions whose panels have left the page. */
+  /** Cancels the requests of the panels that have left the page. */
   static abortHidden() {
     for (const panel of Panel.#all) {
       if (panel.element.isConnected) continue;
@@ -95,16 +95,16 @@ export class Panel {
 
   /**
    * Asks unless the answer is already there. What was shown stays, dimmed, until the new answer comes.
-   * @param {Scene} scene
+   * @param {PageModel} model
    * @param {string} path
    * @param {Parameters} parameters
-   * @param {(answer: any, askMore: AskMore) => Child[] | Promise<Child[]>} render May depend on the chosen metric.
+   * @param {(answer: any, fetchMore: FetchMore) => Child[] | Promise<Child[]>} render May depend on the chosen metric.
    */
-  async load(scene, path, parameters, render) {
-    const stamp = scene.stampOf(String(parameters.profile || "*"), String(parameters.base ?? ""));
+  async load(model, path, parameters, render) {
+    const stamp = model.stampOf(String(parameters.profile || "*"), String(parameters.base ?? ""));
     const target = path + queryOf(parameters);
-    const key = `${stamp} ${target} ${scene.state.metric}`;
-    // Back finds a panel as it was left, but another question does not start from an unrelated answer.
+    const key = `${stamp} ${target} ${model.state.metric}`;
+    // A panel that returns to the page keeps its body only if the request is the same, as after Back.
     if (this.#wasHidden && key !== this.#key) this.#forget();
     this.#wasHidden = false;
     if (key === this.#key) return;
@@ -119,8 +119,8 @@ export class Panel {
     const answers = new Map();
     const onBusy = (/** @type {Problem} */ problem) =>
       fill(this.#body, message("Waiting for the daemon…", problem.message));
-    /** @type {AskMore} */
-    const askMore = async (morePath, moreParameters) => {
+    /** @type {FetchMore} */
+    const fetchMore = async (morePath, moreParameters) => {
       const wanted = morePath + queryOf(moreParameters);
       const answer = this.#answers.get(`${stamp} ${wanted}`) ?? (await ask(wanted, { signal, onBusy }));
       await currentPress();
@@ -129,16 +129,22 @@ export class Panel {
       return answer;
     };
     try {
-      const children = await render(await askMore(path, parameters), askMore);
+      const children = await render(await fetchMore(path, parameters), fetchMore);
       signal.throwIfAborted();
       this.#answers = answers;
       this.#show(children);
     } catch (error) {
       if (signal.aborted) return;
       this.#key = "";
-      this.#fail(error, () => this.load(scene, path, parameters, render));
+      this.#fail(error, () => this.load(model, path, parameters, render));
     }
     this.element.removeAttribute("aria-busy");
+  }
+
+  /** Makes the next `load` ask again. */
+  invalidate() {
+    this.#key = "";
+    this.#answers.clear();
   }
 
   /** Says why there is nothing to ask. @param {string} title @param {string} reason */
@@ -148,7 +154,7 @@ export class Panel {
     fill(this.#body, message(title, reason));
   }
 
-  /** Leaves its place to the others. @param {boolean} isHidden */
+  /** Returns its argument. @param {boolean} isHidden */
   hideIf(isHidden) {
     if (isHidden) this.#forget();
     return (this.element.hidden = isHidden);
@@ -156,7 +162,7 @@ export class Panel {
 
   /** A wrong filter fails in every panel alike, so only its field tells of it. @param {unknown} error @param {() => void} retry */
   #fail(error, retry) {
-    if (!(error instanceof Problem && error.parameter in NO_LENS)) return this.#show([errorMessage(error, retry)]);
+    if (!(error instanceof Problem && error.parameter in NO_FILTERS)) return this.#show([errorMessage(error, retry)]);
     this.#show([note("Waiting for a valid filter.")]);
     dispatchEvent(new CustomEvent("wrongfilter", { detail: error }));
   }
@@ -170,8 +176,7 @@ export class Panel {
 
   #forget() {
     this.#loading.abort();
-    this.#key = "";
-    this.#answers.clear();
+    this.invalidate();
     this.element.removeAttribute("aria-busy");
     fill(this.#body);
   }

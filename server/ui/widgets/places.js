@@ -5,10 +5,10 @@ import { link, toView } from "../lib/links.js";
 /** @import {Changes} from "../lib/state.js" */
 /** @import {Place, Summary} from "../lib/types.js" */
 
-const LONGEST_PATH = 32;
-const LONGEST_COMMON_START = 40;
+const MAX_PATH = 32;
+const MAX_COMMON_START = 40;
 
-/** Without the words that only take room. @param {string} name */
+/** Without its anonymous namespaces. @param {string} name */
 export function shortened(name) {
   return name.replaceAll("(anonymous namespace)::", "");
 }
@@ -31,13 +31,13 @@ function compacted(name) {
     .replace(/\bstd::|^void /g, "");
 }
 
-/** Labels that differ early enough to be seen. @param {Place[]} namesakes Each with another GUID. */
-function labelsOf(namesakes) {
-  const names = namesakes.map((place) => compacted(place.name ?? nameOf(place)));
+/** Labels that differ near their start, since a narrow column cuts off the end. @param {Place[]} sameNamed Each with another GUID. */
+function labelsOf(sameNamed) {
+  const names = sameNamed.map((place) => compacted(place.name ?? nameOf(place)));
   let common = 0;
   while (common < names[0].length && names.every((name) => name[common] === names[0][common])) ++common;
-  const start = common > LONGEST_COMMON_START ? names[0].slice(0, common).search(/\w*$/) : 0;
-  return namesakes.map((place, i) => {
+  const start = common > MAX_COMMON_START ? names[0].slice(0, common).search(/\w*$/) : 0;
+  return sameNamed.map((place, i) => {
     if (names.indexOf(names[i]) !== names.lastIndexOf(names[i])) return `${nameOf(place)} ${place.guid}`;
     return start > 0 ? `${nameOf(place)} …${names[i].slice(start)}` : names[i];
   });
@@ -49,7 +49,7 @@ function labelsOf(namesakes) {
  * @param {Row[]} places
  * @returns {Row[]}
  */
-export function toldApart(places) {
+export function disambiguated(places) {
   /** @type {Map<string, Map<string | undefined, Place>>} */
   const groups = new Map();
   for (const place of places.filter(({ name }) => name)) {
@@ -58,8 +58,8 @@ export function toldApart(places) {
   }
   const labels = new Map();
   for (const group of groups.values()) {
-    const namesakes = [...group.values()];
-    if (group.size > 1) labelsOf(namesakes).forEach((label, i) => labels.set(namesakes[i].guid, label));
+    const sameNamed = [...group.values()];
+    if (group.size > 1) labelsOf(sameNamed).forEach((label, i) => labels.set(sameNamed[i].guid, label));
   }
   return places.map((place) => (labels.has(place.guid) ? { ...place, short_name: labels.get(place.guid) } : place));
 }
@@ -89,10 +89,10 @@ function lineOf(place) {
   return [place.file, line].filter(Boolean).join(", ");
 }
 
-/** Leading folders, which most lines share, give way in a long path. @param {Place} place */
+/** A long path keeps only its last folder. @param {Place} place */
 export function shortLineOf(place) {
   const parts = (place.file ?? "").split("/");
-  const isLong = parts.length > 3 && parts.join("/").length > LONGEST_PATH;
+  const isLong = parts.length > 3 && parts.join("/").length > MAX_PATH;
   return lineOf(isLong ? { ...place, file: `…/${parts.slice(-2).join("/")}` } : place);
 }
 

@@ -1,4 +1,4 @@
-// A metric by lifetime and access density. The two lines that fence off the cold corner are sliders, and a drag
+// A metric by lifetime and access density. The two lines around the cold corner are sliders, and a drag
 // elsewhere selects a region.
 import { facts, fill, html, setAttributes, svg } from "../lib/dom.js";
 import { amount, count, decimal, duration, exactDuration, fraction, share } from "../lib/format.js";
@@ -13,12 +13,12 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 /** @import {Point} from "./plot_region.js" */
 /** @typedef {"cold_lifetime" | "cold_density"} Limit */
 
-const LARGEST_RADIUS = 16;
-const LEAST_RADIUS = 1.5;
-/** If all bytes were one dot. It keeps a profile with many large cells from becoming a blot. */
+const MAX_RADIUS = 16;
+const MIN_RADIUS = 1.5;
+/** The radius of a dot with all bytes. It limits the dots' total area, so that many large ones do not merge. */
 const WHOLE_RADIUS = 48;
 const KEY_FACTOR = 10 ** 0.25;
-const LEAST_DRAG_PIXELS = 5;
+const MIN_DRAG_PIXELS = 5;
 
 /** @param {Interval} interval @param {(value: number) => string} format */
 const rangeOf = ({ from, below }, format) =>
@@ -74,8 +74,8 @@ export class Plot {
   constructor() {
     new ResizeObserver(() => this.#draw()).observe(this.element);
     // A finger on a line must not scroll the page, and touch-action has no effect inside an SVG.
-    const holdPage = (/** @type {TouchEvent} */ event) => this.#isDragging && event.preventDefault();
-    this.element.addEventListener("touchstart", holdPage, { passive: false });
+    const preventScrolling = (/** @type {TouchEvent} */ event) => this.#isDragging && event.preventDefault();
+    this.element.addEventListener("touchstart", preventScrolling, { passive: false });
   }
 
   /** @param {Changes} region */
@@ -163,7 +163,7 @@ export class Plot {
     let cells = this.#cells.filter((_, i) => this.#dots.children[i] === start.target);
     hideTooltip();
     const move = (/** @type {Point} */ point) => {
-      if (Math.hypot(point[0] - corner[0], point[1] - corner[1]) >= LEAST_DRAG_PIXELS)
+      if (Math.hypot(point[0] - corner[0], point[1] - corner[1]) >= MIN_DRAG_PIXELS)
         cells = this.#cellsIn(this.#frame.span(corner, point));
     };
     this.#follow(start, move, (isCancelled) => {
@@ -178,7 +178,7 @@ export class Plot {
     event.preventDefault();
     const factor = event.key === "ArrowRight" || event.key === "ArrowUp" ? KEY_FACTOR : 1 / KEY_FACTOR;
     const axis = this.#axes[limit];
-    this.#limits[limit] = axis.nearest(this.#limits[limit] * factor || (factor > 1 ? axis.least : 0));
+    this.#limits[limit] = axis.nearest(this.#limits[limit] * factor || (factor > 1 ? axis.min : 0));
     this.#drawLimits();
     navigate({ [limit]: String(this.#limits[limit]) }, { replace: event.repeat });
   }
@@ -201,7 +201,7 @@ export class Plot {
     const inRegion = new Set(this.#cellsIn(this.#frame.enclose(this.#region, x, y)));
     const largest = this.#cells[0]?.value;
     const sum = this.#cells.reduce((total, cell) => total + cell.value, 0);
-    const radius = Math.min(LARGEST_RADIUS, WHOLE_RADIUS * Math.sqrt(fraction(largest, sum)));
+    const radius = Math.min(MAX_RADIUS, WHOLE_RADIUS * Math.sqrt(fraction(largest, sum)));
     fill(
       this.#dots,
       ...this.#cells.map((cell) =>
@@ -210,7 +210,7 @@ export class Plot {
           cx: this.#centreOf(cell)[0],
           cy: this.#centreOf(cell)[1],
           opacity: inRegion.has(cell) ? 1 : 0.25,
-          r: Math.max(LEAST_RADIUS, radius * Math.sqrt(fraction(cell.value, largest))),
+          r: Math.max(MIN_RADIUS, radius * Math.sqrt(fraction(cell.value, largest))),
           onpointermove: (event) =>
             showTooltip(event, html("strong", {}, amount(this.#metric, cell.value)), figuresOf(cell)),
           onpointerleave: hideTooltip,
@@ -262,7 +262,7 @@ export class Plot {
     setAttributes(this.#sliders[limit], {
       "aria-valuenow": this.#limits[limit],
       "aria-valuemin": 0,
-      "aria-valuemax": axis.most,
+      "aria-valuemax": axis.max,
       "aria-valuetext": text,
     });
     setAttributes(grip, ends);

@@ -7,7 +7,7 @@ import { NO_REGION } from "../lib/state.js";
 /** @import {Axis} from "./plot_axis.js" */
 /** @typedef {[x: number, y: number]} Point */
 
-/** A cell leaves out its upper edge, which a filter takes in. */
+/** A cell excludes its upper edge and a filter includes it, so the filter's bound is a little lower. */
 const JUST_BELOW = 0.99999;
 
 /** The filters that keep these cells, and all between them. @param {Cell[]} cells @returns {Changes} */
@@ -44,7 +44,7 @@ export class RegionFrame {
   enclose({ min_lifetime, max_lifetime, min_density, max_density }, x, y) {
     /** @param {Axis} axis @param {string | undefined} bound @param {number} fallback */
     const pixelOf = (axis, bound, fallback) =>
-      axis.pixelOf(Math.min(Math.abs(Number(bound || fallback)) || 0, axis.most));
+      axis.pixelOf(Math.min(Math.abs(Number(bound || fallback)) || 0, axis.max));
     return this.span(
       [pixelOf(x, min_lifetime, 0), pixelOf(y, min_density, 0)],
       [pixelOf(x, max_lifetime, Infinity), pixelOf(y, max_density, Infinity)],

@@ -17,12 +17,12 @@ import { disagreementBadge, shareBar } from "./table.js";
  * @property {(row: PlaceRow, number: string) => Child} [numberOf] Replaces the number of a line that has figures.
  */
 
-/** A fold takes a row itself, and breaks the reading. */
-const LEAST_FOLDED_LINES = 8;
+/** Fewer lines are not worth the row that a fold takes. */
+const MIN_FOLDED_LINES = 8;
 const UNFOLDED_AT_ONCE = 500;
 const MAX_LINE_CHARACTERS = 1000;
 
-/** As compilers count them. @param {string} text */
+/** Splits at the line ends that compilers count. @param {string} text */
 function linesOf(text) {
   return text.replace(/^\uFEFF|(\r\n|\r|\n)$/g, "").split(/\r\n|\r|\n/);
 }
@@ -56,9 +56,7 @@ function fold(first, last, rowOf) {
   const onclick = () => {
     const end = Math.min(last, first + UNFOLDED_AT_ONCE - 1);
     const rows = Array.from({ length: end - first + 1 }, (_, i) => rowOf(first + i));
-    const listing = button.parentElement;
     button.replaceWith(...rows, ...(end < last ? [fold(end + 1, last, rowOf)] : []));
-    listing?.parentElement?.focus({ preventScroll: true });
   };
   const button = html("button", { class: "fold quiet", onclick }, `Show lines ${first}–${last}`);
   return button;
@@ -76,7 +74,7 @@ export function sourceListing(listing) {
   /** @param {number} last @param {boolean} mayFold */
   const addUpTo = (last, mayFold) => {
     const end = Math.min(last, code.length);
-    if (mayFold && end - next >= LEAST_FOLDED_LINES) body.append(fold(next, end, rowOf));
+    if (mayFold && end - next >= MIN_FOLDED_LINES) body.append(fold(next, end, rowOf));
     else for (let number = next; number <= end; ++number) body.append(rowOf(number));
     next = Math.max(next, end + 1);
   };
@@ -85,7 +83,7 @@ export function sourceListing(listing) {
     addUpTo(line + margin, false);
   }
   if (!around) addUpTo(code.length, true);
-  // A file that has become shorter must not swallow figures.
+  // Figures past the end of a file that has become shorter are still shown.
   for (const line of new Set(anchors)) if (line > code.length && rows.has(line)) body.append(rowOf(line));
   return html("div", { class: "listing", tabindex: 0, role: "group", "aria-label": "Source" }, body);
 }

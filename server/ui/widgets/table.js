@@ -5,7 +5,7 @@ import { link } from "../lib/links.js";
 import { chosenMetric, shownMetrics } from "../lib/metrics.js";
 
 /** @import {Child} from "../lib/dom.js" */
-/** @import {Metric, Scene, Totals} from "../lib/types.js" */
+/** @import {Metric, PageModel, Totals} from "../lib/types.js" */
 
 /**
  * @template Row
@@ -29,12 +29,12 @@ function heading({ title, kind, metric }, sort) {
 
 /**
  * @template Row
- * @param {Scene} scene
+ * @param {PageModel} model
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
  */
-export function table(scene, columns, rows) {
-  const sort = chosenMetric(scene);
+export function table(model, columns, rows) {
+  const sort = chosenMetric(model);
   /** @param {Row} row */
   const cellsOf = (row) => columns.map(({ kind, cell }) => html("td", { class: kind }, html("div", {}, ...cell(row))));
   return html(
@@ -66,15 +66,15 @@ export function shareBar(metric, totals, whole) {
 /**
  * The columns of figures that the profile has.
  * @template Row
- * @param {Scene} scene
+ * @param {PageModel} model
  * @param {(row: Row) => Totals} totalsOf
  * @param {Totals} whole What a full bar stands for.
  * @returns {Column<Row>[]}
  */
-export function totalsColumns(scene, totalsOf, whole) {
-  const sort = chosenMetric(scene);
+export function totalsColumns(model, totalsOf, whole) {
+  const sort = chosenMetric(model);
   /** @type {Column<Row>[]} */
-  const columns = shownMetrics(scene).map((metric) => ({
+  const columns = shownMetrics(model).map((metric) => ({
     title: titleOf(metric),
     metric,
     kind: sort === metric ? undefined : "minor",
@@ -114,20 +114,20 @@ export function matchBadges({ removed, unsure }) {
 /**
  * A table under a heading, of which the daemon may have sent only the largest rows.
  * @template Row
- * @param {Scene} scene
+ * @param {PageModel} model
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
  * @param {number} total
  * @param {string} whenEmpty
  */
-export function list(scene, columns, rows, total, whenEmpty) {
+export function list(model, columns, rows, total, whenEmpty) {
   const { title } = columns[0];
   const element = html("div", { class: "list", role: "group", "aria-label": title });
   if (rows.length === 0) {
     element.append(html("h3", {}, title), note(whenEmpty));
     return element;
   }
-  element.append(html("div", { class: "scroll" }, table(scene, columns, rows)));
+  element.append(html("div", { class: "scroll" }, table(model, columns, rows)));
   if (total > rows.length)
     element.append(note(`Showing ${count(rows.length)} of ${count(total)}. Filters narrow the list.`));
   return element;

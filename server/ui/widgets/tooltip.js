@@ -7,7 +7,7 @@ const GAP = 14;
 
 export const tooltip = html("div", { class: "tooltip", role: "tooltip", hidden: true });
 
-/** @param {MouseEvent} event @param {Child[]} content */
+/** @param {{clientX: number, clientY: number}} at @param {Child[]} content */
 export function showTooltip({ clientX, clientY }, ...content) {
   fill(tooltip, ...content);
   tooltip.hidden = false;

@@ -61,33 +61,29 @@ function binaryWarnings({ symbols, raw, totals }) {
 
 /** @param {ProfileEntry | undefined} entry */
 export function loadWarning(entry) {
-  return (
-    entry?.error &&
-    banner(
-      "warning",
-      "A file could not be loaded:",
-      entry.error,
-      entry.state === "degraded" && ". The page shows what was loaded before.",
-    )
-  );
+  if (!entry?.error) return undefined;
+  return entry.load_failed
+    ? banner("warning", `${entry.name} could not be loaded, so any figures of it are old.`, entry.error)
+    : banner("warning", `The symbols of ${entry.name} could not be loaded.`, entry.error);
 }
 
 /** What makes a comparison with this base less sure. @param {Summary} base @param {Summary} shown */
-export function doubtsAboutBase({ symbols, raw }, shown) {
+export function baseWarnings({ symbols, raw }, shown) {
   return [
     !symbols && shown.symbols && "The base has no symbols, so lines may be matched wrongly after an edit.",
     symbols && symbols.fit !== "ok" && "The symbols of the base do not fit it wholly, so lines may be matched wrongly.",
     raw && "The base is a raw dump, which lacks the blocks over 128 KiB that were alive at exit.",
-  ].filter((doubt) => typeof doubt === "string");
+  ].filter((warning) => typeof warning === "string");
 }
 
-/** @param {Summary} summary */
-export function warningsAbout(summary) {
+/** @param {Summary} summary @param {ProfileEntry | undefined} entry */
+export function warningsAbout(summary, entry) {
   const { symbols, raw } = summary;
   return [
     symbols
       ? fitWarning(symbols)
-      : banner(
+      : !entry?.error &&
+        banner(
           "hint",
           "No symbols.",
           "Functions appear as GUIDs. For names and lines, start memprofd with ",
