@@ -126,6 +126,8 @@ def test_chromium_opens_it_from_disk(tmp_path):
                 program(tmp_path / "old", 1, suffix=HOSTILE + "x" * 2000))
     report(tmp_path / "hostile.html", new, "--base", old, "--source-root", tmp_path)
     report(tmp_path / "many.html", wide(tmp_path / "many.memprofdata", 7000))
+    (tmp_path / "before").mkdir()
+    report(tmp_path / "one-name.html", new, "--base", program(tmp_path / "before/new"))
     users = [((Frame(1), Frame(guid)), counters(200 * 10**guid, 200, 9000)) for guid in (3, 4, 5)]
     instances = [((Frame(guid),), counters(guid)) for guid in (6, 7)]
     wrapped = Image(records_of(users + instances)).write(tmp_path / "wrapped.memprofdata")

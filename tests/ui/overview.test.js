@@ -62,7 +62,7 @@ suite("the overview", () => {
 
   pageTest("a region of the plot filters the page, and keeps the other dots", async (page) => {
     await open(page);
-    const { cells } = await api("distribution");
+    const { cells } = await api("distribution?by=context");
     const longLived = cells.filter((cell) => cell.lifetime.from >= 10);
     await page.locator(".plot-view").scrollIntoViewIfNeeded();
     const { x } = await centreOf(page.locator(".plot-view text", { hasText: /^10 s$/ }));
@@ -191,7 +191,10 @@ suite("the overview", () => {
   pageTest("has thresholds that can be dragged, stepped and typed", async (page) => {
     await open(page);
     const before = await coldTile(page);
-    assert.equal(await page.locator(".plot-view g circle").count(), (await api("distribution")).cells.length);
+    assert.equal(
+      await page.locator(".plot-view g circle").count(),
+      (await api("distribution?by=context")).cells.length,
+    );
     const { x, y } = await centreOf(page.locator(".knob"));
     await drag(page, { x, y }, { x: x - 80, y: y - 130 });
     const { cold_lifetime: lifetime, cold_density: density } = await stateOf(page);

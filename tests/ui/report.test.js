@@ -17,8 +17,10 @@ suite("the report", () => {
   });
 
   reportTest("zooms and searches its flame graph", "plain", async (page) => {
-    await page.getByRole("searchbox").fill("GROW");
-    assert.equal(await textOf(page, ".found"), "1 frame found, 25% of the graph");
+    for (const text of ["GROW", "void grow<std::pair<int, parse> >(parse const&)"]) {
+      await page.getByRole("searchbox").fill(text);
+      assert.equal(await textOf(page, ".found"), "1 frame found, 25% of the graph");
+    }
     await clickFlame(page, 0.9, 2);
     assert.deepEqual(await texts(page, ".breadcrumbs button"), ["all", "main", "grow"]);
     assert.match(await textOf(page, ".selection"), /1\.0 KiB \(25% of all\)/);
@@ -70,6 +72,16 @@ suite("the report", () => {
     assert.deepEqual(await texts(page, ".largest .name"), ["try_malloc", "Take<int>", "Take<char>"]);
     assert.match(await textOf(page, ".findings code"), /^--hide '[^']*try_malloc[^']*'$/);
   });
+
+  reportTest(
+    "names two files of one name by their paths",
+    "one-name",
+    async (page) => {
+      const folder = process.env.EXPLORER_DIRECTORY;
+      assert.equal(await textOf(page, "h1"), `${folder}/new.memprofdata against ${folder}/before/new.memprofdata`);
+    },
+    { viewport: { width: 390, height: 700 } },
+  );
 
   reportTest("says what it left out", "many", async (page) => {
     assert.match(await textOf(page, ".largest"), /Left out: 6,950 smaller lines, with 99% of bytes/);

@@ -57,7 +57,8 @@ suite("odd profiles and errors", () => {
       await assertNoSideways(page);
     };
     await open(page, `profile=${encodeURIComponent(HOSTILE)}`);
-    for (const selector of ["option:checked", ".top .name", ".top .source", ".findings .name"]) await check(selector);
+    for (const selector of [".top .name", ".top .source", ".findings .name"]) await check(selector);
+    assert.ok((await textOf(page, "option:checked")).endsWith(HOSTILE.slice(-20)));
     await page.locator("canvas").hover({ position: await flamePoint(page, 0.1, 1) });
     await check(".tooltip");
     await page.locator("[name=find]").fill("onerror");
@@ -69,7 +70,8 @@ suite("odd profiles and errors", () => {
     await page.keyboard.press("3");
     await check(".hints td .name");
     await page.keyboard.press("4");
-    await check(".points");
+    await page.locator(".point", { hasText: HOSTILE.slice(-10) }).hover();
+    await check(".tooltip");
   });
 
   pageTest("the trend's warnings name no parameter", async (page) => {

@@ -1,6 +1,6 @@
 // Where the nodes of a flame graph lie, as fractions of its width. The root has the whole width. A node's children
 // start at its left edge and divide its width by their sizes, and after them comes one box for those that were left out.
-import { shortened } from "./places.js";
+import { pastedNameMatcher, shortened } from "./places.js";
 
 /** @import {FlameNode} from "../lib/types.js" */
 
@@ -70,14 +70,15 @@ export function neighbourOf(levels, box, key) {
 }
 
 /**
- * The boxes whose names contain a text, and the part of the width that they cover between them.
+ * The boxes whose names contain a text or are the short form of it, and the part of the width that they cover between them.
  * @param {Levels} levels
  * @param {string} text
  */
 export function search(levels, text) {
   const wanted = shortened(text).toLowerCase();
+  const isPasted = pastedNameMatcher(text);
   const isMatch = (/** @type {FlameNode} */ { guid, name }) =>
-    guid && (shortened(name).toLowerCase().includes(wanted) || guid === wanted);
+    guid && (shortened(name).toLowerCase().includes(wanted) || guid === wanted || isPasted({ guid, name }));
   const matches = new Set(levels.flat().filter(({ node }) => isMatch(node)));
   /** @param {Box | null} box @returns {boolean} */
   const isCovered = (box) => box !== null && (matches.has(box) || isCovered(box.parent));

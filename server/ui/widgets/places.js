@@ -31,6 +31,24 @@ function compacted(name) {
     .replace(/\bstd::|^void /g, "");
 }
 
+/** @param {string} name @returns {string} */
+function withoutTemplateArguments(name) {
+  const shorter = name.replace(/(?<!operator<?)<[^<>]*>/g, "");
+  return shorter === name ? name : withoutTemplateArguments(shorter);
+}
+
+/**
+ * Gives the test of whether a pasted full name, or a label of `disambiguated`, is that of a function.
+ * @param {string} text
+ * @returns {(place: {name: string, guid: string | null}) => boolean} Its name is the short one.
+ */
+export function pastedNameMatcher(text) {
+  const [, guid] = / (0x[0-9a-f]{16})$/.exec(text) ?? [];
+  const pasted = ` ${withoutTemplateArguments(compacted(text)).replace(" …", "(")}(`;
+  return (place) =>
+    guid ? place.guid === guid : pasted.includes(` ${withoutTemplateArguments(compacted(place.name))}(`);
+}
+
 /** Labels that differ near their start, since a narrow column cuts off the end. @param {Place[]} sameNamed Each with another GUID. */
 function labelsOf(sameNamed) {
   const names = sameNamed.map((place) => compacted(place.name ?? nameOf(place)));
