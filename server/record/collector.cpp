@@ -54,7 +54,7 @@ Collector::Process& Collector::ProcessOf(std::uint32_t number) {
 
 void Collector::Open(std::uint32_t ring, std::uint32_t process) {
   if (ring >= threads_.size()) threads_.resize(ring + 1);
-  threads_[ring] = {process, &ProcessOf(process)};
+  threads_[ring] = {ring, process, &ProcessOf(process)};
   ++threads_[ring].process->thread_count;
 }
 
@@ -71,7 +71,7 @@ void Collector::Close(std::uint32_t ring) {
 void Collector::EndProcess(std::uint32_t number, std::uint64_t time_ns) {
   Process& process = processes_.at(number);
   history_.AdvanceTo(time_ns);
-  if (process.early_block) process.blocks.AddToHeap(*process.early_block, time_ns);
+  if (process.early_block) process.blocks.AddToHeap(*process.early_block);
   const bool has_shadow = process.shadow_part != 0;
   // The entry goes even if this throws, so that no block counts twice.
   const auto ended = processes_.extract(number);
@@ -82,10 +82,9 @@ void Collector::EndProcess(std::uint32_t number, std::uint64_t time_ns) {
   capture_.run.duration_ns = std::max(capture_.run.duration_ns, time_ns);
 }
 
-[[gnu::always_inline]] inline std::uint32_t Collector::ReadStack(Thread& thread, const Event& event) {
-  Process& process = *thread.process;
+[[gnu::always_inline]] inline std::uint32_t Collector::ReadStack(Thread& thread, Process& process, const Event& event) {
   std::vector<Thread::Frame>& stack = thread.stack;
-  if (event.head.kept_frames < stack.size()) stack.erase(stack.begin() + event.head.kept_frames, stack.end());
+  if (event.head.kept_frames() < stack.size()) stack.resize(event.head.kept_frames());
   for (const std::uint64_t return_address : event.words.subspan(2)) {
     const Call call{return_address, stack.empty() ? 0 : stack.back().edge.node};
     auto known = process.edges.find(call);
@@ -97,69 +96,71 @@ void Collector::EndProcess(std::uint32_t number, std::uint64_t time_ns) {
     stack.push_back({call, known->second});
   }
   if (!stack.empty() && stack.back().edge.series != Edge::kNoSeries) return stack.back().edge.series;
-  const bool starts_in_sanitizer = (event.head.flags & recorder::kIsThroughHook) != 0;
+  const bool starts_in_sanitizer = event.head.Has(recorder::kIsThroughHook);
   const std::uint32_t series =
       process.blocks.SeriesOf(stacks_.ContextAt(stack.empty() ? 0 : stack.back().edge.node, starts_in_sanitizer));
-  has_cut_stacks_ |= (event.head.flags & recorder::kIsStackCut) != 0;
+  has_cut_stacks_ |= event.head.Has(recorder::kIsStackCut);
   if (stack.empty()) return series;
   stack.back().edge.series = series;
   process.edges[stack.back().call] = stack.back().edge;
   return series;
 }
 
-[[gnu::always_inline]] inline void Collector::Allocate(Thread& thread, const Event& event) {
-  Process& process = *thread.process;
-  const std::uint8_t flags = event.head.flags;
-  const Block block{.size = event.words[1],
-                    .cpu = event.head.cpu,
-                    .is_counted = (flags & recorder::kCountsAccesses) != 0,
-                    .is_inherited = false,
-                    .start_ns = event.time_ns,
-                    .series = ReadStack(thread, event)};
+[[gnu::always_inline]] inline void Collector::Allocate(Thread& thread, Process& process, const Event& event) {
+  const Block block{Block::Packed(event.words[1], event.head.cpu(), event.head.Has(recorder::kCountsAccesses)),
+                    event.time_ns, ReadStack(thread, process, event)};
   if (thread.resized) {
-    if (block.size > thread.resized->block.size) process.blocks.CountGrowth(block.series, thread.resized->block.size);
-    process.blocks.Free(*std::exchange(thread.resized, std::nullopt), event.time_ns, event.head.cpu);
+    if (block.size() > thread.resized->block.size())
+      process.blocks.CountGrowth(block.series, thread.resized->block.size());
+    process.blocks.Free(*std::exchange(thread.resized, std::nullopt), event.time_ns, event.head.cpu());
   }
-  process.blocks.Insert(event.words[0], block);
-  if ((flags & recorder::kIsLateRealloc) != 0) {
+  if (!process.blocks.Insert(event.words[0], block, thread.ring)) return;
+  if (event.head.Has(recorder::kIsLateRealloc)) {
     process.early_block = block;
   } else {
-    process.blocks.AddToHeap(block, event.time_ns);
+    process.blocks.AddToHeap(block);
   }
 }
 
-[[gnu::always_inline]] inline void Collector::Free(Thread& thread, const Event& event) {
-  ProcessBlocks& blocks = thread.process->blocks;
-  BlockEnd end{event.time_ns, event.head.cpu};
+[[gnu::always_inline]] inline void Collector::Free(Thread& thread, Process& process, const Event& event) {
+  ProcessBlocks& blocks = process.blocks;
+  BlockEnd end{event.time_ns, event.head.cpu(), thread.ring};
   if (event.words.size() > 1) {
     const std::span<const std::uint64_t> cells = event.words.subspan(2);
     end.accesses = event.words[1];
     end.histogram = {reinterpret_cast<const std::uint8_t*>(cells.data()), cells.size_bytes()};
   }
-  if ((event.head.flags & recorder::kIsRealloc) != 0) {
+  if (event.head.Has(recorder::kIsRealloc)) {
     if (thread.resized) blocks.Reattach(*thread.resized);
     thread.resized = blocks.Detach(event.words[0], end);
     return;
   }
-  const std::optional<std::uint64_t> size = blocks.Free(event.words[0], end);
-  if (!thread.process->early_block) return;
-  const Block block = *std::exchange(thread.process->early_block, std::nullopt);
-  if (size && block.size > *size) blocks.CountGrowth(block.series, *size);
-  blocks.AddToHeap(block, event.time_ns);
+  const std::uint64_t size = blocks.Free(event.words[0], end);
+  if (!process.early_block) return;
+  const Block block = *std::exchange(process.early_block, std::nullopt);
+  if (block.size() > size) blocks.CountGrowth(block.series, size);
+  blocks.AddToHeap(block);
 }
 
-[[gnu::always_inline]] inline void Collector::Take(std::uint32_t ring, const Event& event) {
+[[gnu::always_inline]] inline void Collector::Take(std::uint32_t ring, EventRun& run) {
   Thread& thread = threads_[ring];
   Process& process = *thread.process;
-  const EventKind kind = event.head.kind;
-  if (process.early_block && (kind != EventKind::kFree || (event.head.flags & recorder::kIsLateRealloc) == 0)) {
-    process.blocks.AddToHeap(*std::exchange(process.early_block, std::nullopt), process.end_ns);
+  Event event{.time_ns = process.end_ns};
+  while (run.Next(event)) {
+    const EventKind kind = event.head.kind();
+    if (process.early_block && (kind != EventKind::kFree || !event.head.Has(recorder::kIsLateRealloc))) [[unlikely]] {
+      process.blocks.AddToHeap(*std::exchange(process.early_block, std::nullopt));
+    }
+    history_.AdvanceTo(event.time_ns);
+    if (kind == EventKind::kAllocate && event.words.size() >= 2) {
+      Allocate(thread, process, event);
+    } else if (kind == EventKind::kFree && !event.words.empty()) {
+      Free(thread, process, event);
+    } else {
+      TakeRare(thread, event);
+    }
   }
   process.end_ns = event.time_ns;
-  history_.AdvanceTo(event.time_ns);
-  if (kind == EventKind::kAllocate && event.words.size() >= 2) return Allocate(thread, event);
-  if (kind == EventKind::kFree && !event.words.empty()) return Free(thread, event);
-  TakeRare(thread, event);
 }
 
 void Collector::Read() {
@@ -182,10 +183,10 @@ void Collector::Read() {
   }
 }
 
-void Collector::TakeRare(Thread& thread, const Event& event) {
+void Collector::TakeRare(Thread& thread, Event event) {
   Process& process = *thread.process;
   const std::uint64_t first = event.words.empty() ? 0 : event.words[0];
-  switch (event.head.kind) {
+  switch (event.head.kind()) {
     case EventKind::kReallocFailed:
       if (thread.resized) process.blocks.Reattach(*std::exchange(thread.resized, std::nullopt));
       return;
@@ -205,7 +206,7 @@ void Collector::TakeRare(Thread& thread, const Event& event) {
     case EventKind::kModule:
       return AddModule(thread, event);
     case EventKind::kModulesEnd: {
-      const bool replaces = (event.head.flags & recorder::kReplacesModules) != 0;
+      const bool replaces = event.head.Has(recorder::kReplacesModules);
       const auto modules = std::make_shared<AddressSpace>(replaces ? AddressSpace() : *process.modules);
       for (const AddressSpace::Mapping& mapping : std::exchange(thread.new_modules, {})) modules->Add(mapping);
       process.modules = modules;
@@ -214,7 +215,7 @@ void Collector::TakeRare(Thread& thread, const Event& event) {
     }
     case EventKind::kShadow:
       process.shadow_part = first;
-      process.has_histograms = (event.head.flags & recorder::kIsHistogram) != 0;
+      process.has_histograms = event.head.Has(recorder::kIsHistogram);
       capture_.run.counts_accesses = true;
       return;
     case EventKind::kThreadExit:
@@ -246,8 +247,8 @@ void Collector::AddModule(Thread& thread, const Event& event) {
       module_files_.Add({.path = event.TextAfter(kIdAt + recorder::kBuildIdWords),
                          .build_id = {reinterpret_cast<const char*>(&event.words[kIdAt]), id_bytes},
                          .process = thread.process->id,
-                         .is_program = (event.head.flags & recorder::kIsProgram) != 0,
-                         .is_recorder = (event.head.flags & recorder::kIsRecorder) != 0});
+                         .is_program = event.head.Has(recorder::kIsProgram),
+                         .is_recorder = event.head.Has(recorder::kIsRecorder)});
   thread.new_modules.push_back({event.words[1], event.words[2], event.words[0], module});
 }
 

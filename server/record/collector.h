@@ -46,7 +46,7 @@ class Collector {
 
   // For EventStream.
   void Open(std::uint32_t ring, std::uint32_t process);
-  void Take(std::uint32_t ring, const Event& event);
+  void Take(std::uint32_t ring, EventRun& run);
   void Close(std::uint32_t ring);
 
  private:
@@ -90,6 +90,7 @@ class Collector {
       Edge edge;
     };
 
+    std::uint32_t ring = 0;
     std::uint32_t process_number = 0;
     Process* process = nullptr;
     std::vector<Frame> stack;
@@ -99,10 +100,11 @@ class Collector {
   };
 
   Process& ProcessOf(std::uint32_t number);
-  std::uint32_t ReadStack(Thread& thread, const Event& event);
-  void Allocate(Thread& thread, const Event& event);
-  void Free(Thread& thread, const Event& event);
-  void TakeRare(Thread& thread, const Event& event);
+  std::uint32_t ReadStack(Thread& thread, Process& process, const Event& event);
+  void Allocate(Thread& thread, Process& process, const Event& event);
+  void Free(Thread& thread, Process& process, const Event& event);
+  // By value, so that the common events need not be in memory.
+  void TakeRare(Thread& thread, Event event);
   void Start(Process& process, const Event& event);
   void AddModule(Thread& thread, const Event& event);
   void EndProcess(std::uint32_t number, std::uint64_t time_ns);

@@ -33,15 +33,18 @@ void EventStream::BeginRound() {
   recorder::Header& header = file_.header();
   ended_.clear();
   opened_.clear();
-  cursors_.clear();
+  runs_.clear();
+  order_.clear();
   // A thread that has ended by now has no event after this round's time.
   for (std::uint32_t ring = 0; ring < rings_.size(); ++ring) {
     if (rings_[ring].is_open && header.rings[ring].writer.HasEnded()) ended_.push_back(ring);
   }
   round_ns_ = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count();
-  round_ticks_ = ReadTicks();
-  nanoseconds_per_tick_ =
-      (static_cast<__uint128_t>(round_ns_) << 32) / std::max<std::uint64_t>(round_ticks_ - start_ticks_, 1);
+  EventRun run;
+  run.round_ticks_ = ReadTicks();
+  run.round_ns_ = round_ns_;
+  run.nanoseconds_per_tick_ =
+      (__uint128_t{round_ns_} << 32) / std::max<std::uint64_t>(run.round_ticks_ - start_ticks_, 1);
 
   rings_.resize(std::clamp<std::size_t>(header.rings_in_use, rings_.size(), file_.max_rings()));
   for (std::uint32_t index = 0; index < rings_.size(); ++index) {
@@ -52,17 +55,23 @@ void EventStream::BeginRound() {
     const std::uint64_t end = state.written.load(std::memory_order_acquire);
     if (end == ring.position) continue;
     if (end - ring.position > recorder::kRingWords) has_damage_ = ring.is_damaged = true;
-    Cursor cursor{.words = file_.RingWords(index),
-                  .position = ring.is_damaged ? end : ring.position,
-                  .end = end,
-                  .ring = index,
-                  .has_ended = std::ranges::binary_search(ended_, index)};
-    if (Peek(cursor)) {
-      cursors_.push_back(cursor);
-    } else {
-      SharedFile::MarkRead(state, ring.position = cursor.position);
-    }
+    run.words_ = file_.RingWords(index);
+    run.position_ = ring.is_damaged ? end : ring.position;
+    run.end_ = end;
+    run.max_ticks_ = std::ranges::binary_search(ended_, index) ? run.round_ticks_ : UINT64_MAX - 1;
+    run.ring_ = index;
+    run.Peek();
+    run.ticks_ <= run.round_ticks_ ? runs_.push_back(run) : EndRun(run);
   }
+  for (EventRun& one : runs_) order_.push_back(&one);
+  std::ranges::sort(order_, {}, &EventRun::ticks_);
+}
+
+void EventStream::EndRun(const EventRun& run) {
+  Ring& ring = rings_[run.ring_];
+  if (run.ticks_ == UINT64_MAX && run.position_ != run.end_) has_damage_ = ring.is_damaged = true;
+  ring.position = ring.is_damaged ? run.end_ : run.position_;
+  SharedFile::MarkRead(file_.header().rings[run.ring_], ring.position);
 }
 
 }  // namespace memprofd::record

@@ -5,12 +5,17 @@
 // A forked child starts with its parent's blocks. They are part of its heap, and its accesses add to theirs, but each
 // counts once. They are not copied at the fork: the child looks them up in its ancestors, which hand it a copy only
 // of a block that they free. When a parent ends, as in `daemon`, a child takes its blocks over, and they live on.
+//
+// Two threads' events about one address may come in the wrong order if they were less than a microsecond apart. The
+// first then finds no block to free, or finds its address taken. It is remembered for a moment, and the second one
+// cancels it.
 
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "core/base/hash.h"
 #include "server/record/block_table.h"
 #include "server/record/heap_history.h"
 #include "server/record/shadow_copy.h"
@@ -21,6 +26,7 @@ namespace memprofd::record {
 struct BlockEnd {
   std::uint64_t time_ns;
   std::uint16_t cpu = 0;
+  std::uint32_t thread = 0;
   std::uint64_t accesses = 0;
   std::span<const std::uint8_t> histogram;
 };
@@ -37,21 +43,28 @@ class ProcessBlocks {
 
   void Inherit(ProcessBlocks& parent, std::uint64_t time_ns);
 
-  // The heap grows only with `AddToHeap`.
-  void Insert(std::uint64_t address, const Block& block) {
+  // The heap grows only with `AddToHeap`. False if the block has been freed already.
+  [[gnu::always_inline]] bool Insert(std::uint64_t address, Block block, std::uint32_t thread) {
     has_allocated_ = true;
+    if (!early_events_.empty() && CancelEarlyFree(address, block, thread)) [[unlikely]] {
+      return false;
+    }
     const auto [stored, is_new] = blocks_.Insert(address);
     if (!is_new) [[unlikely]] {
-      Replace(address, *stored, block.start_ns);
+      Replace(address, *stored, {.time_ns = block.start_ns, .thread = thread});
     }
-    *stored = block;
+    stored->packed = block.packed;
+    stored->start_ns = block.start_ns;
+    stored->series = block.series;
+    return true;
   }
-  void AddToHeap(const Block& block, std::uint64_t time_ns) {
-    history_.Change(heap_, block.series, block.size);
-    history_.NoteSize(heap_, time_ns);
+  void AddToHeap(Block block) {
+    history_.Change(heap_, block.series, block.size());
+    history_.NoteSize(heap_, block.start_ns);
   }
-  // Gives the block's size. Nothing for one from before the recording.
-  std::optional<std::uint64_t> Free(std::uint64_t address, const BlockEnd& end);
+  // Gives the block's size, or kUnknownSize for one from before the recording.
+  static constexpr std::uint64_t kUnknownSize = UINT64_MAX;
+  std::uint64_t Free(std::uint64_t address, const BlockEnd& end);
   // For a `realloc` of a block of `old_size` that gave a larger one in this series.
   void CountGrowth(std::uint32_t series, std::uint64_t old_size);
 
@@ -70,17 +83,28 @@ class ProcessBlocks {
   void End(std::uint64_t time_ns, ShadowCopy shadow);
 
  private:
+  struct EarlyEvent {
+    std::uint64_t address;
+    std::uint64_t time_ns;
+    std::uint32_t thread;
+    bool is_free;
+  };
+
   BlockStatistics& StatisticsOf(const Block& block) {
     return capture_.contexts[heap_.series[block.series].context].blocks;
   }
   // With a series of this process.
   Block Adopted(const ProcessBlocks& from, Block block);
+  bool Take(std::uint64_t address, const BlockEnd& end, Block& block);
+  bool CancelEarlyEvent(const EarlyEvent& wanted);
+  bool CancelEarlyFree(std::uint64_t address, Block block, std::uint32_t thread);
   bool TakeInherited(std::uint64_t address, Block& block);
   void Release(std::uint64_t address, const Block& block, const BlockEnd& end);
-  void Replace(std::uint64_t address, const Block& block, std::uint64_t time_ns);
+  void Replace(std::uint64_t address, Block block, const BlockEnd& end);
   void GiveToChildren(std::uint64_t address, const Block& block, ProcessBlocks* owner);
   void AddInheritedAccesses(std::uint64_t address, const Block& block, const BlockEnd& end);
   void Count(std::uint64_t address, const Block& block, const BlockEnd& end, bool is_live);
+  void CountAccesses(std::uint64_t address, Block block, const BlockEnd& end, std::uint64_t lifetime_ns);
 
   Capture& capture_;
   HeapHistory& history_;
@@ -93,6 +117,7 @@ class ProcessBlocks {
   std::uint64_t fork_ns_ = 0;               // It has that one's blocks from before this.
   HashSet<std::uint64_t> freed_inherited_;  // The addresses of those that it has freed.
   std::vector<ProcessBlocks*> children_;
+  std::vector<EarlyEvent> early_events_;
   bool has_allocated_ = false;
 };
 

@@ -11,7 +11,8 @@ add_compile_options(-O2 -fno-exceptions -fno-rtti -fasynchronous-unwind-tables -
 add_library(memprofd_recorder MODULE)
 memprofd_sources(memprofd_recorder recorder)
 target_include_directories(memprofd_recorder PRIVATE ${PROJECT_SOURCE_DIR} ${libdw_INCLUDE_DIRS})
-target_compile_options(memprofd_recorder PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden)
+# With any other model, reaching a thread-local variable may allocate.
+target_compile_options(memprofd_recorder PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden -ftls-model=initial-exec)
 # It starts before other libraries, whose constructors may allocate, and has a private copy of the general unwinder.
 target_link_options(memprofd_recorder PRIVATE -nodefaultlibs LINKER:-z,initfirst,-z,now,-z,defs,--exclude-libs,ALL)
 target_link_libraries(memprofd_recorder PRIVATE gcc_eh gcc c)

@@ -41,7 +41,8 @@ std::size_t CountedBytesOf(void* block) {
   return AddressOf(block) % kCounterSpan == 0 ? next_allocator.usable_size(block) & -kCounterSpan : 0;
 }
 
-void RecordAllocation(Writer& writer, const EntryFrame* entry, void* block, std::size_t size, std::uint8_t flags) {
+[[gnu::always_inline]] inline void RecordAllocation(Writer& writer, const EntryFrame* entry, void* block,
+                                                    std::size_t size, std::uint8_t flags) {
   if (const std::size_t counted = is_access_runtime ? CountedBytesOf(block) : 0; counted > 0 && counted >= size) {
     ClearAccesses(block, counted);
     flags |= kCountsAccesses;
@@ -50,7 +51,7 @@ void RecordAllocation(Writer& writer, const EntryFrame* entry, void* block, std:
   SendAllocation(writer, block, size, flags);
 }
 
-void RecordFree(Writer& writer, void* block, std::uint8_t flags) {
+[[gnu::always_inline]] inline void RecordFree(Writer& writer, void* block, std::uint8_t flags) {
   const std::size_t counted = is_access_runtime && counts_accesses ? CountedBytesOf(block) : 0;
   counted > 0 ? SendFreeWithAccesses(writer, block, counted, flags) : SendFree(writer, block, flags);
 }

@@ -36,7 +36,7 @@ inline bool StartsIn(const Unwinder& unwinder, AddressRange code, std::size_t co
   ++thread_state.allocation_count;
 }
 
-inline void SendFree(Writer& writer, const volatile void* block, std::uint8_t flags) {
+[[gnu::always_inline]] inline void SendFree(Writer& writer, const volatile void* block, std::uint8_t flags) {
   *writer.Begin(EventKind::kFree, flags, 3) = AddressOf(block);
   writer.Publish();
 }

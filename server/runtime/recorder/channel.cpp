@@ -1,6 +1,7 @@
 #include "server/runtime/recorder/channel.h"
 
 #include <fcntl.h>
+#include <sys/rseq.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -166,6 +167,8 @@ Writer* Writer::Open(std::uint32_t process, bool has_robust_list) {
     return nullptr;
   }
   writer->state_ = &state;
+  writer->cpu_ =
+      PointerAt<std::int32_t>(AddressOf(__builtin_thread_pointer()) + __rseq_offset + offsetof(rseq, cpu_id));
   writer->written_ = 0;
   writer->limit_ = kRingWords / 2;
   writer->process_ = state.process = process;
@@ -190,8 +193,7 @@ void Writer::StartNextHalf() {
   static_assert(kMaxFrames + kMaxTextBytes < kHalf, "any event fits in a half");
   const std::uint64_t half_end = limit_;
   if (written_ < half_end) {
-    words_[written_ % kRingWords] = std::bit_cast<std::uint64_t>(
-        EventHead{.kind = EventKind::kSkip, .words = static_cast<std::uint16_t>(half_end - written_)});
+    words_[written_ % kRingWords] = EventHead::Of(EventKind::kSkip, 0, half_end - written_).bits;
     written_ = half_end;
     Publish();
   }

@@ -2,7 +2,6 @@
 
 // This process's side of the shared file: its rings, and the events that go into them.
 
-#include <sys/single_threaded.h>
 #include <x86intrin.h>
 
 #include <bit>
@@ -31,16 +30,19 @@ ShadowPart MapShadowPart();
 class Writer {
  public:
   // Room for an event of that many words, with its head and time filled in. It waits while the ring is full.
-  std::uint64_t* Begin(EventKind kind, std::uint8_t flags, std::uint32_t words, std::uint32_t kept_frames = 0) {
+  [[gnu::always_inline]] std::uint64_t* Begin(EventKind kind, std::uint8_t flags, std::uint32_t words,
+                                              std::uint32_t kept_frames = 0) {
     if (written_ + words > limit_) [[unlikely]] {
       StartNextHalf();
     }
-    std::uint64_t* const event = words_ + written_ % kRingWords;
-    event[0] = std::bit_cast<std::uint64_t>(EventHead{kind, flags, static_cast<std::uint16_t>(words),
-                                                      static_cast<std::uint16_t>(libc.sched_getcpu()),
-                                                      static_cast<std::uint16_t>(kept_frames)});
+    const std::uint64_t start = written_;
+    std::uint64_t* const event = words_ + start % kRingWords;
+    // The reader's processor has this memory in its cache, and would otherwise hold each store up.
+    asm("prefetchw %0" : : "m"(words_[(start + kPrefetchedWords) % kRingWords]));
+    written_ = start + words;
+    const std::int32_t cpu = *cpu_;
+    event[0] = EventHead::Of(kind, flags, words, cpu >= 0 ? cpu : libc.sched_getcpu(), kept_frames).bits;
     event[1] = Now();
-    written_ += words;
     return event + 2;
   }
   void Publish() { state_->written.store(written_, std::memory_order_release); }
@@ -58,19 +60,18 @@ class Writer {
   static Writer* Open(std::uint32_t process, bool has_robust_list);
 
  private:
-  // `record` orders the threads' events by time. So the clock may not be read before a load that came earlier, such as
-  // that of a pointer from another thread.
-  std::uint64_t Now() const {
-    if (!uses_cycle_counter_) return MonotonicNanoseconds();
-    if (__libc_single_threaded == 0) _mm_lfence();
-    return __rdtsc();
-  }
+  static constexpr std::uint64_t kPrefetchedWords = 128;
+
+  // A fence before the counter would cost a third of the recorder's time. Without one it may be read a little before an
+  // earlier load has finished, which `record` allows for.
+  std::uint64_t Now() const { return uses_cycle_counter_ ? __rdtsc() : MonotonicNanoseconds(); }
   static std::uint64_t MonotonicNanoseconds();
   void StartNextHalf();
   void AwaitRead(std::uint64_t position);
 
   std::uint64_t* words_;
   RingState* state_;
+  const volatile std::int32_t* cpu_;  // The kernel keeps it current, or leaves it negative.
   std::uint64_t written_;
   std::uint64_t limit_;  // The end of the half that is being filled.
   std::uint32_t process_;

@@ -2,6 +2,7 @@
 
 #include <alloca.h>
 #include <spawn.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include <algorithm>

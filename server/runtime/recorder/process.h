@@ -14,7 +14,7 @@ struct ThreadState {
   std::uint32_t allocation_count;
   std::uint32_t forked_process;
 };
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadState thread_state;
+extern constinit thread_local ThreadState thread_state;
 
 // The number of this process, or 0 if it is not recorded. The kernel zeroes it in every kind of forked child, also in
 // one that the C library knows nothing of.

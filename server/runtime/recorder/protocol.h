@@ -142,14 +142,24 @@ inline constexpr std::uint8_t kIsHistogram = 1;
 // What a process knows that it cannot see.
 enum class Blindness : std::uint64_t { kOwnAllocator, kOtherNamespace, kNoShadow };
 
+// Packed by hand, so that it stays in one register.
 struct EventHead {
-  EventKind kind;
-  std::uint8_t flags;
-  std::uint16_t words;  // With the head.
-  std::uint16_t cpu;
-  std::uint16_t kept_frames;  // How many outer frames are those of the thread's previous stack.
+  static EventHead Of(EventKind kind, std::uint8_t flags, std::uint64_t words, std::uint16_t cpu = 0,
+                      std::uint64_t kept_frames = 0) {
+    return {static_cast<std::uint64_t>(kind) | std::uint64_t{flags} << 8 | words << 16 | std::uint64_t{cpu} << 32 |
+            kept_frames << 48};
+  }
+
+  EventKind kind() const { return static_cast<EventKind>(bits & 0xff); }
+  bool Has(std::uint8_t flag) const { return (bits >> 8 & flag) != 0; }
+  // With the head.
+  std::uint64_t words() const { return bits >> 16 & 0xffff; }
+  std::uint16_t cpu() const { return bits >> 32 & 0xffff; }
+  // How many outer frames are those of the thread's previous stack.
+  std::uint64_t kept_frames() const { return bits >> 48; }
+
+  std::uint64_t bits;
 };
-static_assert(sizeof(EventHead) == sizeof(std::uint64_t));
 
 inline constexpr std::uint32_t kBuildIdWords = 4;
 

@@ -42,12 +42,16 @@ struct Registers {
 
 }  // namespace
 
-void Unwinder::Unwind(const EntryFrame* entry, bool is_general) {
-  if (const std::uint32_t count = unload_count.load(std::memory_order_acquire); count != unload_count_) {
-    unload_count_ = count;
-    Forget();
+[[gnu::always_inline]] inline void Unwinder::TakeNewFrames(std::uint32_t kept, std::uint32_t count) {
+  kept_ = depth_ = kept;
+  bool caller_needs_frame_pointer = kept > 0 && frames_[kept - 1].needs_frame_pointer;
+  while (count > 0) {
+    const Frame& found = new_frames_[--count];
+    const Address saved_at = caller_needs_frame_pointer ? found.saved_frame_pointer_at : 0;
+    caller_needs_frame_pointer = found.needs_frame_pointer || (caller_needs_frame_pointer && saved_at == 0);
+    frames_[depth_++] = {found.return_address, found.stack_pointer, found.frame_pointer, saved_at,
+                         caller_needs_frame_pointer};
   }
-  if (is_general || !WalkByRules(entry)) WalkGenerally(entry);
 }
 
 // Gives the index of the innermost frame whose caller has changed, or 0.
@@ -61,7 +65,7 @@ std::uint32_t Unwinder::CheckCallers(std::uint32_t index) const {
   return index;
 }
 
-bool Unwinder::WalkByRules(const EntryFrame* entry) {
+[[gnu::always_inline]] inline bool Unwinder::WalkByRules(const EntryFrame* entry) {
   Registers at(entry);
   std::uint32_t candidates = is_reusable_ ? depth_ : 0;  // The old frames that the walk may still meet.
   std::uint32_t count = 0;
@@ -93,18 +97,6 @@ bool Unwinder::WalkByRules(const EntryFrame* entry) {
   return true;
 }
 
-void Unwinder::TakeNewFrames(std::uint32_t kept, std::uint32_t count) {
-  kept_ = depth_ = kept;
-  bool caller_needs_frame_pointer = kept > 0 && frames_[kept - 1].needs_frame_pointer;
-  while (count > 0) {
-    const Frame& found = new_frames_[--count];
-    const Address saved_at = caller_needs_frame_pointer ? found.saved_frame_pointer_at : 0;
-    caller_needs_frame_pointer = found.needs_frame_pointer || (caller_needs_frame_pointer && saved_at == 0);
-    frames_[depth_++] = {found.return_address, found.stack_pointer, found.frame_pointer, saved_at,
-                         caller_needs_frame_pointer};
-  }
-}
-
 void Unwinder::WalkGenerally(const EntryFrame* entry) {
   struct Walk {
     Address start;
@@ -128,6 +120,14 @@ void Unwinder::WalkGenerally(const EntryFrame* entry) {
   is_reusable_ = false;
   is_cut_ = walk.is_cut;
   TakeNewFrames(0, walk.count);
+}
+
+void Unwinder::Unwind(const EntryFrame* entry, bool is_general) {
+  if (const std::uint32_t count = unload_count.load(std::memory_order_acquire); count != unload_count_) {
+    unload_count_ = count;
+    Forget();
+  }
+  if (is_general || !WalkByRules(entry)) WalkGenerally(entry);
 }
 
 bool IsCalledFrom(const EntryFrame* entry, std::span<const AddressRange> functions, int count) {

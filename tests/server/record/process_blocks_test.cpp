@@ -81,11 +81,11 @@ class RandomRun {
     std::uint64_t address = 16;
     while (process.own.contains(address)) address += random_() % 2 == 0 ? 16 : 3 << 20;
     const auto context = static_cast<std::uint32_t>(random_() % kContexts);
-    const Block block{.size = 1 + random_() % 100'000, .start_ns = now_ns_, .series = process.blocks.SeriesOf(context)};
-    process.blocks.Insert(address, block);
-    process.blocks.AddToHeap(block, now_ns_);
-    process.own[address] = {context, std::uint64_t{block.size}};
-    allocated[context] += block.size;
+    const Block block{Block::Packed(1 + random_() % 100'000, 0, false), now_ns_, process.blocks.SeriesOf(context)};
+    process.blocks.Insert(address, block, /*thread=*/0);
+    process.blocks.AddToHeap(block);
+    process.own[address] = {context, block.size()};
+    allocated[context] += block.size();
   }
 
   void Free(Process& process) {
@@ -141,6 +141,30 @@ TEST_P(RandomRuns, EachIntervalShowsItsLargestHeap) {
     }
     ASSERT_EQ(timeline.live_sizes[i], SumOf(expected)) << "interval " << i;
     ASSERT_EQ(shown, expected) << "interval " << i;
+  }
+}
+
+// Each list of events is in the order of their clocks. A letter allocates the one address and a digit frees it, in the
+// thread of that letter or of the letter with that number.
+TEST(ProcessBlocks, EventsOfTwoThreadsMayArriveOutOfOrder) {
+  for (const auto& [events, live_count] : {std::pair("0b", 0), {"0a", 1}, {"ab0", 1}, {"ab01", 0}, {"aa0", 0}}) {
+    Capture capture{.contexts = {{}}};
+    HeapHistory history;
+    ProcessBlocks blocks(capture, history);
+    history.Open(blocks.heap());
+    std::uint64_t time_ns = 0;
+    for (const char event : std::string_view(events)) {
+      const Block block{Block::Packed(10, 0, false), time_ns += 50, blocks.SeriesOf(0)};
+      if (event < 'a') {
+        blocks.Free(16, {.time_ns = time_ns, .thread = static_cast<std::uint32_t>(event - '0')});
+      } else if (blocks.Insert(16, block, event - 'a')) {
+        blocks.AddToHeap(block);
+      }
+    }
+    EXPECT_EQ(blocks.heap().live_size, 10 * live_count) << events;
+    blocks.End(time_ns, {});
+    EXPECT_EQ(capture.contexts[0].blocks.live_count, live_count) << events;
+    EXPECT_EQ(capture.contexts[0].blocks.count, std::ranges::count_if(std::string_view(events), isalpha)) << events;
   }
 }
 

@@ -1,0 +1,37 @@
+#include "server/record/block_table.h"
+
+#include <algorithm>
+
+namespace memprofd::record {
+
+void BlockTable::Region::Grow() {
+  constexpr std::uint32_t kMinCapacity = 256;
+  std::vector<Slot> old(std::max(capacity + capacity / 2, kMinCapacity));
+  slots.swap(old);
+  capacity = static_cast<std::uint32_t>(slots.size());
+  max_count = capacity * 3 / 5;
+  for (const Slot& slot : old) {
+    if (slot.key != 0) slots[PlaceOf(slot.key)] = slot;
+  }
+}
+
+BlockTable::Region& BlockTable::SelectRegion(std::uint64_t number) {
+  // An allocator that never reuses an address would leave ever more empty tables.
+  if (regions_.size() > next_sweep_size_) {
+    std::erase_if(regions_, [](const auto& entry) { return entry.second.count == 0; });
+    next_sweep_size_ = std::max(next_sweep_size_, 2 * regions_.size());
+    recent_ = {};
+  }
+  Region& region = regions_[number];
+  recent_[RecentIndexOf(number)] = {number, &region};
+  return region;
+}
+
+const Block* BlockTable::Find(std::uint64_t address) const {
+  const auto region = regions_.find(address / kRegionBytes);
+  if (region == regions_.end()) return nullptr;
+  const Slot& slot = region->second.slots[region->second.PlaceOf(KeyOf(address))];
+  return slot.key == 0 ? nullptr : &slot.block;
+}
+
+}  // namespace memprofd::record
