@@ -17,15 +17,18 @@ struct CapturedModule {
   bool is_recorder = false;
 };
 
-// A node of the tree of all call stacks. Node 0 is its root, and no frame.
-struct CapturedFrame {
+// A call instruction.
+struct CapturedCall {
   static constexpr std::uint32_t kNoModule = UINT32_MAX;
 
-  std::uint32_t caller = 0;
   std::uint32_t module = kNoModule;
-  std::uint64_t address = 0;  // Of the call's last byte, within the module's file.
+  std::uint64_t address = 0;  // Of its last byte, within the module's file.
+};
 
-  friend bool operator==(const CapturedFrame&, const CapturedFrame&) = default;
+// A node of the tree of all call stacks. Node 0 is its root, and has a call without a module.
+struct CapturedFrame {
+  std::uint32_t caller = 0;
+  std::uint32_t call = 0;
 };
 
 // A total, with the smallest and the largest of its parts.
@@ -86,6 +89,7 @@ struct Capture {
   RecordedRun run;
   std::vector<std::string> missed;
   std::vector<CapturedModule> modules;
+  std::vector<CapturedCall> calls;
   std::vector<CapturedFrame> frames;
   std::vector<CapturedContext> contexts;
   HeapTimeline timeline;  // Its rows are indexes into `contexts`.

@@ -89,8 +89,7 @@ class CaptureImporter {
       : capture_(std::move(capture)), progress_(progress), names_(capture_.modules, options, progress) {}
 
   ImportedCapture Import() && {
-    named_frames_.push_back(&names_.At({}));
-    for (const CapturedFrame& frame : std::span(capture_.frames).subspan(1)) named_frames_.push_back(&names_.At(frame));
+    for (const CapturedCall& call : capture_.calls) calls_.push_back(names_.Describe(call));
     names_.AssignGuids();
     for (std::uint32_t context = 0; context < capture_.contexts.size(); ++context) {
       if (context % kContextsBetweenUpdates == 0) progress_.Advance("naming stacks", context, capture_.contexts.size());
@@ -100,7 +99,8 @@ class CaptureImporter {
     draft_.missed = std::move(capture_.missed);
     draft_.recording.emplace().run = std::move(capture_.run);
     for (Distinct& distinct : distinct_) AddObservations(distinct);
-    capture_.contexts = {};
+    capture_.contexts = std::vector<CapturedContext>();
+    capture_.frames = std::vector<CapturedFrame>();
     AddTimeline();
     draft_.UniteCallSites();
     const SymbolTable symbols = names_.TakeSymbols();
@@ -125,17 +125,17 @@ class CaptureImporter {
   std::span<NamedAddress*> OwnFrames(const CapturedContext& context) {
     stack_.clear();
     for (std::uint32_t frame = context.frame; frame != 0; frame = capture_.frames[frame].caller) {
-      stack_.push_back(named_frames_[frame]);
+      stack_.push_back(&calls_[capture_.frames[frame].call]);
     }
     if (context.starts_in_sanitizer) DropUnnamedSanitizerFrames();
     const auto has = [](Role role) { return [role](const NamedAddress* one) { return one->role == role; }; };
     std::erase_if(stack_, has(Role::kTooling));
-    if (stack_.empty()) stack_.push_back(named_frames_[0]);
+    if (stack_.empty()) stack_.push_back(&calls_[capture_.frames[0].call]);
     std::span frames(stack_);
     while (frames.size() > 1 && frames.front()->role == Role::kAllocator) frames = frames.subspan(1);
     const auto outermost = std::find_if_not(frames.rbegin(), frames.rend(), has(Role::kStartUp));
     if (outermost != frames.rend()) frames = frames.first(frames.rend() - outermost);
-    while (frames.size() > 1 && frames.back()->module == CapturedFrame::kNoModule)
+    while (frames.size() > 1 && frames.back()->module == CapturedCall::kNoModule)
       frames = frames.first(frames.size() - 1);
     std::size_t depth = 0;
     const auto too_deep =
@@ -207,7 +207,7 @@ class CaptureImporter {
   CaptureNames names_;
   Draft draft_;
   RecordBuilder records_{draft_};
-  std::vector<NamedAddress*> named_frames_;  // By frame of the capture.
+  std::vector<NamedAddress> calls_;  // As in the capture.
   std::vector<Distinct> distinct_;
   HashMap<StackIndex, std::uint32_t> distinct_of_stack_;
   std::vector<std::uint32_t> distinct_of_context_;

@@ -91,23 +91,16 @@ void CaptureNames::OpenFiles(const CapturedModule& captured, Module& module) {
   if (!module.dwarf_path.empty()) module.symbolizer.emplace(module.dwarf_path, module.options, [](std::uint64_t) {});
 }
 
-NamedAddress& CaptureNames::At(const CapturedFrame& frame) {
-  // An address in a file is far below 2^40, and there are far fewer than 2^24 modules.
-  NamedAddress*& known = by_place_[std::uint64_t{frame.module} << 40 ^ frame.address];
-  if (known == nullptr) known = &addresses_.emplace_back(Describe(frame));
-  return *known;
-}
-
-NamedAddress CaptureNames::Describe(const CapturedFrame& frame) {
-  if (frame.module == CapturedFrame::kNoModule) {
-    return {.role = Role::kStartUp, .module = frame.module, .steps = {{Intern({{.symbol = "(unknown code)"}})}}};
+NamedAddress CaptureNames::Describe(const CapturedCall& call) {
+  if (call.module == CapturedCall::kNoModule) {
+    return {.role = Role::kStartUp, .module = call.module, .steps = {{Intern({{.symbol = "(unknown code)"}})}}};
   }
-  const CapturedModule& captured = captured_[frame.module];
+  const CapturedModule& captured = captured_[call.module];
   const std::string_view module_name = FileNameOf(captured.path);
-  Module& module = Open(frame.module);
+  Module& module = Open(call.module);
   const FunctionRanges::Function range =
-      module.ranges ? module.ranges->At(frame.address) : FunctionRanges::Function{frame.address};
-  NamedAddress named{.module = frame.module};
+      module.ranges ? module.ranges->At(call.address) : FunctionRanges::Function{call.address};
+  NamedAddress named{.module = call.module};
   if (captured.is_recorder || StartsWithAny(module_name, kSanitizerLibraries) ||
       std::ranges::any_of(range.names,
                           [](const ElfSymbol& one) { return StartsWithAny(one.name, kSanitizerSymbols); })) {
@@ -117,7 +110,7 @@ NamedAddress CaptureNames::Describe(const CapturedFrame& frame) {
     named.role = Role::kAllocator;
   }
 
-  const InlineChain chain = module.symbolizer ? module.symbolizer->Symbolize(frame.address, true) : InlineChain();
+  const InlineChain chain = module.symbolizer ? module.symbolizer->Symbolize(call.address, true) : InlineChain();
   module.has_function_lines |= chain.has_function_line;
   // In a module with DWARF, what lacks it was built apart, as a static library is.
   named.is_instrumented = module.is_instrumented && (!chain.frames.empty() || !module.symbolizer);
@@ -127,7 +120,7 @@ NamedAddress CaptureNames::Describe(const CapturedFrame& frame) {
     if (named.steps.empty() && chain.frames[i].is_inline && AllocatorNamed(chain.frames[i].guid)) continue;
     const Function function{.symbol = {.symbol = symbol, .definitions = {definition}},
                             .source_name = source_name,
-                            .module = frame.module,
+                            .module = call.module,
                             .has_dwarf = true,
                             .is_instrumented = named.is_instrumented};
     named.steps.push_back({Intern(function), chain.frames[i].line_offset, chain.frames[i].column});
@@ -141,7 +134,7 @@ NamedAddress CaptureNames::Describe(const CapturedFrame& frame) {
   std::string symbol =
       range.names.empty() ? fmt::format("{}+{:#x}", module_name, range.start) : std::string(range.names[0].name);
   named.steps.push_back({Intern({.symbol = {.symbol = std::move(symbol), .definitions = {{captured.path}}},
-                                 .module = frame.module,
+                                 .module = call.module,
                                  .start = range.start})});
   return named;
 }

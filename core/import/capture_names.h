@@ -9,7 +9,6 @@
 // name, as static ones may, those without instrumentation get a GUID that their file has a part in. So the addresses
 // are all looked up first, and the GUIDs given out afterwards.
 
-#include <deque>
 #include <map>
 #include <memory>
 #include <span>
@@ -56,8 +55,8 @@ class CaptureNames {
   CaptureNames(std::span<const CapturedModule> modules, const NamingOptions& options, const Progress& progress);
   ~CaptureNames();
 
-  NamedAddress& At(const CapturedFrame& frame);
-  // Call this after the last `At`.
+  NamedAddress Describe(const CapturedCall& call);
+  // Call this after the last `Describe`.
   void AssignGuids();
   const AddressChain& ChainOf(NamedAddress& address, StackPool& pool);
   // Of the functions that `ChainOf` has used.
@@ -82,7 +81,6 @@ class CaptureNames {
 
   Module& Open(std::uint32_t module);
   void OpenFiles(const CapturedModule& captured, Module& module);
-  NamedAddress Describe(const CapturedFrame& frame);
   std::uint32_t Intern(Function function);
   void AddDebugDetails(std::uint32_t module);
 
@@ -90,8 +88,6 @@ class CaptureNames {
   const NamingOptions& options_;
   const Progress& progress_;
   std::vector<std::unique_ptr<Module>> modules_;
-  HashMap<std::uint64_t, NamedAddress*> by_place_;
-  std::deque<NamedAddress> addresses_;
   std::vector<Function> functions_;
   // By linkage name, and then by what tells those of one name apart.
   std::map<std::string, std::map<std::string, std::uint32_t>, std::less<>> by_name_;

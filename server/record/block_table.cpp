@@ -4,11 +4,10 @@
 
 namespace memprofd::record {
 
-void BlockTable::Region::Grow() {
-  constexpr std::uint32_t kMinCapacity = 256;
-  std::vector<Slot> old(std::max(capacity + capacity / 2, kMinCapacity));
+void BlockTable::Region::Resize(std::uint32_t new_capacity) {
+  std::vector<Slot> old(new_capacity);
   slots.swap(old);
-  capacity = static_cast<std::uint32_t>(slots.size());
+  capacity = new_capacity;
   max_count = capacity * 3 / 5;
   for (const Slot& slot : old) {
     if (slot.key != 0) slots[PlaceOf(slot.key)] = slot;
@@ -22,7 +21,9 @@ BlockTable::Region& BlockTable::SelectRegion(std::uint64_t number) {
     next_sweep_size_ = std::max(next_sweep_size_, 2 * regions_.size());
     recent_ = {};
   }
-  Region& region = regions_[number];
+  // A small heap can afford nearly empty tables, in which a search seldom takes a second step.
+  constexpr std::size_t kSmallHeapRegions = 16;
+  Region& region = regions_.try_emplace(number, regions_.size() < kSmallHeapRegions ? 1024 : 16).first->second;
   recent_[RecentIndexOf(number)] = {number, &region};
   return region;
 }

@@ -32,16 +32,16 @@ struct Block {
 };
 #pragma pack(pop)
 
-// The live blocks of one process, by address. Each few MiB of addresses have a hash table of their own: neighbours
-// then share their cache lines, a key has 32 bits, and growing never holds two large tables. A small block takes 40 to
-// 60 bytes.
+// The live blocks of one process, by address. Each 256 KiB of addresses have a hash table of their own: neighbours
+// then stay in the cache together, a key has 32 bits, and growing never holds two large tables. A small block takes 40
+// to 60 bytes.
 class BlockTable {
  public:
   // The block at this address, and whether it is new and has yet to be filled in.
   [[gnu::always_inline]] std::pair<Block*, bool> Insert(std::uint64_t address) {
     Region& region = RegionOf(address);
     if (region.count == region.max_count) [[unlikely]] {
-      region.Grow();
+      region.Resize(region.capacity + region.capacity / 2);
     }
     Slot& slot = region.slots[region.PlaceOf(KeyOf(address))];
     const bool is_new = slot.key == 0;
@@ -73,7 +73,8 @@ class BlockTable {
   }
 
  private:
-  static constexpr std::uint64_t kRegionBytes = 4 << 20;
+  static constexpr std::uint64_t kRegionBytes = 256 << 10;
+  static constexpr std::size_t kRecentRegions = 1024;
 
   struct Slot {
     Block block;
@@ -83,7 +84,7 @@ class BlockTable {
   // Linear probing. A general table loads a group of tags just after storing one of them, which stalls whenever an
   // address is freed and allocated again at once.
   struct Region {
-    Region() { Grow(); }
+    explicit Region(std::uint32_t first_capacity) { Resize(first_capacity); }
 
     std::uint32_t HomeOf(std::uint32_t key) const {
       return (key * std::uint64_t{0x9e3779b97f4a7c15} >> 32) * capacity >> 32;
@@ -107,7 +108,7 @@ class BlockTable {
       slots[gap].key = 0;
       --count;
     }
-    void Grow();
+    void Resize(std::uint32_t new_capacity);
 
     std::vector<Slot> slots;
     std::uint32_t capacity = 0;
@@ -116,8 +117,8 @@ class BlockTable {
   };
 
   static std::uint32_t KeyOf(std::uint64_t address) { return address % kRegionBytes + 1; }
-  // The arenas of threads lie 16 regions apart.
-  static std::size_t RecentIndexOf(std::uint64_t number) { return (number + number / 16) % 64; }
+  // The arenas of threads lie 256 regions apart.
+  static std::size_t RecentIndexOf(std::uint64_t number) { return (number + number / 256 * 37) % kRecentRegions; }
   Region& RegionOf(std::uint64_t address) {
     const Recent& recent = recent_[RecentIndexOf(address / kRegionBytes)];
     return recent.number == address / kRegionBytes ? *recent.region : SelectRegion(address / kRegionBytes);
@@ -130,8 +131,8 @@ class BlockTable {
   };
 
   std::unordered_map<std::uint64_t, Region> regions_;
-  std::array<Recent, 64> recent_;
-  std::size_t next_sweep_size_ = 256;
+  std::array<Recent, kRecentRegions> recent_;
+  std::size_t next_sweep_size_ = kRecentRegions;
 };
 
 }  // namespace memprofd::record

@@ -29,11 +29,9 @@ void Collector::Wait() const {
 }
 
 void Collector::Stop() {
-  reserve_ = {};
+  reserve_ = std::vector<char>();
   is_stopped_ = true;
   file_.header().is_closed = true;
-  for (auto& [number, process] : processes_) process.edges = {};
-  stacks_.Finish();
   missed_.AddOutOfMemory(events_.now_ns());
 }
 
@@ -83,27 +81,21 @@ void Collector::EndProcess(std::uint32_t number, std::uint64_t time_ns) {
 }
 
 [[gnu::always_inline]] inline std::uint32_t Collector::ReadStack(Thread& thread, Process& process, const Event& event) {
-  std::vector<Thread::Frame>& stack = thread.stack;
-  if (event.head.kept_frames() < stack.size()) stack.resize(event.head.kept_frames());
+  std::vector<std::uint32_t>& stack = thread.stack;
+  if (event.head.kept_frames() + 1 < stack.size()) stack.resize(event.head.kept_frames() + 1);
+  std::uint32_t frame = stack.back();
   for (const std::uint64_t return_address : event.words.subspan(2)) {
-    const Call call{return_address, stack.empty() ? 0 : stack.back().edge.node};
-    auto known = process.edges.find(call);
-    if (known == process.edges.end()) [[unlikely]] {
-      CapturedFrame frame = process.modules->FrameAt(return_address);
-      frame.caller = call.caller;
-      known = process.edges.emplace(call, Edge{stacks_.NodeOf(frame)}).first;
+    auto call = process.calls.find(return_address);
+    if (call == process.calls.end()) [[unlikely]] {
+      call = process.calls.emplace(return_address, stacks_.IndexOf(process.modules->CallBefore(return_address))).first;
     }
-    stack.push_back({call, known->second});
+    stack.push_back(frame = stacks_.CalleeOf(frame, call->second));
   }
-  if (!stack.empty() && stack.back().edge.series != Edge::kNoSeries) return stack.back().edge.series;
-  const bool starts_in_sanitizer = event.head.Has(recorder::kIsThroughHook);
-  const std::uint32_t series =
-      process.blocks.SeriesOf(stacks_.ContextAt(stack.empty() ? 0 : stack.back().edge.node, starts_in_sanitizer));
+  if (frame == thread.last_frame) return thread.last_series;
   has_cut_stacks_ |= event.head.Has(recorder::kIsStackCut);
-  if (stack.empty()) return series;
-  stack.back().edge.series = series;
-  process.edges[stack.back().call] = stack.back().edge;
-  return series;
+  thread.last_series = process.blocks.SeriesOf(stacks_.ContextAt(frame, event.head.Has(recorder::kIsThroughHook)));
+  thread.last_frame = frame;
+  return thread.last_series;
 }
 
 [[gnu::always_inline]] inline void Collector::Allocate(Thread& thread, Process& process, const Event& event) {
@@ -210,7 +202,7 @@ void Collector::TakeRare(Thread& thread, Event event) {
       const auto modules = std::make_shared<AddressSpace>(replaces ? AddressSpace() : *process.modules);
       for (const AddressSpace::Mapping& mapping : std::exchange(thread.new_modules, {})) modules->Add(mapping);
       process.modules = modules;
-      if (replaces) process.edges.clear();
+      process.calls.clear();
       return;
     }
     case EventKind::kShadow:
@@ -260,8 +252,7 @@ void Collector::SampleResidentSize(Process& process) {
 }
 
 Capture Collector::Finish(RecordingEnd end) {
-  reserve_ = {};
-  stacks_.Finish();
+  reserve_ = std::vector<char>();
   for (const Thread& thread : threads_) {
     if (thread.resized) thread.process->blocks.Reattach(*thread.resized);
   }
@@ -270,6 +261,7 @@ Capture Collector::Finish(RecordingEnd end) {
     const auto& [number, process] = *processes_.rbegin();
     EndProcess(number, process.thread_count > 0 && !process.is_ending ? events_.now_ns() : process.end_ns);
   }
+  stacks_.Finish();
   capture_.run.ended = end;
   history_.Finish(capture_);
   capture_.modules = module_files_.Modules();

@@ -50,29 +50,14 @@ class Collector {
   void Close(std::uint32_t ring);
 
  private:
-  // A frame of a stack. Only one that has been innermost has a series.
-  struct Edge {
-    static constexpr std::uint32_t kNoSeries = UINT32_MAX;
-
-    std::uint32_t node = 0;
-    std::uint32_t series = kNoSeries;
-  };
-  struct Call {
-    std::uint64_t return_address;
-    std::uint32_t caller;
-
-    friend bool operator==(const Call&, const Call&) = default;
-    friend std::size_t hash_value(const Call& call) { return call.return_address ^ std::uint64_t{call.caller} << 32; }
-  };
-
   // From `exec` or `fork` to the next `exec` or the end.
   struct Process {
     Process(Capture& capture, HeapHistory& history) : blocks(capture, history) {}
 
     ProcessBlocks blocks;
     std::shared_ptr<const AddressSpace> modules = std::make_shared<AddressSpace>();
-    HashMap<Call, Edge> edges;
-    pid_t id = 0;  // 0 if it is not known.
+    HashMap<std::uint64_t, std::uint32_t> calls;  // Their indexes in the capture, by return address.
+    pid_t id = 0;                                 // 0 if it is not known.
     std::uint32_t thread_count = 0;
     std::uint32_t shadow_part = 0;
     bool has_histograms = false;
@@ -85,15 +70,12 @@ class Collector {
   };
 
   struct Thread {
-    struct Frame {
-      Call call;
-      Edge edge;
-    };
-
     std::uint32_t ring = 0;
     std::uint32_t process_number = 0;
     Process* process = nullptr;
-    std::vector<Frame> stack;
+    std::vector<std::uint32_t> stack = {0};  // The frames of its last allocation, after the root.
+    std::uint32_t last_frame = UINT32_MAX;
+    std::uint32_t last_series = 0;
     std::optional<ProcessBlocks::Detached> resized;
     std::vector<AddressSpace::Mapping> new_modules;
     bool has_exited = false;

@@ -25,7 +25,18 @@ insert into t select i, printf('name %d', i * 7919 % 50021), i % 1000 / 7.0 from
 create index by_name on t(name);
 select count(*) from (select upper(name), avg(score), group_concat(id) from t group by 1 order by 2);"""
 PERL = r"""for my $round (1 .. 6) { my %rows; $rows{"row $_"} = [split /,/, "a,b,$_,$round"] for 1 .. 100000; }"""
-CPP = '#include <regex>\nbool Has(const char* text) { return std::regex_search(text, std::regex("a+")); }\n'
+CPP = """#include <algorithm>
+#include <iostream>
+#include <map>
+#include <unordered_map>
+#include <vector>
+int main() {
+  std::map<std::string, std::vector<int>> rows;
+  std::unordered_map<int, std::string> names;
+  for (std::string word; std::cin >> word;) rows[word].push_back(word.size()), names[word.size()] = word;
+  for (auto& [word, sizes] : rows) std::ranges::stable_sort(sizes), std::cout << word << sizes[0];
+}
+"""
 
 
 class Usage(NamedTuple):
@@ -51,8 +62,8 @@ def processor_times(rounds: int, folder: Path, *commands: Command) -> list[float
 
 def against_heaptrack(rounds: int, folder: Path, loop: Path) -> Iterator[Row]:
     (folder / "input.cpp").write_text(CPP)
-    compiler = [toolchain.call("g++", "-print-prog-name=cc1plus").strip(), "-quiet", "-O1", "-D_GNU_SOURCE",
-                "-imultiarch", "x86_64-linux-gnu", "input.cpp", "-o", "/dev/null"]
+    compiler = [toolchain.call("g++", "-print-prog-name=cc1plus").strip(), "-quiet", "-O1", "-std=c++20",
+                "-D_GNU_SOURCE", "-imultiarch", "x86_64-linux-gnu", "input.cpp", "-o", "/dev/null"]
     programs: list[tuple[str, Command, float]] = [
         ("a malloc loop", [loop, "loop", 1, 10_000_000], 4),
         ("a malloc loop in two threads", [loop, "loop", 2, 5_000_000], 4),

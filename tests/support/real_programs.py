@@ -1,5 +1,6 @@
 """redis, yaml-cpp and ninja from Debian's source packages, plain or instrumented; kept between runs."""
 
+import functools
 import random
 import re
 import socket
@@ -8,8 +9,12 @@ from pathlib import Path
 
 import harness
 import toolchain
-from recorder import record_flags
 from toolchain import call, locked
+
+
+@functools.cache
+def record_flags():
+    return harness.run("flags", "record").stdout.split()
 
 
 def unpack_source(package, directory):

@@ -1,6 +1,5 @@
 """Builds small programs, and runs `memprofd record` on them."""
 
-import functools
 import json
 import os
 import signal
@@ -11,6 +10,7 @@ import pytest
 
 import harness
 import toolchain
+from real_programs import record_flags
 
 # What tests/fixtures/sources/recorded.c allocates in every case.
 ALWAYS = {"Small": 1000, "Large": 1_000_000}
@@ -27,11 +27,6 @@ def clang():
     release = int(os.environ.get("TEST_CLANG") or toolchain.newest_clang())
     toolchain.install(release)
     return release
-
-
-@functools.cache
-def record_flags():
-    return harness.run("flags", "record").stdout.split()
 
 
 def program():

@@ -5,7 +5,6 @@ import pytest
 import harness
 import real_programs
 import toolchain
-from recorder import record_flags
 
 PROGRAM = """\
 #include <cstdlib>
@@ -75,7 +74,7 @@ def test_yaml_cpp_as_a_program_and_a_shared_library(tmp_path):
     toolchain.install(22)
     source = real_programs.unpack_source("yaml-cpp", tmp_path)
     document = real_programs.write_yaml(tmp_path / "services.yaml", 100)
-    clang = ["clang++-22", "-O1", "-w", "-fPIC", "-Iinclude", *record_flags()]
+    clang = ["clang++-22", "-O1", "-w", "-fPIC", "-Iinclude", *real_programs.record_flags()]
 
     def record(name, files):
         toolchain.call(*clang, "-c", *(f"src/{file}" for file in files), cwd=source)

@@ -8,7 +8,8 @@ import pytest
 
 import harness
 import toolchain
-from recorder import clang, record_flags
+from real_programs import record_flags
+from recorder import clang
 
 
 def malloc_loop(recorder):

@@ -11,7 +11,8 @@ namespace {
 Capture CaptureOf(const BlockStatistics& blocks) {
   return {.run = {.command = {"app"}},
           .modules = {{.path = "/gone/libapp.so"}},
-          .frames = {{}, {.module = 0, .address = 0x1234}},
+          .calls = {{}, {.module = 0, .address = 0x1234}},
+          .frames = {{}, {.call = 1}},
           .contexts = {{.blocks = blocks, .frame = 1}}};
 }
 
