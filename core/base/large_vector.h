@@ -26,7 +26,7 @@ struct LargeAllocator {
   void deallocate(T* memory, std::size_t count) noexcept { FreeLarge(memory, count * sizeof(T)); }
 
   // Fresh blocks are zero already. Not writing them again leaves their page faults to the threads that fill them.
-  // LargeVector lets only its constructor come here.
+  // Reused memory is not zero, so LargeVector's `resize` and `emplace_back` pass a value and bypass this.
   template <typename U>
   void construct(U* at) {
     ::new (static_cast<void*>(at)) U;

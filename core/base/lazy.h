@@ -27,14 +27,14 @@ class Lazy {
   template <typename Build>
   const T& Get(Build build, const std::stop_token& stop = {}) const {
     if (const T* value = Peek()) return *value;
-    if (TakeTurn(stop)) {
-      std::optional<Error> lasting;
-      const Turn turn{*this, lasting};
+    if (StartBuild(stop)) {
+      std::optional<Error> permanent_error;
+      const BuildGuard guard{*this, permanent_error};
       try {
         value_.emplace(build());
         is_built_.store(true, std::memory_order_release);
       } catch (const Error& error) {
-        if (!error.is_transient()) lasting = error;
+        if (!error.is_transient()) permanent_error = error;
         throw;
       }
     }
@@ -42,29 +42,29 @@ class Lazy {
   }
 
  private:
-  struct Turn {
+  struct BuildGuard {
     const Lazy& lazy;
     std::optional<Error>& error;
 
-    ~Turn() {
+    ~BuildGuard() {
       const Lock lock(lazy.mutex_);
       lazy.error_ = std::move(error);
       lazy.is_building_ = false;
-      lazy.turn_ended_.notify_all();
+      lazy.build_ended_.notify_all();
     }
   };
 
-  // Whether the caller has to build.
-  bool TakeTurn(const std::stop_token& stop) const {
+  // Waits for another thread's build, and returns whether the caller has to build.
+  bool StartBuild(const std::stop_token& stop) const {
     const Lock lock(mutex_);
-    if (!turn_ended_.wait(mutex_, stop, [this]() REQUIRES(mutex_) { return !is_building_; })) ThrowIfStopped(stop);
+    if (!build_ended_.wait(mutex_, stop, [this]() REQUIRES(mutex_) { return !is_building_; })) ThrowIfStopped(stop);
     if (error_) throw Error(*error_);
     is_building_ = Peek() == nullptr;
     return is_building_;
   }
 
   mutable Mutex mutex_;
-  mutable std::condition_variable_any turn_ended_;
+  mutable std::condition_variable_any build_ended_;
   mutable bool is_building_ GUARDED_BY(mutex_) = false;
   mutable std::optional<Error> error_ GUARDED_BY(mutex_);
   mutable std::optional<T> value_;  // The builder's alone until `is_built_`.

@@ -12,9 +12,11 @@
 
 namespace memprofd {
 
-// Admits work by the bytes that it needs. Work always leaves as much free as it takes, up to an eighth of the
-// capacity, and passes waiting work that is four times its size. So small work never waits behind large work, and
-// work of like size takes turns. What is too large for the budget runs once little else does. Safe from any thread.
+// Admits work by the bytes that it needs, in order of arrival. Two rules keep small work from waiting behind large:
+// - Work is admitted only if as much again stays free, up to an eighth of the capacity.
+// - A small request may overtake one that needs at least four times its memory.
+// A request counts as three quarters of the capacity at most, so an oversized one runs once little else does.
+// Safe from any thread.
 class MemoryBudget {
  public:
   // Gives its bytes back when it ends. The budget has to outlive it.

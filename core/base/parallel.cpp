@@ -19,8 +19,8 @@ std::size_t MaxParts() {
   return count;
 }
 
-// The caller takes parts too, so it never waits for one that no thread has begun, however busy the pool is. A helper
-// that comes late finds none, and touches nothing of the caller's.
+// The parts of one pass. The calling thread runs parts too, so the pass ends however busy the pool is. A pool thread
+// that starts after the last part has been taken returns at once, without touching `run_`, which may be gone.
 class SharedParts {
  public:
   SharedParts(std::size_t parts, const std::function<void(std::size_t)>& run)

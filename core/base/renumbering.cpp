@@ -56,7 +56,7 @@ Renumbering NumberDistinct(std::span<const std::uint64_t> hashes,
   const std::vector<std::uint32_t> possible = PossibleRepeats(hashes);
   first_by_hash.reserve(possible.size());
   for (const std::uint32_t i : possible) {
-    // Different items with one hash take the keys after it.
+    // If different items have one hash, the later one takes the next free key.
     for (std::uint64_t key = hashes[i];; ++key) {
       const auto [first, is_new] = first_by_hash.try_emplace(key, i);
       if (is_new) break;

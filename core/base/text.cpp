@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <array>
 #include <numeric>
@@ -18,26 +19,14 @@ std::vector<std::string_view> SplitWords(std::string_view text, char separator) 
 }
 
 std::size_t Utf8Length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (byte(1) < least || byte(1) > most) return 0;
-  for (std::size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
+  constexpr std::size_t kMaxCharacterBytes = 4;
+  const std::string_view start = text.substr(0, kMaxCharacterBytes);
+  const auto* end = start.begin();
+  if (utf8::find_invalid(start.begin(), start.end()) != end) utf8::unchecked::next(end);
+  return end - start.begin();
 }
 
-char32_t CodePoint(std::string_view character) {
-  char32_t code = static_cast<unsigned char>(character[0]) & (character.size() == 1 ? 0x7f : 0x7f >> character.size());
-  for (const char byte : character.substr(1)) code = code << 6 | (byte & 0x3f);
-  return code;
-}
+char32_t CodePoint(std::string_view character) { return utf8::unchecked::peek_next(character.begin()); }
 
 std::size_t PrintableLength(std::string_view text) {
   if (text[0] >= ' ' && text[0] <= '~') return 1;
@@ -66,15 +55,15 @@ std::size_t EditDistance(std::string_view typed, std::string_view word, std::siz
   for (std::size_t i = 1; i <= typed.size(); ++i) {
     auto& row = rows[i % 3];
     const auto& above = rows[(i - 1) % 3];
-    std::size_t least = row[0] = i;
+    std::size_t row_min = row[0] = i;
     for (std::size_t j = 1; j <= word.size(); ++j) {
       row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (typed[i - 1] == word[j - 1] ? 0 : 1)});
       if (i > 1 && j > 1 && typed[i - 1] == word[j - 2] && typed[i - 2] == word[j - 1]) {
         row[j] = std::min(row[j], rows[(i - 2) % 3][j - 2] + 1);
       }
-      least = std::min(least, row[j]);
+      row_min = std::min(row_min, row[j]);
     }
-    if (least > limit) return limit + 1;
+    if (row_min > limit) return limit + 1;
   }
   return rows[typed.size() % 3][word.size()];
 }

@@ -9,7 +9,8 @@ namespace {
 // The row of one side's place, without figures.
 DiffRow LocateOnBothSides(const PlaceMap& map, std::size_t side, const Place& place) {
   const PlaceMap::Match other = map.Find(side, place);
-  return side == 0 ? DiffRow{place, other.place, other.is_unsure} : DiffRow{other.place, place, other.is_unsure};
+  return side == kBaseSide ? DiffRow{place, other.place, other.is_unsure}
+                           : DiffRow{other.place, place, other.is_unsure};
 }
 
 struct PlaceHash {
@@ -34,14 +35,15 @@ Diff CompareProfiles(const Question& base, const Question& current, const Rankin
   rows.reserve(std::max(before.rows.size(), after.rows.size()));
   boost::unordered_flat_map<Place, std::size_t, PlaceHash> by_current_place;
   for (const PlaceRow& side : before.rows) {
-    DiffRow& row = rows.emplace_back(LocateOnBothSides(*map, 0, side.place));
+    DiffRow& row = rows.emplace_back(LocateOnBothSides(*map, kBaseSide, side.place));
     row.change.base = base_scale(side.totals[ranking.scope]);
     if (row.current) by_current_place.emplace(*row.current, rows.size() - 1);
   }
   for (const PlaceRow& side : after.rows) {
     const auto known = by_current_place.find(side.place);
-    DiffRow& row = known != by_current_place.end() ? rows[known->second]
-                                                   : rows.emplace_back(LocateOnBothSides(*map, 1, side.place));
+    DiffRow& row = known != by_current_place.end()
+                       ? rows[known->second]
+                       : rows.emplace_back(LocateOnBothSides(*map, kCurrentSide, side.place));
     row.change.current = side.totals[ranking.scope];
   }
   const auto distance = [&](const DiffRow& row) {

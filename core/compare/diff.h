@@ -19,7 +19,7 @@ struct DiffRow {
   // The place on each side, whether or not it has contexts there. Nothing where that side's code lacks it.
   std::optional<Place> base;
   std::optional<Place> current;
-  bool is_unsure = false;  // Whether the two are the same place, or the one has no other.
+  bool is_unsure = false;  // The match, or the lack of one, is a guess.
   Change change;
 };
 

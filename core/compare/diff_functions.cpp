@@ -9,27 +9,27 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/base/alignment.h"
 #include "core/base/text.h"
 #include "core/base/vectors.h"
-#include "core/compare/diff_alignment.h"
 #include "core/symbols/cxx_name.h"
 
 namespace memprofd {
 namespace {
 
 // A function's name, taken apart into what a rebuild keeps and what it may change.
-struct Namesake {
+struct ParsedFunction {
   const FunctionSymbol* symbol = nullptr;
   std::vector<std::string_view> lambdas;  // Each with its scope and number, as in "main::$_0".
   bool is_lambda = false;                 // Its own body, and not a template that takes one.
   std::vector<std::uint32_t> columns;     // Of its code, sorted. Comments and moves leave them as they are.
 };
 
-// The qualified name that `text` ends with, as far as it is near.
+// The qualified name that `text` ends with, cut to its last 256 bytes.
 std::string_view LastQualifiedName(std::string_view text) {
-  constexpr std::size_t kLongest = 256;
+  constexpr std::size_t kMaxBytes = 256;
   std::size_t start = text.size();
-  for (int depth = 0; start > 0 && text.size() - start < kLongest; --start) {
+  for (int depth = 0; start > 0 && text.size() - start < kMaxBytes; --start) {
     const char letter = text[start - 1];
     if (letter == ')' || letter == '>' || letter == '}') ++depth;
     if (letter == '(' || letter == '<' || letter == '{') --depth;
@@ -39,36 +39,36 @@ std::string_view LastQualifiedName(std::string_view text) {
 }
 
 // The name without ABI tags and the numbers of "$_0", "{lambda()#1}" and ".__uniq.123".
-std::string LastingName(Namesake& function) {
+std::string StableName(ParsedFunction& function) {
   constexpr std::string_view kDigits = "0123456789";
   const std::string_view name = function.symbol->name;
-  std::string lasting;
+  std::string stable;
   for (std::size_t at = 0; at < name.size();) {
     const std::size_t mark = std::min(name.find_first_of("$#[.", at), name.size());
-    lasting += name.substr(at, mark - at);
+    stable += name.substr(at, mark - at);
     const std::string_view rest = name.substr(mark);
     const auto past_digits = [&](std::size_t skipped) {
       return std::min(name.find_first_not_of(kDigits, mark + skipped), name.size());
     };
     if (rest.starts_with("[abi:") || rest.starts_with("[clone .__uniq")) {
       at = std::min(name.find(']', mark), name.size()) + 1;
-      if (lasting.ends_with(' ')) lasting.pop_back();
+      if (stable.ends_with(' ')) stable.pop_back();
     } else if (rest.starts_with(".__uniq.")) {
       at = past_digits(std::string_view(".__uniq.").size());
     } else if (rest.starts_with("$_") || rest.starts_with('#')) {
-      lasting += rest.front();
+      stable += rest.front();
       at = rest.front() == '$' ? past_digits(2) : std::min(past_digits(1) + 1, name.size());
       function.lambdas.push_back(LastQualifiedName(name.substr(0, at)));
       function.is_lambda = name.substr(at).starts_with("::operator()");
     } else {
-      lasting += rest.substr(0, 1);
+      stable += rest.substr(0, 1);
       at = mark + 1;
     }
   }
-  return lasting;
+  return stable;
 }
 
-// Whether the functions that both sides know are all the same. Then two lambdas with different numbers are two.
+// Whether every function that both sides know has the same code. If so, no lambda can have been renumbered.
 bool LookLikeOneBuild(const SymbolTable& base, const SymbolTable& current) {
   return std::ranges::all_of(base.functions(), [&](const FunctionSymbol& old) {
     const FunctionSymbol* now = current.Find(old.guid);
@@ -88,7 +88,8 @@ std::vector<Guid> DefinedOrCalled(const SymbolTable& symbols) {
   return guids;
 }
 
-// Finds which of the base's functions live on under another GUID.
+// Finds the base's functions that have another GUID now. It groups the functions by `StableName`, and aligns the two
+// sides of each group in source order, by how alike their code is.
 class RenameFinder {
  public:
   struct Rename {
@@ -96,17 +97,17 @@ class RenameFinder {
     bool is_unsure = false;
   };
   // From each side to the other. A function that kept its GUID is left out.
-  using Renames = std::array<HashMap<Guid, Rename>, 2>;
+  using Renames = BySide<HashMap<Guid, Rename>>;
 
   RenameFinder(const Question& base, const Question& current)
       : is_one_build_(LookLikeOneBuild(*base.symbols(), *current.symbols())) {
     std::unordered_map<std::string, Group> by_name;
-    for (const std::size_t side : {0, 1}) {
-      const Question& question = side == 0 ? base : current;
+    for (const std::size_t side : {kBaseSide, kCurrentSide}) {
+      const Question& question = side == kBaseSide ? base : current;
       for (FunctionIndex index{}; index < question.profile.Functions(question.stop).size(); ++index) {
-        Namesake function{question.names->SymbolOf(index)};
+        ParsedFunction function{question.names->SymbolOf(index)};
         if (function.symbol == nullptr) continue;
-        Group& group = by_name[LastingName(function)];
+        Group& group = by_name[StableName(function)];
         group[side].push_back(std::move(function));
       }
     }
@@ -123,21 +124,21 @@ class RenameFinder {
   Renames Take() && { return std::move(renames_); }
 
  private:
-  using Group = std::array<std::vector<Namesake>, 2>;
+  using Group = BySide<std::vector<ParsedFunction>>;
 
   // Any pair scores 1, and these add to it.
   static constexpr std::uint32_t kSameGuid = 2;
-  static constexpr std::uint32_t kSameColumns = 4;  // In part for a part of them.
+  static constexpr std::uint32_t kSameColumns = 4;  // Times the share of columns in common.
   static constexpr std::uint32_t kSameLambdas = 8;
 
   // Where one overload has gone from a file and one has come, its parameters were most likely edited.
   void PairAcrossSignatures(const std::unordered_map<std::string, Group>& by_name, const SymbolTable& base,
                             const SymbolTable& current) {
-    std::map<std::pair<std::string, std::string_view>, std::array<std::vector<Guid>, 2>> overloads;
+    std::map<std::pair<std::string, std::string_view>, BySide<std::vector<Guid>>> overloads;
     for (const auto& [name, group] : by_name) {
       if (!group[0].empty() && !group[1].empty()) continue;
       const std::size_t side = group[0].empty() ? 1 : 0;
-      for (const Namesake& function : group[side]) {
+      for (const ParsedFunction& function : group[side]) {
         const FunctionSymbol& symbol = *function.symbol;
         if (!function.lambdas.empty() || symbol.file().empty()) continue;
         overloads[{SplitName(symbol.name).qualified, FileNameOf(symbol.file())}][side].push_back(symbol.guid);
@@ -160,18 +161,18 @@ class RenameFinder {
     auto& [old, now] = group;
     if (old.size() == 1 && now.size() == 1 && old[0].symbol->guid == now[0].symbol->guid) return Pair(old[0], now[0]);
     if (old.size() * now.size() > Alignment::kMaxCells) return;
-    for (std::vector<Namesake>& side : group) {
-      for (Namesake& function : side) {
+    for (std::vector<ParsedFunction>& side : group) {
+      for (ParsedFunction& function : side) {
         for (const Position& position : function.symbol->positions) function.columns.push_back(position.column);
         std::ranges::sort(function.columns);
       }
-      std::ranges::sort(side, {}, [](const Namesake& function) {
+      std::ranges::sort(side, {}, [](const ParsedFunction& function) {
         const FunctionSymbol& symbol = *function.symbol;
         return std::tuple(symbol.file(), symbol.line(), symbol.name.size(), std::string_view(symbol.name),
                           std::string_view(symbol.symbol));
       });
     }
-    PairTwins(old, now);
+    PairExactMatches(old, now);
     const auto score = [&](std::size_t i, std::size_t j) { return Score(old[i], now[j]); };
     const auto partners = Alignment(old.size(), now.size(), score).Partners();
     for (std::size_t i = 0; i < old.size(); ++i) {
@@ -180,31 +181,32 @@ class RenameFinder {
   }
 
   // Pairs and removes those that only fit each other, in whatever order they come.
-  void PairTwins(std::vector<Namesake>& old, std::vector<Namesake>& now) {
-    std::vector<std::vector<std::size_t>> twins(old.size());
-    std::vector<std::size_t> suitors(now.size());
+  void PairExactMatches(std::vector<ParsedFunction>& old, std::vector<ParsedFunction>& now) {
+    std::vector<std::vector<std::size_t>> matches(old.size());
+    std::vector<std::size_t> match_counts(now.size());
     for (std::size_t i = 0; i < old.size(); ++i) {
       for (std::size_t j = 0; j < now.size(); ++j) {
-        if (!IsTwin(old[i], now[j])) continue;
-        twins[i].push_back(j);
-        ++suitors[j];
+        if (!IsExactMatch(old[i], now[j])) continue;
+        matches[i].push_back(j);
+        ++match_counts[j];
       }
     }
     for (std::size_t i = 0; i < old.size(); ++i) {
-      if (twins[i].size() != 1 || suitors[twins[i][0]] != 1) continue;
-      Pair(old[i], now[twins[i][0]]);
-      old[i].symbol = now[twins[i][0]].symbol = nullptr;
+      if (matches[i].size() != 1 || match_counts[matches[i][0]] != 1) continue;
+      Pair(old[i], now[matches[i][0]]);
+      old[i].symbol = now[matches[i][0]].symbol = nullptr;
     }
-    for (auto* side : {&old, &now}) std::erase_if(*side, [](const Namesake& one) { return one.symbol == nullptr; });
+    for (auto* side : {&old, &now})
+      std::erase_if(*side, [](const ParsedFunction& one) { return one.symbol == nullptr; });
   }
 
-  bool IsTwin(const Namesake& old, const Namesake& now) const {
+  bool IsExactMatch(const ParsedFunction& old, const ParsedFunction& now) const {
     return old.columns == now.columns && Score(old, now) > 0 &&
            (old.is_lambda ? !old.columns.empty() : HasSameLambdas(old, now).value_or(old.lambdas == now.lambdas));
   }
 
   // Nothing if no body of its lambdas has been paired.
-  std::optional<bool> HasSameLambdas(const Namesake& old, const Namesake& now) const {
+  std::optional<bool> HasSameLambdas(const ParsedFunction& old, const ParsedFunction& now) const {
     std::optional<bool> verdict;
     for (std::size_t i = 0; i < std::min(old.lambdas.size(), now.lambdas.size()) && !old.is_lambda; ++i) {
       if (const auto known = lambdas_.find(old.lambdas[i]); known != lambdas_.end()) {
@@ -214,14 +216,14 @@ class RenameFinder {
     return verdict;
   }
 
-  std::uint32_t Score(const Namesake& old, const Namesake& now) const {
+  std::uint32_t Score(const ParsedFunction& old, const ParsedFunction& now) const {
     const bool has_same_guid = old.symbol->guid == now.symbol->guid;
     if (!has_same_guid) {
       const bool is_elsewhere = old.lambdas != now.lambdas || old.symbol->line() != now.symbol->line();
       if (is_one_build_ && is_elsewhere) return 0;
       if (old.symbol->name == now.symbol->name && old.symbol->symbol.find(".__uniq.") == std::string::npos &&
           now.symbol->symbol.find(".__uniq.") == std::string::npos) {
-        return 0;  // As the variants of a constructor are.
+        return 0;  // Two symbols with one name, such as the variants of a constructor, are two functions.
       }
       if (FileNameOf(old.symbol->file()) != FileNameOf(now.symbol->file())) return 0;
     }
@@ -235,10 +237,10 @@ class RenameFinder {
            (has_same_lambdas ? kSameLambdas : 0);
   }
 
-  void Pair(const Namesake& old, const Namesake& now) {
+  void Pair(const ParsedFunction& old, const ParsedFunction& now) {
     if (old.is_lambda && !now.lambdas.empty()) lambdas_[old.lambdas.back()].insert(now.lambdas.back());
     if (old.symbol->guid == now.symbol->guid) return;
-    const bool is_unsure = old.lambdas != now.lambdas && !IsTwin(old, now);
+    const bool is_unsure = old.lambdas != now.lambdas && !IsExactMatch(old, now);
     renames_[0][old.symbol->guid] = {now.symbol->guid, is_unsure};
     renames_[1][now.symbol->guid] = {old.symbol->guid, is_unsure};
   }
@@ -275,8 +277,8 @@ void PairFunctions(Question& base, Question& current) {
   // A side without names could not hide the system frames that only it has, so its bytes would land on other rows.
   if (!has_both_names) base.filter.show_system = current.filter.show_system = true;
   const auto renames = has_both_names ? RenameFinder(base, current).Take() : RenameFinder::Renames();
-  FindCounterparts(base, current, renames, 0);
-  FindCounterparts(current, base, renames, 1);
+  FindCounterparts(base, current, renames, kBaseSide);
+  FindCounterparts(current, base, renames, kCurrentSide);
 }
 
 }  // namespace memprofd

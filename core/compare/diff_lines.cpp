@@ -1,3 +1,12 @@
+// Matches the lines of a function in two builds, without their source text.
+//
+// Each line with code gets a signature: the columns of its code and the functions that it calls. The two lists of lines
+// are aligned in order, as a diff does, with a score for how alike two signatures are. Equal figures in the two
+// profiles only break ties, and a match that the signatures alone leave open is marked unsure. Lines that remain, and
+// whose signature is unique on both sides, are then paired out of order as moved statements.
+//
+// If only one build's code is known, the other side is "partial": its lines are only those of the profile's frames.
+
 #include "core/compare/diff_lines.h"
 
 #include <algorithm>
@@ -6,38 +15,38 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/alignment.h"
 #include "core/base/vectors.h"
-#include "core/compare/diff_alignment.h"
 
 namespace memprofd {
 namespace {
 
 // A set, reduced to what makes two quick to compare.
-struct SetPrint {
+struct SetDigest {
   std::uint64_t hash = 0;
   std::uint64_t bits = 0;  // One for each member, which several may share.
 
   bool empty() const { return bits == 0; }
-  bool Meets(const SetPrint& other) const { return (bits & other.bits) != 0; }
-  bool IsWithin(const SetPrint& other) const { return (bits & ~other.bits) == 0; }
-  friend auto operator<=>(const SetPrint&, const SetPrint&) = default;
+  bool Meets(const SetDigest& other) const { return (bits & other.bits) != 0; }
+  bool IsWithin(const SetDigest& other) const { return (bits & ~other.bits) == 0; }
+  friend auto operator<=>(const SetDigest&, const SetDigest&) = default;
 };
 
-SetPrint PrintOf(std::vector<std::uint64_t> members) {
+SetDigest DigestOf(std::vector<std::uint64_t> members) {
   SortDistinct(members);
-  SetPrint print;
+  SetDigest digest;
   for (const std::uint64_t member : members) {
-    print.hash = Mix(print.hash + 1, member);
-    print.bits |= std::uint64_t{1} << member % 64;
+    digest.hash = Mix(digest.hash + 1, member);
+    digest.bits |= std::uint64_t{1} << member % 64;
   }
-  return print;
+  return digest;
 }
 
 struct CodeLine {
   std::uint32_t offset = 0;
-  SetPrint columns;
-  SetPrint shape;  // The columns, counted from the first, which indenting leaves as they are.
-  SetPrint callees;
+  SetDigest columns;
+  SetDigest shape;  // The columns, counted from the first, which indenting leaves as they are.
+  SetDigest callees;
   const Totals* totals = nullptr;  // Null without a row.
 
   auto signature() const { return std::pair(columns, callees); }
@@ -83,7 +92,7 @@ std::vector<CodeLine> LinesOf(const FunctionSide& side, const FunctionSymbol* co
       }
     }
     const auto row = side.rows.find(offset);
-    lines.push_back({offset, PrintOf(std::move(columns)), PrintOf(std::move(shape)), PrintOf(std::move(callees)),
+    lines.push_back({offset, DigestOf(std::move(columns)), DigestOf(std::move(shape)), DigestOf(std::move(callees)),
                      row != side.rows.end() ? row->second : nullptr});
   }
   return lines;
@@ -92,23 +101,23 @@ std::vector<CodeLine> LinesOf(const FunctionSide& side, const FunctionSymbol* co
 // Aligns the lines of one function.
 class LineAligner {
  public:
-  using Lines = std::array<std::vector<CodeLine>, 2>;
+  using Lines = BySide<std::vector<CodeLine>>;
 
   // Of a `partial` side only the frames are known, and not its code.
   LineAligner(Lines lines, std::optional<std::size_t> partial) : lines_(std::move(lines)), partial_(partial) {
-    for (const std::size_t side : {0, 1}) {
+    for (const std::size_t side : {kBaseSide, kCurrentSide}) {
       matches_[side].resize(lines_[side].size());
       for (std::size_t i = 0; i < lines_[side].size(); ++i) alike_[lines_[side][i].signature()][side].push_back(i);
     }
-    for (const std::size_t side : {0, 1}) {
+    for (const std::size_t side : {kBaseSide, kCurrentSide}) {
       for (const CodeLine& line : lines_[side]) {
         const auto& [old, now] = alike_[line.signature()];
-        has_twin_[side].push_back(!partial_ && old.size() == 1 && now.size() == 1 && !line.callees.empty());
+        has_unique_match_[side].push_back(!partial_ && old.size() == 1 && now.size() == 1 && !line.callees.empty());
       }
     }
     AlignAll();
     JoinMoved();
-    if (partial_ && !IsBorneOut()) KeepOffsets();
+    if (partial_ && !IsConfirmed()) KeepOffsets();
   }
 
   template <typename Visit>
@@ -117,20 +126,20 @@ class LineAligner {
   }
 
  private:
-  // Two lines that have little in common but their place between others.
+  // Scores. kWeak is for two lines that have only their place between others in common.
   static constexpr std::uint32_t kWeak = 1;
   static constexpr std::uint32_t kSameShape = 2;
   static constexpr std::uint32_t kSameColumns = 3;
   static constexpr std::uint32_t kSomeCallees = 2;
   static constexpr std::uint32_t kSameCallees = 6;
-  // What breaks ties counts for less than one point of these.
+  // Those scores are multiplied by this, so that the tie scores never outweigh them.
   static constexpr std::uint32_t kPoint = 1 << 14;
 
   std::uint32_t CodeScore(std::size_t i, std::size_t j) const {
     const CodeLine& old = lines_[0][i];
     const CodeLine& now = lines_[1][j];
     if (partial_) {
-      const auto [part, whole] = *partial_ == 0 ? std::pair(&old, &now) : std::pair(&now, &old);
+      const auto [part, whole] = *partial_ == kBaseSide ? std::pair(&old, &now) : std::pair(&now, &old);
       return part->columns.IsWithin(whole->columns) ? kWeak + (whole->totals != nullptr ? kSameColumns : 0) : 0;
     }
     if (old.callees.empty() != now.callees.empty()) return 0;
@@ -139,7 +148,7 @@ class LineAligner {
                                                                 : 0;
     if (old.callees.empty()) return kWeak + by_columns;
     if (old.callees == now.callees) return kWeak + kSameCallees + by_columns;
-    if (has_twin_[0][i] || has_twin_[1][j]) return 0;
+    if (has_unique_match_[0][i] || has_unique_match_[1][j]) return 0;
     return old.callees.Meets(now.callees) ? kWeak + kSomeCallees + by_columns : kWeak;
   }
 
@@ -156,7 +165,7 @@ class LineAligner {
     matches_[1][j] = {lines_[0][i].offset, is_unsure};
   }
 
-  // A function that is too long for one table is cut: first where a line has one twin, and then in proportion.
+  // A function that is too long for one table is cut: first at a line whose signature is unique, or else in the middle.
   void AlignAll() {
     std::vector<std::array<std::size_t, 4>> parts = {{0, lines_[0].size(), 0, lines_[1].size()}};
     while (!parts.empty()) {
@@ -168,11 +177,11 @@ class LineAligner {
       }
       std::pair cut(std::midpoint(i, i_end), std::midpoint(j, j_end));
       std::size_t at = cut.first;
-      const auto twin_of = [&](std::size_t line) { return alike_[lines_[0][line].signature()][1][0]; };
+      const auto match_of = [&](std::size_t line) { return alike_[lines_[0][line].signature()][1][0]; };
       const std::size_t last = std::midpoint(at, i_end);
-      while (at < last && (!has_twin_[0][at] || twin_of(at) <= j || twin_of(at) >= j_end)) ++at;
-      if (at < last) cut = {at, twin_of(at)};
-      is_cut_blindly_ |= at == last;
+      while (at < last && (!has_unique_match_[0][at] || match_of(at) <= j || match_of(at) >= j_end)) ++at;
+      if (at < last) cut = {at, match_of(at)};
+      is_cut_arbitrarily_ |= at == last;
       parts.push_back({i, cut.first, j, cut.second});
       parts.push_back({cut.first, i_end, cut.second, j_end});
     }
@@ -185,15 +194,15 @@ class LineAligner {
       const std::uint32_t score = by_code.ScoreOf(i, j);
       return score == 0 ? 0 : score * kPoint + TieScore(first_old + i, first_new + j);
     });
-    const Alignment::Doubts doubts = by_code.FindDoubts();
-    const bool is_guess = partial_ || is_cut_blindly_;
-    for (std::size_t j = 0; j < new_count; ++j) matches_[1][first_new + j].is_unsure = is_guess || doubts.right[j];
+    const Alignment::Ambiguities ambiguous = by_code.FindAmbiguities();
+    const bool is_guess = partial_ || is_cut_arbitrarily_;
+    for (std::size_t j = 0; j < new_count; ++j) matches_[1][first_new + j].is_unsure = is_guess || ambiguous.right[j];
     const std::vector<std::optional<std::size_t>> partners = by_all.Partners();
     for (std::size_t i = 0; i < old_count; ++i) {
-      matches_[0][first_old + i].is_unsure = is_guess || doubts.left[i];
+      matches_[0][first_old + i].is_unsure = is_guess || ambiguous.left[i];
       if (const std::optional<std::size_t> j = partners[i]) {
         Join(first_old + i, first_new + *j,
-             is_guess || doubts.left[i] || doubts.right[*j] || by_code.ScoreOf(i, *j) == kWeak);
+             is_guess || ambiguous.left[i] || ambiguous.right[*j] || by_code.ScoreOf(i, *j) == kWeak);
       }
     }
   }
@@ -201,15 +210,16 @@ class LineAligner {
   // A statement that has moved past others is known by having the only such columns and callees.
   void JoinMoved() {
     for (std::size_t i = 0; i < lines_[0].size(); ++i) {
-      if (!has_twin_[0][i]) continue;
+      if (!has_unique_match_[0][i]) continue;
       const std::size_t j = alike_[lines_[0][i].signature()][1][0];
       const bool are_free = !matches_[0][i].line_offset && !matches_[1][j].line_offset;
       if (are_free || matches_[0][i].line_offset == lines_[1][j].offset) Join(i, j, false);
     }
   }
 
-  // Frames alone fit many alignments. One counts if it places all of several lines, or a moved line keeps its bytes.
-  bool IsBorneOut() const {
+  // A partial side fits many alignments by chance. This one is trusted if it places every line, of at least three, or
+  // if a line that it moves has the same bytes on both sides.
+  bool IsConfirmed() const {
     constexpr std::size_t kSeveral = 3;
     const std::vector<CodeLine>& part = lines_[*partial_];
     std::size_t placed = 0;
@@ -224,17 +234,17 @@ class LineAligner {
   }
 
   void KeepOffsets() {
-    for (const std::size_t side : {0, 1}) {
+    for (const std::size_t side : {kBaseSide, kCurrentSide}) {
       for (std::size_t i = 0; i < lines_[side].size(); ++i) matches_[side][i] = {lines_[side][i].offset, true};
     }
   }
 
   const Lines lines_;
   const std::optional<std::size_t> partial_;
-  std::map<std::pair<SetPrint, SetPrint>, std::array<std::vector<std::size_t>, 2>> alike_;
-  std::array<std::vector<bool>, 2> has_twin_;
-  std::array<std::vector<LineMatch>, 2> matches_;
-  bool is_cut_blindly_ = false;
+  std::map<std::pair<SetDigest, SetDigest>, BySide<std::vector<std::size_t>>> alike_;
+  BySide<std::vector<bool>> has_unique_match_;
+  BySide<std::vector<LineMatch>> matches_;
+  bool is_cut_arbitrarily_ = false;
 };
 
 const FunctionSymbol* WithPositions(const FunctionSymbol* symbol) {
@@ -250,7 +260,7 @@ bool HasSameCode(const FunctionSymbol& old, const FunctionSymbol& now) {
 }
 
 // The functions that may have changed, by their GUID on each side.
-using ChangedFunctions = std::map<std::array<Guid, 2>, std::array<FunctionSide, 2>>;
+using ChangedFunctions = std::map<BySide<Guid>, BySide<FunctionSide>>;
 
 // Calls `visit(the function's two GUIDs, its two symbols)` if it has a counterpart and either has positions.
 template <typename Visit>
@@ -259,7 +269,7 @@ void WithBothSides(const Question& question, std::size_t side, FunctionIndex fun
   std::array symbols = {WithPositions(question.SymbolOf(function)), WithPositions(other.symbol)};
   if (!other.guid || (symbols[0] == nullptr && symbols[1] == nullptr)) return;
   std::array guids = {question.profile.Functions().guids()[function], *other.guid};
-  if (side == 1) {
+  if (side == kCurrentSide) {
     std::swap(guids[0], guids[1]);
     std::swap(symbols[0], symbols[1]);
   }
@@ -267,12 +277,12 @@ void WithBothSides(const Question& question, std::size_t side, FunctionIndex fun
 }
 
 // A function may have changed if its two symbols differ, or if a frame does not fit the one that there is.
-ChangedFunctions FindChanged(const std::array<const Question*, 2>& questions) {
+ChangedFunctions FindChanged(const BySide<const Question*>& questions) {
   ChangedFunctions changed;
-  for (const std::size_t side : {0, 1}) {
+  for (const std::size_t side : {kBaseSide, kCurrentSide}) {
     const Question& question = *questions[side];
     const FunctionTable& functions = question.profile.Functions();
-    const auto note = [&](const std::array<Guid, 2>& guids, const std::array<const FunctionSymbol*, 2>& symbols) {
+    const auto note = [&](const BySide<Guid>& guids, const BySide<const FunctionSymbol*>& symbols) {
       changed.try_emplace(guids, std::array{FunctionSide{symbols[0]}, FunctionSide{symbols[1]}});
     };
     for (FunctionIndex function{}; function < functions.size(); ++function) {
@@ -308,7 +318,7 @@ void AddFramesAndRows(ChangedFunctions& changed, std::size_t side, const Questio
 }
 
 // Nothing if there is no code to go by.
-std::optional<LineAligner> Align(const std::array<FunctionSide, 2>& sides, const Question& base) {
+std::optional<LineAligner> Align(const BySide<FunctionSide>& sides, const Question& base) {
   const auto& [old, now] = sides;
   const auto as_it_is = [](Guid callee) { return callee; };
   if (old.symbol != nullptr && now.symbol != nullptr && !HasSameCode(*old.symbol, *now.symbol)) {
@@ -322,11 +332,11 @@ std::optional<LineAligner> Align(const std::array<FunctionSide, 2>& sides, const
         std::nullopt);
   }
   // One build's code is known, so the other side's frames are laid over it.
-  for (const std::size_t known : {0, 1}) {
+  for (const std::size_t known : {kBaseSide, kCurrentSide}) {
     const FunctionSymbol* code = sides[known].symbol;
     if (code == nullptr || sides[known].frames.empty() || !AllFit(sides[known].frames, *code)) continue;
-    return LineAligner({LinesOf(old, known == 0 ? code : nullptr, false, as_it_is),
-                        LinesOf(now, known == 1 ? code : nullptr, false, as_it_is)},
+    return LineAligner({LinesOf(old, known == kBaseSide ? code : nullptr, false, as_it_is),
+                        LinesOf(now, known == kCurrentSide ? code : nullptr, false, as_it_is)},
                        1 - known);
   }
   return std::nullopt;
@@ -339,11 +349,11 @@ void MatchLines(const Question& base, const Question& current, std::span<const P
                 const std::function<void(std::size_t side, const Place&, LineMatch)>& visit) {
   if (base.names == nullptr && current.names == nullptr) return;
   ChangedFunctions changed = FindChanged({&base, &current});
-  AddFramesAndRows(changed, 0, base, base_rows);
-  AddFramesAndRows(changed, 1, current, current_rows);
+  AddFramesAndRows(changed, kBaseSide, base, base_rows);
+  AddFramesAndRows(changed, kCurrentSide, current, current_rows);
   for (const auto& entry : changed) {
     ThrowIfStopped(current.stop);
-    const std::array<FunctionSide, 2>& sides = entry.second;
+    const BySide<FunctionSide>& sides = entry.second;
     if (sides[0].rows.empty() && sides[1].rows.empty()) continue;
     const std::optional<LineAligner> aligner = Align(sides, base);
     for (std::size_t side = 0; side < 2 && aligner; ++side) {

@@ -17,7 +17,7 @@ struct LineMatch {
 
 // Follows the lines of functions through an edit, by their order, their columns and what they call. The questions have
 // been through PairFunctions. The rows, by line, decide which functions matter, and between equally good alignments.
-// Side 0 is the base. It leaves out the functions that have not changed, or of which too little is known.
+// It leaves out the functions that have not changed, or of which too little is known.
 void MatchLines(const Question& base, const Question& current, std::span<const PlaceRow> base_rows,
                 std::span<const PlaceRow> current_rows,
                 const std::function<void(std::size_t side, const Place&, LineMatch)>& visit);

@@ -12,13 +12,13 @@ PlaceMap::PlaceMap(const Question& base, const Question& current, GroupBy by, st
     MapFiles(base, current);
     return;
   }
-  MapFunctions(0, base);
-  MapFunctions(1, current);
+  MapFunctions(kBaseSide, base);
+  MapFunctions(kCurrentSide, current);
   if (by == GroupBy::kFunction) return;
   MatchLines(base, current, base_rows, current_rows,
              [this](std::size_t side, const Place& place, LineMatch match) { MapLine(side, place, match); });
-  MapCallsWithoutLine(0, base, base_rows);
-  MapCallsWithoutLine(1, current, current_rows);
+  MapCallsWithoutLine(kBaseSide, base, base_rows);
+  MapCallsWithoutLine(kCurrentSide, current, current_rows);
 }
 
 // A file has another path now if its functions are in a new one of the same name, as in a second checkout.
@@ -47,7 +47,8 @@ void PlaceMap::MapFunctions(std::size_t side, const Question& question) {
   }
 }
 
-// The offset of such a call is the way back to line 0, so it moves with the function.
+// A call without a line is on line 0. Its offset is thus minus the function's line, and changes when the function
+// moves.
 void PlaceMap::MapCallsWithoutLine(std::size_t side, const Question& question, std::span<const PlaceRow> rows) {
   if (question.names == nullptr) return;
   for (const PlaceRow& row : rows) {
@@ -67,7 +68,7 @@ void PlaceMap::MapLine(std::size_t side, const Place& place, LineMatch match) {
 }
 
 PlaceMap::Match PlaceMap::Find(std::size_t side, const Place& place) const {
-  if (const auto file = files_.find(place.file); side == 0 && file != files_.end())
+  if (const auto file = files_.find(place.file); side == kBaseSide && file != files_.end())
     return {Place{.file = file->second}};
   const auto function = functions_[side].find(place.guid);
   if (function == functions_[side].end()) return {place};

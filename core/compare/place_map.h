@@ -12,7 +12,7 @@
 
 namespace memprofd {
 
-// Where the functions, lines or files of one profile are in another. Side 0 is the base. It keeps only what has
+// Where the functions, lines or files of one profile are in another. It keeps only what has
 // moved, and outlasts the profiles.
 class PlaceMap {
  public:
@@ -27,7 +27,7 @@ class PlaceMap {
            std::span<const PlaceRow> current_rows);
 
   Match Find(std::size_t side, const Place& place) const;
-  // The base's functions or files with anything that does not surely stay where it is.
+  // The base's functions and files in which anything has moved, or may have.
   std::vector<Place> ChangedPlaces() const;
   std::uint64_t memory_bytes() const;
 
@@ -43,7 +43,7 @@ class PlaceMap {
   void MapCallsWithoutLine(std::size_t side, const Question& question, std::span<const PlaceRow> rows);
   void MapLine(std::size_t side, const Place& place, LineMatch match);
 
-  std::array<std::map<Guid, FunctionMove>, 2> functions_;
+  BySide<std::map<Guid, FunctionMove>> functions_;
   std::map<std::string, std::string, std::less<>> files_;  // From the base.
 };
 

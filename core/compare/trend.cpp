@@ -64,7 +64,7 @@ class Tracker {
            "these profiles have more than {} distinct places; select those of one program, or fewer", kMaxTrendPlaces);
     }
     const bool is_unsure =
-        point.from_previous != nullptr && point.from_previous->Find(1, owner.PlaceAt(offset)).is_unsure;
+        point.from_previous != nullptr && point.from_previous->Find(kCurrentSide, owner.PlaceAt(offset)).is_unsure;
     tracks_.push_back({&owner, offset, point_, is_unsure});
     return static_cast<std::uint32_t>(tracks_.size() - 1);
   }
@@ -85,7 +85,7 @@ class Tracker {
       if (known == by_owner_.end()) continue;
       for (const Line line : std::exchange(known->second, {})) {
         place.line_offset = line.offset;
-        const PlaceMap::Match match = map.Find(0, place);
+        const PlaceMap::Match match = map.Find(kBaseSide, place);
         tracks_[line.track].is_unsure |= match.is_unsure;
         tracks_[line.track].is_removed = !match.place;
         if (match.place)
@@ -99,7 +99,7 @@ class Tracker {
         lines.insert(at, line);
         continue;
       }
-      // Of two that meet, the one that has been away longer ends.
+      // Two tracks have arrived at one place. The one that had contexts more recently goes on, and the other ends.
       if (tracks_[at->track].last_point < tracks_[line.track].last_point) std::swap(at->track, line.track);
       tracks_[line.track].is_removed = tracks_[line.track].is_unsure = true;
     }
@@ -112,7 +112,7 @@ class Tracker {
 };
 
 // What ranks a track. A point without contexts there counts as 0.
-struct Course {
+struct TrackStats {
   std::uint64_t first = 0;
   std::uint64_t last = 0;
   std::uint64_t low = UINT64_MAX;
@@ -132,14 +132,14 @@ Page<TrendRow> RankTrend(std::span<const TrendPoint> points, Metric metric, Page
   for (std::size_t point = 0; point < points.size(); ++point) {
     if (points[point].has_places) zeros[counted.emplace_back(point)] = 0;
   }
-  std::vector<Course> courses;
+  std::vector<TrackStats> all_stats;
   const Tracker tracker(points, metric, stop, [&](std::size_t point, std::uint32_t track, std::uint64_t value) {
-    Course& course = track < courses.size() ? courses[track] : courses.emplace_back();
-    if (point == counted.front()) course.first = value;
-    if (point == counted.back()) course.last = value;
-    course.low = std::min(course.low, value);
-    course.high = std::max(course.high, value);
-    ++course.points;
+    TrackStats& stats = track < all_stats.size() ? all_stats[track] : all_stats.emplace_back();
+    if (point == counted.front()) stats.first = value;
+    if (point == counted.back()) stats.last = value;
+    stats.low = std::min(stats.low, value);
+    stats.high = std::max(stats.high, value);
+    ++stats.points;
   });
   const std::vector<Track>& tracks = tracker.tracks();
 
@@ -147,7 +147,7 @@ Page<TrendRow> RankTrend(std::span<const TrendPoint> points, Metric metric, Page
   std::iota(all.begin(), all.end(), 0);
   range.limit = std::min<std::uint64_t>(range.limit, kMaxTrendValues / points.size());
   const auto weight = [&](std::uint32_t track) {
-    return std::pair(courses[track].distance(), courses[track].swing(counted.size()));
+    return std::pair(all_stats[track].distance(), all_stats[track].swing(counted.size()));
   };
   const auto order = [&](std::uint32_t track) {
     return std::tuple(tracks[track].owner->PlaceAt(tracks[track].line_offset), tracks[track].is_removed, track);
@@ -162,9 +162,9 @@ Page<TrendRow> RankTrend(std::span<const TrendPoint> points, Metric metric, Page
   std::vector<TrendRow*> row_of(tracks.size());
   for (const std::uint32_t number : chosen.rows) {
     const Track& track = tracks[number];
-    row_of[number] =
-        &page.rows.emplace_back(TrendRow{track.last_point, track.owner, track.line_offset, track.is_removed,
-                                         track.is_unsure, Delta(courses[number].first, courses[number].last), zeros});
+    row_of[number] = &page.rows.emplace_back(TrendRow{track.last_point, track.owner, track.line_offset,
+                                                      track.is_removed, track.is_unsure,
+                                                      Delta(all_stats[number].first, all_stats[number].last), zeros});
   }
   const Tracker again(points, metric, stop, [&](std::size_t point, std::uint32_t track, std::uint64_t value) {
     if (row_of[track] != nullptr) row_of[track]->values[point] = value;

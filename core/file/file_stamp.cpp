@@ -38,9 +38,9 @@ FileStamp FileStamp::Of(const Descriptor& file) {
   return StampOf(status);
 }
 
-bool IsOlderThan(std::int64_t time_ns, std::chrono::nanoseconds rest) {
+bool IsOlderThan(std::int64_t time_ns, std::chrono::nanoseconds age) {
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-  return time_ns <= (now - rest).count() || time_ns >= (now + rest).count();
+  return time_ns <= (now - age).count() || time_ns >= (now + age).count();
 }
 
 }  // namespace memprofd

@@ -28,7 +28,8 @@ struct FileStamp {
   friend bool operator==(const FileStamp&, const FileStamp&) = default;
 };
 
-// Whether one of a stamp's times is that long ago. One far ahead comes from another machine's clock, and counts too.
-bool IsOlderThan(std::int64_t time_ns, std::chrono::nanoseconds rest);
+// Whether a file time is at least `age` ago. One that far in the future comes from another machine's clock, and counts
+// too.
+bool IsOlderThan(std::int64_t time_ns, std::chrono::nanoseconds age);
 
 }  // namespace memprofd

@@ -10,7 +10,8 @@ namespace memprofd {
 
 // The bytes that a path led to at one moment, and whether it still does. Stamps alone cannot tell: `chmod`, `chown`
 // and `ln` move only the change time, and so does a rewrite of the same size whose time is set back, as by `cp -p`.
-// While the file is watched, the kernel says which it was. Otherwise it takes a changed attribute to excuse the time.
+// While the file is watched, inotify says which it was. Otherwise a new change time counts as a write, unless the
+// mode, owner or link count has changed too.
 // Safe from any thread.
 class FileVersion {
  public:

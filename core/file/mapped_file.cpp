@@ -39,8 +39,8 @@ Descriptor OpenForReading(const std::string& path) {
   return file;
 }
 
-// How long the file must have rested before it counts as complete. A read lease is granted only when nobody has the
-// file open for writing, and only to its owner.
+// How long the file must have been unchanged before it counts as complete. A read lease is granted only when nobody has
+// the file open for writing, and only to its owner.
 milliseconds QuietTimeFor(const Descriptor& file) {
   fcntl(file.get(), F_SETSIG, SIGURG);  // A writer's open() signals the holder; this signal is ignored by default.
   if (fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN ? kQuietWithWriter : kQuietWhenUnknown;
@@ -52,7 +52,7 @@ FileStamp AwaitQuiet(const Descriptor& file, milliseconds timeout, const std::st
   const auto deadline = std::chrono::steady_clock::now() + timeout + 2 * kClockTick;
   for (;;) {
     const FileStamp stamp = FileStamp::Of(file);
-    // The change time also moves with `chmod` and a rename, which need no rest.
+    // The change time also moves with `chmod` and a rename, which need no such wait.
     if (IsOlderThan(stamp.changed_ns, kClockTick) && IsOlderThan(stamp.modified_ns, QuietTimeFor(file))) return stamp;
     ThrowIfStopped(stop);
     if (std::chrono::steady_clock::now() >= deadline) {

@@ -4,8 +4,8 @@
 
 namespace memprofd {
 
-// Runs `read` on bytes that others may rewrite, and returns its result. If they changed meanwhile, whatever it made
-// of them, errors included, gives way to what `source.RequireIntact()` throws.
+// Runs `read` on bytes that others may rewrite, and returns its result. If the bytes changed meanwhile,
+// its result or error is dropped, and `source.RequireIntact()` throws instead.
 template <typename Source, typename Read>
 auto ReadIntact(const Source& source, Read read) {
   const auto attempt = [&] {

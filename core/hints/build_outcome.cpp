@@ -25,7 +25,7 @@ void RequireSameProgram(const HintedCode& code, std::size_t functions, std::span
        Advice(NextStep::kGiveOptimizedLibraries));
 }
 
-// Lays the messages of logs over the contexts.
+// Matches the messages of build logs to the contexts.
 class ReportReader {
  public:
   ReportReader(const Profile& profile, ReportedHints& report, const std::stop_token& stop)

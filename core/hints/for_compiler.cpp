@@ -11,22 +11,22 @@
 namespace memprofd {
 namespace {
 
-constexpr std::uint64_t kBakedColdLifetimeMs = 1'000'000'000;
+constexpr std::uint64_t kSyntheticColdLifetimeMs = 1'000'000'000;
 // One access per byte and second, in a lifetime of 0. The runtime would store a multiple of 1,000.
-constexpr std::uint64_t kBakedWarmDensity = 100;
+constexpr std::uint64_t kSyntheticWarmDensity = 100;
 
-bool IsBaked(Temperature mean) {
-  const Temperature baked =
-      mean.lifetime_ms > 0 ? Temperature::Of(1, kBakedColdLifetimeMs, 0) : Temperature::Of(1, 0, kBakedWarmDensity);
-  return mean.lifetime_ms == baked.lifetime_ms && mean.access_density == baked.access_density;
+bool IsSynthetic(Temperature mean) {
+  const Temperature synthetic = mean.lifetime_ms > 0 ? Temperature::Of(1, kSyntheticColdLifetimeMs, 0)
+                                                     : Temperature::Of(1, 0, kSyntheticWarmDensity);
+  return mean.lifetime_ms == synthetic.lifetime_ms && mean.access_density == synthetic.access_density;
 }
 
-InfoIndex AddBaked(InfoPool& infos, const ClassifiedSize& winner) {
+InfoIndex AddSynthetic(InfoPool& infos, const ClassifiedSize& winner) {
   MemInfo info;
   info[Field::kAllocCount] = 1;
   info[Field::kTotalSize] = winner.size;
-  info[Field::kTotalLifetime] = winner.is_cold() ? kBakedColdLifetimeMs : 0;
-  info[Field::kTotalLifetimeAccessDensity] = winner.is_cold() ? 0 : kBakedWarmDensity;
+  info[Field::kTotalLifetime] = winner.is_cold() ? kSyntheticColdLifetimeMs : 0;
+  info[Field::kTotalLifetimeAccessDensity] = winner.is_cold() ? 0 : kSyntheticWarmDensity;
   std::string packed;
   PackCounters(infos.schema(), info, packed);
   return infos.Add(infos.schema(), packed);
@@ -70,8 +70,8 @@ void AddCallees(Draft& draft, const HashMap<StackIndex, std::uint64_t>& alloc_st
 }  // namespace
 
 std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
-  InfoPool baked(Schema::HotCold());
-  for (const Field field : baked.schema().fields()) {
+  InfoPool synthetic(Schema::HotCold());
+  for (const Field field : synthetic.schema().fields()) {
     if (draft.infos.schema().Has(field)) continue;
     Fail(ErrorCode::kUnsupported, "a profile for the compiler needs the field {}, which an input lacks{}",
          TraitsOf(field).name, Advice(NextStep::kInstrument));
@@ -96,11 +96,11 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
     std::vector<DraftAlloc> allocs;
     for (const DraftAlloc& alloc : record.allocs) {
       if (!filed.insert(alloc.stack).second) continue;
-      allocs.push_back({alloc.stack, AddBaked(baked, winners[ids[alloc.stack]])});
+      allocs.push_back({alloc.stack, AddSynthetic(synthetic, winners[ids[alloc.stack]])});
     }
     record.allocs = std::move(allocs);
   }
-  draft.infos = std::move(baked);
+  draft.infos = std::move(synthetic);
   draft.summary.reset();
   draft.UniteCallSites();
   AddCallees(draft, ids);
@@ -109,14 +109,14 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
 
 bool IsForCompiler(const InfoPool& infos, InfoIndex first) {
   for (InfoIndex info = first; info < infos.size(); ++info) {
-    if (!IsBaked(infos.TemperatureOf(info))) return false;
+    if (!IsSynthetic(infos.TemperatureOf(info))) return false;
   }
   return first < infos.size();
 }
 
 bool IsForCompiler(const ContextTable& contexts) {
   for (ContextIndex context{}; context < contexts.size(); ++context) {
-    if (!std::ranges::all_of(contexts.ObservationsOf(context), IsBaked, &Observation::temperature)) return false;
+    if (!std::ranges::all_of(contexts.ObservationsOf(context), IsSynthetic, &Observation::temperature)) return false;
   }
   return contexts.size() > 0;
 }

@@ -1,3 +1,13 @@
+// Predicts which cold contexts clang can hint, by the steps that the compiler and the link take:
+//
+// 1. Each context gets the class of its largest observation.
+// 2. Contexts are grouped by allocation site, which is their leaf frame. Sites are independent, and run in parallel.
+// 3. The contexts of a site are split by their next caller, frame by frame, until each group is all cold or has no cold
+//    context. This walks the compiler's trie without building it. A stack that ends in a mixed group is inseparable.
+// 4. A cold group is hinted directly if all frames up to the split are inlined, and otherwise needs clones. A call on
+//    the way that the link cannot redirect, being indirect or without a line, refuses the hint.
+// 5. A cold context that needs clones and differs from a warm one only in its depth of recursion is refused too.
+
 #include "core/hints/hint_prediction.h"
 
 #include <algorithm>
@@ -25,8 +35,8 @@ std::vector<FrameIndex> NumberSites(std::span<const Frame> frames) {
     if (frames[at].is_inline) inlined[{frames[at].guid, frames[at].line_offset, frames[at].column}] = at;
   }
   for (FrameIndex at{}; at < frames.size(); ++at) {
-    if (const auto twin = inlined.find(frames[at]); twin != inlined.end()) {
-      sites[at] = sites[twin->second] = std::min(at, twin->second);
+    if (const auto inlined_variant = inlined.find(frames[at]); inlined_variant != inlined.end()) {
+      sites[at] = sites[inlined_variant->second] = std::min(at, inlined_variant->second);
     }
   }
   return sites;
@@ -35,7 +45,7 @@ std::vector<FrameIndex> NumberSites(std::span<const Frame> frames) {
 // Hashes of a context's sites.
 struct PathKeys {
   std::uint64_t whole;
-  std::uint64_t one_round;  // Without the sites that it has met before, so equal to `whole` without recursion.
+  std::uint64_t without_repeats;  // Without the sites that it has met before, so equal to `whole` without recursion.
 };
 
 LargeVector<PathKeys> HashPaths(const Question& question, std::span<const FrameIndex> sites) {
@@ -44,7 +54,8 @@ LargeVector<PathKeys> HashPaths(const Question& question, std::span<const FrameI
   RunInParts(slices.size(), PartsFor(keys.size()), [&](std::size_t, std::size_t begin, std::size_t end) {
     std::vector<FrameIndex> path(kMaxStackDepth);
     std::vector<PathKeys> above(kMaxStackDepth + 1, {HashSeed(), HashSeed()});
-    std::vector<std::uint16_t> first_level(sites.size());  // True only where `path` agrees.
+    std::vector<std::uint16_t> first_level(
+        sites.size());  // May be left from another stack, so it is checked against `path`.
     for (const TreeSlice& slice : slices.subspan(begin, end - begin)) {
       ThrowIfStopped(question.stop);
       for (std::size_t context = 0; context < slice.size(); ++context) {
@@ -52,8 +63,8 @@ LargeVector<PathKeys> HashPaths(const Question& question, std::span<const FrameI
           const FrameIndex site = path[level] = sites[slice.FrameAt(context, level)];
           const bool is_met = first_level[site] < level && path[first_level[site]] == site;
           if (!is_met) first_level[site] = static_cast<std::uint16_t>(level);
-          const auto [whole, one_round] = above[level];
-          above[level + 1] = {Mix(whole, site), is_met ? one_round : Mix(one_round, site)};
+          const auto [whole, without_repeats] = above[level];
+          above[level + 1] = {Mix(whole, site), is_met ? without_repeats : Mix(without_repeats, site)};
         }
         keys[slice.ContextAt(context)] = above[slice.DepthOf(context)];
       }
@@ -63,19 +74,19 @@ LargeVector<PathKeys> HashPaths(const Question& question, std::span<const FrameI
 }
 
 // Decides the contexts of one allocation site at a time. Safe from any thread, for different sites.
-class SiteJudge {
+class SitePredictor {
  public:
   // A context on its way from the leaf towards the root.
-  struct Climber {
+  struct Walker {
     ContextIndex context;
     FrameIndex site;
     TreeSlice::Ascent ascent;
     bool is_cold;
-    bool is_inline;    // The frame that it is at.
-    bool needs_clone;  // One of those before is not.
+    bool is_inline;    // Whether its present frame is inlined.
+    bool needs_clone;  // Whether it has passed a frame that is not.
   };
 
-  SiteJudge(const Question& question, HintPrediction& prediction)
+  SitePredictor(const Question& question, HintPrediction& prediction)
       : question_(question),
         prediction_(prediction),
         frames_(question.profile.Frames().frames()),
@@ -84,22 +95,22 @@ class SiteJudge {
     for (const Frame& frame : frames_) is_inline_.push_back(frame.is_inline);
   }
 
-  Climber AtLeafOf(ContextIndex context) const {
-    Climber climber{.context = context,
-                    .ascent = tree_.SliceOf(context).BelowLeafOf(CallTree::WithinSlice(context)),
-                    .is_inline = true};
-    Climb({&climber, 1});
-    return climber;
+  Walker AtLeafOf(ContextIndex context) const {
+    Walker walker{.context = context,
+                  .ascent = tree_.SliceOf(context).BelowLeafOf(CallTree::WithinSlice(context)),
+                  .is_inline = true};
+    StepUp({&walker, 1});
+    return walker;
   }
 
-  void Judge(std::span<Climber> all) {
-    for (const Climber& climber : all) {
-      PrefetchLine(&keys_[climber.context]);
-      PrefetchLine(&HintOf(climber));
+  void Predict(std::span<Walker> all) {
+    for (const Walker& walker : all) {
+      PrefetchLine(&keys_[walker.context]);
+      PrefetchLine(&HintOf(walker));
     }
     const std::vector<Repeat> repeats = RemoveRepeatedIds(all);
-    const std::span<Climber> distinct = all.first(all.size() - repeats.size());
-    for (Climber& climber : distinct) climber.is_cold = HintOf(climber).winner.is_cold();
+    const std::span<Walker> distinct = all.first(all.size() - repeats.size());
+    for (Walker& walker : distinct) walker.is_cold = HintOf(walker).winner.is_cold();
     Separate(distinct);
     RefuseRecursion(distinct);
     for (const Repeat& repeat : repeats) {
@@ -109,8 +120,8 @@ class SiteJudge {
 
  private:
   // Contexts that agree in their first `depth` sites.
-  struct Branch {
-    std::span<Climber> climbers;
+  struct TrieNode {
+    std::span<Walker> walkers;
     std::uint16_t depth;
     HintOutcome obstacle;
   };
@@ -120,80 +131,81 @@ class SiteJudge {
     ContextIndex first;
   };
 
-  PredictedHint& HintOf(const Climber& climber) const { return prediction_.contexts[climber.context]; }
+  PredictedHint& HintOf(const Walker& walker) const { return prediction_.contexts[walker.context]; }
 
   // The loops are apart so that the cache misses of each overlap.
-  void Climb(std::span<Climber> climbers) const {
-    for (Climber& climber : climbers) climber.site = tree_.SliceOf(climber.context).Ascend(climber.ascent);
-    for (Climber& climber : climbers) {
-      climber.needs_clone |= !climber.is_inline;
-      if (climber.site == kNoFrame) continue;
-      climber.is_inline = is_inline_[climber.site];
-      climber.site = prediction_.sites[climber.site];
+  void StepUp(std::span<Walker> walkers) const {
+    for (Walker& walker : walkers) walker.site = tree_.SliceOf(walker.context).Ascend(walker.ascent);
+    for (Walker& walker : walkers) {
+      walker.needs_clone |= !walker.is_inline;
+      if (walker.site == kNoFrame) continue;
+      walker.is_inline = is_inline_[walker.site];
+      walker.site = prediction_.sites[walker.site];
     }
   }
 
-  // Of the contexts with one id, the first takes the best observation of all, and those close ranks.
-  std::vector<Repeat> RemoveRepeatedIds(std::span<Climber> all) const {
+  // Contexts that differ only in inline flags have one id, and are one to the compiler. Moves the first with each id to
+  // the front of `all`, gives it the winning observation among them, and returns the others.
+  std::vector<Repeat> RemoveRepeatedIds(std::span<Walker> all) const {
     std::vector<Repeat> repeats;
     if (all.size() == 1) return repeats;
     HashMap<std::uint64_t, ContextIndex> firsts(all.size());
     std::size_t kept = 0;
-    for (const Climber climber : all) {
-      const auto [first, is_new] = firsts.try_emplace(keys_[climber.context].whole, climber.context);
+    for (const Walker walker : all) {
+      const auto [first, is_new] = firsts.try_emplace(keys_[walker.context].whole, walker.context);
       if (is_new) {
-        all[kept++] = climber;
+        all[kept++] = walker;
         continue;
       }
-      repeats.push_back({climber.context, first->second});
+      repeats.push_back({walker.context, first->second});
       PredictedHint& hint = prediction_.contexts[first->second];
-      if (HintOf(climber).winner.Outweighs(hint.winner)) hint.winner = HintOf(climber).winner;
-      hint.verdict = std::min(hint.verdict, HintOf(climber).verdict);
+      if (HintOf(walker).winner.Outweighs(hint.winner)) hint.winner = HintOf(walker).winner;
+      hint.verdict = std::min(hint.verdict, HintOf(walker).verdict);
     }
     return repeats;
   }
 
   // Walks the trie of the stacks, leaf first, until each branch has one class.
-  void Separate(std::span<Climber> all) {
+  void Separate(std::span<Walker> all) {
     const FrameIndex leaf = all.front().site;
     const bool is_new = !prediction_.knows_calls ||
                         question_.names->AllocatorOf(frames_[leaf]).value_or(Allocator::kNew) == Allocator::kNew;
-    std::vector<Branch> branches = {{all, 1, is_new ? ObstacleAt(leaf, kNoFrame) : HintOutcome::kNotNew}};
-    while (!branches.empty()) {
-      const auto [climbers, depth, obstacle] = branches.back();
-      branches.pop_back();
-      const std::size_t cold = std::ranges::count_if(climbers, &Climber::is_cold);
-      if (cold == 0 || cold == climbers.size()) {
-        Settle(climbers, depth, obstacle);
+    std::vector<TrieNode> nodes = {{all, 1, is_new ? ObstacleAt(leaf, kNoFrame) : HintOutcome::kNotNew}};
+    while (!nodes.empty()) {
+      const auto [walkers, depth, obstacle] = nodes.back();
+      nodes.pop_back();
+      const std::size_t cold = std::ranges::count_if(walkers, &Walker::is_cold);
+      if (cold == 0 || cold == walkers.size()) {
+        SetVerdicts(walkers, depth, obstacle);
         continue;
       }
       ThrowIfStopped(question_.stop);
-      question_.profile.Frames().CheckExpansion(steps_ += climbers.size());
-      const FrameIndex callee = climbers.front().site;
-      Climb(climbers);
-      if (!std::ranges::is_sorted(climbers, {}, &Climber::site)) std::ranges::sort(climbers, {}, &Climber::site);
-      for (auto first = climbers.begin(); first != climbers.end();) {
+      question_.profile.Frames().CheckExpansion(steps_ += walkers.size());
+      const FrameIndex callee = walkers.front().site;
+      StepUp(walkers);
+      if (!std::ranges::is_sorted(walkers, {}, &Walker::site)) std::ranges::sort(walkers, {}, &Walker::site);
+      for (auto first = walkers.begin(); first != walkers.end();) {
         const FrameIndex site = first->site;
-        const auto last = std::find_if(first, climbers.end(), [&](const Climber& one) { return one.site != site; });
+        const auto last = std::find_if(first, walkers.end(), [&](const Walker& one) { return one.site != site; });
         if (site == kNoFrame) {
-          Settle({first, last}, 0, std::max(obstacle, HintOutcome::kInseparable));
+          SetVerdicts({first, last}, 0, std::max(obstacle, HintOutcome::kInseparable));
         } else {
-          const bool has_cold = std::ranges::any_of(first, last, &Climber::is_cold);
-          branches.push_back({{first, last},
-                              static_cast<std::uint16_t>(depth + 1),
-                              has_cold ? std::max(obstacle, ObstacleAt(site, callee)) : obstacle});
+          const bool has_cold = std::ranges::any_of(first, last, &Walker::is_cold);
+          nodes.push_back({{first, last},
+                           static_cast<std::uint16_t>(depth + 1),
+                           has_cold ? std::max(obstacle, ObstacleAt(site, callee)) : obstacle});
         }
         first = last;
       }
     }
   }
 
-  void Settle(std::span<const Climber> climbers, std::uint16_t depth, HintOutcome obstacle) const {
-    for (const Climber& climber : climbers) {
-      PredictedHint& hint = HintOf(climber);
+  void SetVerdicts(std::span<const Walker> walkers, std::uint16_t depth, HintOutcome obstacle) const {
+    for (const Walker& walker : walkers) {
+      PredictedHint& hint = HintOf(walker);
       hint.depth = depth;
-      if (climber.is_cold)
-        hint.verdict = std::max(obstacle, climber.needs_clone ? HintOutcome::kClone : HintOutcome::kDirect);
+      if (walker.is_cold)
+        hint.verdict = std::max(obstacle, walker.needs_clone ? HintOutcome::kClone : HintOutcome::kDirect);
     }
   }
 
@@ -238,17 +250,20 @@ class SiteJudge {
     return promotions_.Get(read, question_.stop);
   }
 
-  // The link's graph has one node for a site however often a stack passes it, so it cannot count rounds.
-  void RefuseRecursion(std::span<const Climber> all) const {
-    const auto recurses = [&](const Climber& one) { return keys_[one.context].whole != keys_[one.context].one_round; };
-    if (std::ranges::none_of(all, recurses) || std::ranges::none_of(all, &Climber::is_cold)) return;
+  // The link's graph has one node for a site however often a stack passes it, so it cannot tell depths of recursion
+  // apart.
+  void RefuseRecursion(std::span<const Walker> all) const {
+    const auto recurses = [&](const Walker& one) {
+      return keys_[one.context].whole != keys_[one.context].without_repeats;
+    };
+    if (std::ranges::none_of(all, recurses) || std::ranges::none_of(all, &Walker::is_cold)) return;
     KeySet warm;
-    for (const Climber& climber : all) {
-      if (!climber.is_cold) warm.insert(keys_[climber.context].one_round);
+    for (const Walker& walker : all) {
+      if (!walker.is_cold) warm.insert(keys_[walker.context].without_repeats);
     }
-    for (const Climber& climber : all) {
-      if (climber.is_cold && climber.needs_clone && warm.contains(keys_[climber.context].one_round)) {
-        HintOf(climber).verdict = std::max(HintOf(climber).verdict, HintOutcome::kRecursion);
+    for (const Walker& walker : all) {
+      if (walker.is_cold && walker.needs_clone && warm.contains(keys_[walker.context].without_repeats)) {
+        HintOf(walker).verdict = std::max(HintOf(walker).verdict, HintOutcome::kRecursion);
       }
     }
   }
@@ -274,7 +289,7 @@ PredictedHint WeighObservations(std::span<const Observation> observations, const
   return hint;
 }
 
-std::vector<std::string> DoubtsAboutCalls(const Names* names, bool knows_calls) {
+std::vector<std::string> WarningsAboutCalls(const Names* names, bool knows_calls) {
   if (!knows_calls) {
     return {
         "the refusals not_new and indirect cannot be known without the profiled program's x86-64 code, so what they "
@@ -292,12 +307,12 @@ HintPrediction::HintPrediction(const Question& question)
     : knows_calls(question.names != nullptr &&
                   std::ranges::any_of(question.names->symbols().functions(),
                                       [](const FunctionSymbol& function) { return !function.calls.empty(); })),
-      warnings(DoubtsAboutCalls(question.names, knows_calls)),
+      warnings(WarningsAboutCalls(question.names, knows_calls)),
       sites(NumberSites(question.profile.Frames(question.stop).frames())) {
   const ContextTable& table = question.profile.Contexts(question.stop);
   const Classifier classifier(question.profile.schema(), question.thresholds);
   contexts.reserve(table.size());
-  std::vector<std::uint32_t> ends(sites.size());  // Of each site's climbers, once they are placed.
+  std::vector<std::uint32_t> ends(sites.size());  // Of each site's walkers, once they are placed.
   for (ContextIndex context{}; context < table.size(); ++context) {
     PredictedHint& hint = contexts.emplace_back(WeighObservations(table.ObservationsOf(context), classifier));
     if (table.LeafOf(context) != kNoFrame) {
@@ -306,11 +321,11 @@ HintPrediction::HintPrediction(const Question& question)
       hint.verdict = HintOutcome::kInseparable;
     }
   }
-  LargeVector<SiteJudge::Climber> climbers(std::reduce(ends.begin(), ends.end()));
+  LargeVector<SitePredictor::Walker> walkers(std::reduce(ends.begin(), ends.end()));
   std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
-  SiteJudge judge(question, *this);
+  SitePredictor predictor(question, *this);
   for (ContextIndex context{}; context < table.size(); ++context) {
-    if (table.LeafOf(context) != kNoFrame) climbers[ends[sites[table.LeafOf(context)]]++] = judge.AtLeafOf(context);
+    if (table.LeafOf(context) != kNoFrame) walkers[ends[sites[table.LeafOf(context)]]++] = predictor.AtLeafOf(context);
   }
 
   std::atomic<std::size_t> next_site = 0;  // Sites differ too much in size to be dealt out beforehand.
@@ -318,7 +333,7 @@ HintPrediction::HintPrediction(const Question& question)
   RunInParts(threads, threads, [&](std::size_t, std::size_t, std::size_t) {
     for (std::size_t site = next_site++; site < ends.size(); site = next_site++) {
       const std::size_t begin = site == 0 ? 0 : ends[site - 1];
-      if (begin < ends[site]) judge.Judge(std::span(climbers).subspan(begin, ends[site] - begin));
+      if (begin < ends[site]) predictor.Predict(std::span(walkers).subspan(begin, ends[site] - begin));
     }
   });
 }

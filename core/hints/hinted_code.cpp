@@ -81,14 +81,14 @@ class HintedCode::Reader {
         const auto clone = clones_.find(target);
         if (clone == clones_.end()) return;
         const SourcePlace source = lines.At(at);
-        const Spot spot = Within(unit, scope, source.line, source.column);
+        const CallPlace spot = Within(unit, scope, source.line, source.column);
         graph_.places_[spot.place].never_direct.push_back(clone->second);
       });
     });
   }
 
  private:
-  struct Spot {
+  struct CallPlace {
     std::uint32_t place = 0;
     bool is_original_entry = false;
     bool is_merged = false;  // A line is missing on the way there.
@@ -123,10 +123,10 @@ class HintedCode::Reader {
   }
 
   // A function's entry, or the inlined call that the scope is. Scopes nest no deeper than CodeUnit reads them.
-  Spot StartOf(const CodeUnit& unit, std::uint32_t index) {
-    if (const std::optional<Spot>& known = scopes_[index]) return *known;
+  CallPlace StartOf(const CodeUnit& unit, std::uint32_t index) {
+    if (const std::optional<CallPlace>& known = scopes_[index]) return *known;
     CodeUnit::Scope scope = unit.scopes()[index];
-    Spot start;
+    CallPlace start;
     if (scope.caller) {
       start = Within(unit, *scope.caller, NumberAttribute(scope.entry, DW_AT_call_line),
                      NumberAttribute(scope.entry, DW_AT_call_column));
@@ -139,8 +139,8 @@ class HintedCode::Reader {
     return start;
   }
 
-  Spot Within(const CodeUnit& unit, std::uint32_t scope, std::uint32_t line, std::uint32_t column) {
-    const Spot start = StartOf(unit, scope);
+  CallPlace Within(const CodeUnit& unit, std::uint32_t scope, std::uint32_t line, std::uint32_t column) {
+    const CallPlace start = StartOf(unit, scope);
     const std::uint32_t function = unit.scopes()[scope].function;
     const Position position{line - unit.functions()[function].line, column};
     const std::uint64_t site = SiteKey(guids_[function], position);
@@ -155,7 +155,7 @@ class HintedCode::Reader {
     return {place, false, start.is_merged || !IsInBody(position.line_offset)};
   }
 
-  void AddCall(Spot spot, const Branch& branch, std::span<const ElfSymbol> names) {
+  void AddCall(CallPlace spot, const Branch& branch, std::span<const ElfSymbol> names) {
     const bool is_known = !names.empty() && names[0].address != 0;
     const std::uint32_t callee = is_known ? PlaceUnder(entries_, names[0].address) : 0;
     Place& place = graph_.places_[spot.place];
@@ -185,7 +185,7 @@ class HintedCode::Reader {
   std::uint64_t last_call_end_ = 0;
   // Of the present unit.
   std::vector<Guid> guids_;
-  std::vector<std::optional<Spot>> scopes_;
+  std::vector<std::optional<CallPlace>> scopes_;
 };
 
 HintedCode::HintedCode(std::span<const std::string> paths, std::span<const Guid> wanted_sorted,

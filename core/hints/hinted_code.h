@@ -17,7 +17,7 @@ namespace memprofd {
 // operator new that it now ends in. The build has inlined and cloned functions, so a frame stands for several places.
 class HintedCode {
  public:
-  // Those where a stack may have got to. None when it is lost, or has not begun.
+  // The places that the frames so far may lead to. Empty at the root, and where the stack could not be followed.
   using Places = std::vector<std::uint32_t>;
 
   // Keeps the calls in the wanted functions. Throws, naming the path, for a file that cannot show hints.

@@ -101,7 +101,7 @@ class HintCounter {
     if (const std::optional<HintOutcome> loss = LossOf(context)) add(funnel.losses[*loss]);
   }
 
-  // The binary has the last word, and without one the compiler's report.
+  // Why a cold context got no hint in the build. The optimised binary decides, or without one the compiler's report.
   std::optional<HintOutcome> LossOf(ContextIndex context) const {
     const auto& [followed, reported] = build_;
     const PredictedHint& hint = prediction_.contexts[context];
@@ -117,12 +117,12 @@ class HintCounter {
     } else if (!reported->has_verdicts()) {
       return std::nullopt;
     }
-    bool has_namesake = false;
+    bool has_ambiguous = false;
     ForFrames(context, question_.names != nullptr ? hint.depth : 0, [&](const Frame& frame) {
       const FunctionSymbol* const function = question_.symbols()->Find(frame.guid);
-      has_namesake |= function != nullptr && function->is_ambiguous();
+      has_ambiguous |= function != nullptr && function->is_ambiguous();
     });
-    return has_namesake ? HintOutcome::kSameName : HintOutcome::kNotCloned;
+    return has_ambiguous ? HintOutcome::kSameName : HintOutcome::kNotCloned;
   }
 
   void Describe(std::vector<HintRow>& rows, std::span<const Kept> kept) const {
@@ -144,7 +144,7 @@ class HintCounter {
       if (!AllowsHint(hint.verdict)) continue;
       detail.row->depth = std::max(detail.row->depth, hint.depth);
       if (hint.verdict != HintOutcome::kClone || hint.is_repeat) continue;
-      // The call in the last frame of its depth only has to be pointed at a clone.
+      // The outermost function needs no clone itself: its call is only redirected to one.
       ForFrames(one.context, hint.depth - 1, [&](const Frame& frame) {
         if (!frame.is_inline) AddSize(detail.clones[frame.guid], hint.winner.size);
       });

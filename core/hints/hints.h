@@ -26,7 +26,7 @@ struct OutcomeTotals {
   std::optional<HintOutcome> Largest() const;
 };
 
-// The way of cold bytes through a build. All but the first count each context's winning observation.
+// How many cold bytes are left after each stage of a build. All but the first count each context's winning observation.
 struct HintFunnel {
   std::uint64_t cold_size = 0;
   std::uint64_t compiler_cold_size = 0;

@@ -25,7 +25,7 @@ void CheckNodeCount(const IndexedReader& reader, std::uint64_t nodes) {
 }  // namespace
 
 TreeSlice::TreeSlice(const FrameTable& frames, const ContextTable& contexts, ContextIndex first)
-    : first_(first), limbs_(std::min(kMaxContexts, contexts.size() - first) + 1) {
+    : first_(first), entries_(std::min(kMaxContexts, contexts.size() - first) + 1) {
   StackCursor cursor(frames);
   std::vector<FrameIndex> path_buffer;  // The last stack, root first.
   std::size_t last_depth = 0;
@@ -35,27 +35,27 @@ TreeSlice::TreeSlice(const FrameTable& frames, const ContextTable& contexts, Con
     const std::size_t common_depth = std::min(last_depth, stack.size());
     std::size_t shared = std::min(cursor.kept(), common_depth);
     while (shared < common_depth && path[shared] == stack[stack.size() - 1 - shared]) ++shared;
-    limbs_[context] = {static_cast<std::uint32_t>(frames_.size()), static_cast<std::uint16_t>(shared),
-                       static_cast<std::uint16_t>(stack.size())};
+    entries_[context] = {static_cast<std::uint32_t>(frames_.size()), static_cast<std::uint16_t>(shared),
+                         static_cast<std::uint16_t>(stack.size())};
     for (std::size_t level = shared; level < stack.size(); ++level) {
       frames_.push_back(path[level] = stack[stack.size() - 1 - level]);
     }
     last_depth = stack.size();
   }
-  limbs_.back().first_node = static_cast<std::uint32_t>(frames_.size());
+  entries_.back().first_node = static_cast<std::uint32_t>(frames_.size());
   max_depth_ = path_buffer.size();
   frames_.shrink_to_fit();
-  LinkLimbs();
+  LinkEntries();
 }
 
-void TreeSlice::LinkLimbs() {
-  const auto nearer_root = [&](std::size_t context, std::size_t from, std::uint16_t Limb::* link) {
-    const std::uint16_t shared = limbs_[context].shared;
-    while (shared > 0 && limbs_[from].shared >= shared) from = limbs_[from].*link;
-    limbs_[context].*link = static_cast<std::uint16_t>(from);
+void TreeSlice::LinkEntries() {
+  const auto nearer_root = [&](std::size_t context, std::size_t from, std::uint16_t Entry::* link) {
+    const std::uint16_t shared = entries_[context].shared;
+    while (shared > 0 && entries_[from].shared >= shared) from = entries_[from].*link;
+    entries_[context].*link = static_cast<std::uint16_t>(from);
   };
-  for (std::size_t context = 1; context < size(); ++context) nearer_root(context, context - 1, &Limb::parent);
-  for (std::size_t next = size(); next > 0; --next) nearer_root(next - 1, next, &Limb::next_nearer_root);
+  for (std::size_t context = 1; context < size(); ++context) nearer_root(context, context - 1, &Entry::parent);
+  for (std::size_t next = size(); next > 0; --next) nearer_root(next - 1, next, &Entry::next_nearer_root);
 }
 
 CallTree::CallTree(const FrameTable& frames, const ContextTable& contexts, const std::stop_token& stop)

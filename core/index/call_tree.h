@@ -12,16 +12,24 @@
 
 namespace memprofd {
 
-// The stacks of up to kMaxContexts consecutive contexts as a tree. Each context holds only the frames that follow
-// the root end that it shares with the one before, so a node is a frame and a run of contexts. Contexts are numbered
-// from 0 here, and levels from the root.
+// The stacks of up to kMaxContexts consecutive contexts, as a front-coded tree. With the root first, each context
+// stores only the frames after the prefix that it shares with the context before it:
+//
+//   context  stack            shared  stored
+//   0        main Load Parse  0       main Load Parse
+//   1        main Load Grow   2       Grow
+//   2        main Serve       1       Serve
+//
+// Each stored frame is a node, and the contexts through it are a run that starts at the one that stores it: `Load` has
+// contexts 0 and 1. So a node's totals are a difference of two running sums, and no child pointers are needed.
+// Contexts are numbered from 0 within the slice, and levels from the root.
 class TreeSlice {
  public:
   static constexpr std::size_t kMaxContexts = 4096;
 
   // How far a walk from a leaf to the root has got.
   struct Ascent {
-    std::uint16_t holder;  // The context that holds the last frame.
+    std::uint16_t holder;  // The context that stores the frame that was visited last.
     std::uint16_t levels_left;
   };
 
@@ -39,41 +47,43 @@ class TreeSlice {
   TreeSlice() = default;
   TreeSlice(const FrameTable& frames, const ContextTable& contexts, ContextIndex first);
 
-  std::size_t size() const { return limbs_.size() - 1; }
+  std::size_t size() const { return entries_.size() - 1; }
   std::size_t node_count() const { return frames_.size(); }
   ContextIndex ContextAt(std::size_t context) const { return static_cast<ContextIndex>(first_ + context); }
 
-  std::size_t DepthOf(std::size_t context) const { return limbs_[context].depth; }
-  // The context holds the levels from this one to its depth.
-  std::size_t SharedBy(std::size_t context) const { return limbs_[context].shared; }
+  std::size_t DepthOf(std::size_t context) const { return entries_[context].depth; }
+  // The context stores the levels from this one to its depth.
+  std::size_t SharedBy(std::size_t context) const { return entries_[context].shared; }
 
   FrameIndex FrameAt(std::size_t context, std::size_t level) const {
-    const Limb& limb = limbs_[context];
-    assert(limb.shared <= level && level < limb.depth);
-    return frames_[limb.first_node + level - limb.shared];
+    const Entry& entry = entries_[context];
+    assert(entry.shared <= level && level < entry.depth);
+    return frames_[entry.first_node + level - entry.shared];
   }
 
   // The first later context that does not go through this one's node at that level.
   std::size_t EndOf(std::size_t context, std::size_t level) const {
     std::size_t end = context + 1;
-    while (limbs_[end].shared > level) end = limbs_[end].next_nearer_root;
+    while (entries_[end].shared > level) end = entries_[end].next_nearer_root;
     return end;
   }
 
-  Ascent BelowLeafOf(std::size_t context) const { return {static_cast<std::uint16_t>(context), limbs_[context].depth}; }
+  Ascent BelowLeafOf(std::size_t context) const {
+    return {static_cast<std::uint16_t>(context), entries_[context].depth};
+  }
   // The next frame towards the root, or kNoFrame.
   FrameIndex Ascend(Ascent& ascent) const {
     if (ascent.levels_left == 0) return kNoFrame;
-    if (ascent.levels_left-- == limbs_[ascent.holder].shared) ascent.holder = limbs_[ascent.holder].parent;
+    if (ascent.levels_left-- == entries_[ascent.holder].shared) ascent.holder = entries_[ascent.holder].parent;
     return FrameAt(ascent.holder, ascent.levels_left);
   }
 
-  // Asks for the memory of the frame that `Ascend` would give.
+  // Prefetches the frame that `Ascend` would give.
   void PrefetchAbove(Ascent ascent) const {
     if (ascent.levels_left == 0) return;
-    const Limb& last = limbs_[ascent.holder];
-    const Limb& limb = limbs_[ascent.levels_left == last.shared ? last.parent : ascent.holder];
-    PrefetchLine(frames_.data() + limb.first_node + (ascent.levels_left - limb.shared - 1));
+    const Entry& last = entries_[ascent.holder];
+    const Entry& entry = entries_[ascent.levels_left == last.shared ? last.parent : ascent.holder];
+    PrefetchLine(frames_.data() + entry.first_node + (ascent.levels_left - entry.shared - 1));
   }
 
   // The nodes whose frame `is_wanted`, each before those below it, in `buffer`. A pass over such a list has no branch
@@ -88,25 +98,25 @@ class TreeSlice {
     Node* first = last;
     const FrameIndex* frame = frames_.data() + frames_.size();
     for (auto context = static_cast<std::uint16_t>(size()); context-- > 0;) {
-      const std::size_t shared = limbs_[context].shared;
-      for (std::size_t level = limbs_[context].depth; level-- > shared;) {
+      const std::size_t shared = entries_[context].shared;
+      for (std::size_t level = entries_[context].depth; level-- > shared;) {
         first[-1] = {*--frame, context, ends[level]};
         first -= is_wanted(*frame) ? 1 : 0;
       }
       std::fill_n(ends + shared, kUsualFill, context);
-      const std::size_t depth_before = context > 0 ? limbs_[context - 1].depth : 0;
+      const std::size_t depth_before = context > 0 ? entries_[context - 1].depth : 0;
       for (std::size_t level = shared + kUsualFill; level < depth_before; ++level) ends[level] = context;
     }
     return {first, last};
   }
 
-  std::uint64_t memory_bytes() const { return sizeof *this + BytesHeldBy(limbs_, frames_); }
+  std::uint64_t memory_bytes() const { return sizeof *this + BytesHeldBy(entries_, frames_); }
 
  private:
   static_assert(kMaxContexts <= UINT16_MAX && kMaxStackDepth <= UINT16_MAX);
 
   // What one context adds to the tree.
-  struct Limb {
+  struct Entry {
     std::uint32_t first_node = 0;
     std::uint16_t shared = 0;
     std::uint16_t depth = 0;
@@ -115,11 +125,11 @@ class TreeSlice {
     std::uint16_t next_nearer_root = 0;
   };
 
-  void LinkLimbs();
+  void LinkEntries();
 
   ContextIndex first_{};
   std::size_t max_depth_ = 0;
-  std::vector<Limb> limbs_;  // And one after the last, which shares nothing.
+  std::vector<Entry> entries_;  // And one after the last, which shares nothing.
   std::vector<FrameIndex> frames_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -15,9 +16,15 @@
 
 namespace memprofd {
 
+// The two profiles of a comparison. Every array by side has the base first.
+inline constexpr std::size_t kBaseSide = 0;
+inline constexpr std::size_t kCurrentSide = 1;
+template <typename T>
+using BySide = std::array<T, 2>;
+
 // What a function is on the other side of a comparison.
 struct Counterpart {
-  std::optional<Guid> guid;  // Nothing if its own has gone to another function there.
+  std::optional<Guid> guid;  // `nullopt` if this function's GUID belongs to another function there.
   const FunctionSymbol* symbol = nullptr;
   bool is_system = false;
   bool is_unsure = false;
@@ -53,7 +60,7 @@ enum class Depth { kLeaf, kWhole };
 // remembers what the patterns matched, so each thread needs its own.
 class ContextView {
  public:
-  // What the filter says of a function.
+  // A function's marks: bits that say which parts of the filter match it. kKnown means that they have been computed.
   static constexpr std::uint8_t kKnown = 1;
   static constexpr std::uint8_t kIgnored = 2;
   static constexpr std::uint8_t kHidden = 4;

@@ -13,24 +13,29 @@
 namespace memprofd {
 namespace {
 
-// Grows the tree largest node first. It follows only as many branches as the answer has room for.
-class FlameGrower {
+// Builds the graph best first, so that its cost follows `max_nodes` and not the size of the profile.
+//
+// A queue holds the nodes that may come next, each with cursors for the contexts that pass through it. The largest is
+// taken into the graph and expanded: its cursors move on by one visible frame and are grouped by function, which gives
+// its children. These join the queue. The queue never holds more nodes than the graph has room for, and a node that
+// drops out of it is added to its parent's `pruned`.
+class FlameBuilder {
  public:
-  FlameGrower(const Question& current, const Question* base, const FlameOptions& options)
+  FlameBuilder(const Question& current, const Question* base, const FlameOptions& options)
       : options_(options), stop_(current.stop) {
-    AddSide(current);
-    if (base != nullptr) AddSide(*base);
-    offshoot_of_key_.resize(guids_.size(), kNone);
+    AddSide(kCurrentSide, current);
+    if (base != nullptr) AddSide(kBaseSide, *base);
+    child_of_key_.resize(guids_.size(), kNone);
   }
 
-  std::vector<FlameNode> Grow() {
-    Branch root = Root();
-    Admit(root);
-    while (!waiting_.empty()) {
+  std::vector<FlameNode> Build() {
+    PendingNode root = Root();
+    Expand(root);
+    while (!queue_.empty()) {
       ThrowIfStopped(stop_);
-      auto next = waiting_.extract(waiting_.begin());
+      auto next = queue_.extract(queue_.begin());
       children_[next.value().parent].push_back(nodes_.size());
-      Admit(next.value());
+      Expand(next.value());
     }
     return InDepthFirstOrder();
   }
@@ -40,216 +45,219 @@ class FlameGrower {
 
   // A function of either profile: its index in the current one, or a number past those.
   using Key = std::uint32_t;
-  template <typename T>
-  using BySide = std::array<T, 2>;  // The current profile, then the base.
 
   std::uint64_t SizeOf(const BySide<std::uint64_t>& values) const {
-    return SaturatingAdd(values[0], options_.base_scale(values[1]));
+    return SaturatingAdd(values[kCurrentSide], options_.base_scale(values[kBaseSide]));
   }
 
   struct Side {
-    Side(const Question& question, bool invert) : paths(question, invert), functions(question.profile.Functions()) {}
+    Side(std::size_t which, const Question& question, bool invert)
+        : number(which), paths(question, invert), functions(question.profile.Functions()) {}
 
     Key KeyOf(FrameIndex frame) const { return key_of_function[functions.Of(frame)]; }
 
+    const std::size_t number;  // kBaseSide or kCurrentSide.
     FlamePaths paths;
     const FunctionTable& functions;
     std::vector<Key> key_of_function;
   };
 
-  // A child of the node that is being admitted.
-  struct Offshoot {
+  // A child of the node that is being expanded.
+  struct Child {
     Key key = 0;
-    BySide<std::uint32_t> strand_count{};
+    BySide<std::uint32_t> cursor_count{};
     BySide<std::uint64_t> values{};
     std::uint64_t size = 0;
   };
 
-  // The offshoot that gets what the others leave of their parent's totals, so that its strands need no adding up.
-  struct Heir {
+  // In deep stacks, most cursors go on to one child. Its totals are the parent's less those of the other children,
+  // which saves adding up its cursors at every level.
+  struct MainChild {
     Key key = kNone;
     BySide<Totals> totals;
   };
 
   // A node that is not in the tree yet.
-  struct Branch {
+  struct PendingNode {
     std::optional<Guid> guid;
     std::size_t parent = 0;
     std::size_t level = 0;
     BySide<std::uint64_t> values{};
     std::uint64_t size = 0;
-    BySide<std::vector<Strand>> strands;
-    std::optional<BySide<Totals>> totals;  // Only an heir's, and never saturated.
+    BySide<std::vector<PathCursor>> cursors;
+    std::optional<BySide<Totals>> totals;  // Known ahead for a main child, unless they have saturated.
 
-    // Whether it comes first.
-    bool operator<(const Branch& other) const {
+    // Largest first. Ties go to the earlier parent, and then to the smaller GUID.
+    bool operator<(const PendingNode& other) const {
       return std::tie(other.size, parent, guid) < std::tie(size, other.parent, other.guid);
     }
   };
 
-  void AddSide(const Question& question) {
-    Side& side = sides_.emplace_back(question, options_.invert);
+  void AddSide(std::size_t number, const Question& question) {
+    Side& side = sides_.emplace_back(number, question, options_.invert);
     side.key_of_function.reserve(side.functions.size());
     for (const Guid guid : side.functions.guids()) {
-      const auto there = sides_.size() == 1 ? std::nullopt : question.counterparts[side.key_of_function.size()].guid;
+      const auto there =
+          number == kCurrentSide ? std::nullopt : question.counterparts[side.key_of_function.size()].guid;
       const auto shared = there ? sides_.front().functions.Find(*there) : std::nullopt;
       side.key_of_function.push_back(shared ? Key{*shared} : static_cast<Key>(guids_.size()));
       if (!shared) guids_.push_back(guid);
     }
   }
 
-  // Calls `visit(side, its number, frame, strand)` for the branch's next step.
+  // Moves the node's cursors on by one frame, and calls `visit(side, frame, cursor)` for each result.
   template <typename Visit>
-  void Step(const Branch& branch, Visit visit) const {
-    for (std::size_t number = 0; number < sides_.size(); ++number) {
-      const Side& side = sides_[number];
-      side.paths.Step(branch.strands[number], !branch.guid,
-                      [&](FrameIndex frame, const Strand& strand) { visit(side, number, frame, strand); });
+  void Step(const PendingNode& pending, Visit visit) const {
+    for (const Side& side : sides_) {
+      side.paths.Step(pending.cursors[side.number], !pending.guid,
+                      [&](FrameIndex frame, const PathCursor& cursor) { visit(side, frame, cursor); });
     }
   }
 
-  Branch Root() const {
-    Branch root;
-    for (std::size_t side = 0; side < sides_.size(); ++side) root.strands[side] = sides_[side].paths.Start();
+  PendingNode Root() const {
+    PendingNode root;
+    for (const Side& side : sides_) root.cursors[side.number] = side.paths.Start();
     for (const Guid guid : options_.zoom) {
       ThrowIfStopped(stop_);
-      Branch inner{guid};
+      PendingNode inner{guid};
       Key chosen = kNone;  // Of two children with this GUID, the one that the current profile has.
-      Step(root, [&](const Side& side, std::size_t number, FrameIndex frame, const Strand& strand) {
+      Step(root, [&](const Side& side, FrameIndex frame, const PathCursor& cursor) {
         if (frame == kNoFrame) return;
         const Key key = side.KeyOf(frame);
         if (guids_[key] != guid || key > chosen) return;
-        if (std::exchange(chosen, key) != key) inner.strands = {};
-        inner.strands[number].push_back(strand);
+        if (std::exchange(chosen, key) != key) inner.cursors = {};
+        inner.cursors[side.number].push_back(cursor);
       });
       root = std::move(inner);
     }
     return root;
   }
 
-  static FlameValues& ValuesOf(FlameNode& node, std::size_t side) { return side == 0 ? node.current : node.base; }
+  static FlameValues& ValuesOf(FlameNode& node, std::size_t side) {
+    return side == kBaseSide ? node.base : node.current;
+  }
 
   void Prune(std::size_t parent, const BySide<std::uint64_t>& child) {
-    for (std::size_t side = 0; side < child.size(); ++side) {
+    for (const std::size_t side : {kBaseSide, kCurrentSide}) {
       FlameValues& values = ValuesOf(nodes_[parent], side);
       values.pruned = SaturatingAdd(values.pruned, child[side]);
       values.self = SaturatingAdd(values.self, child[side]);
     }
   }
 
-  void Admit(Branch& branch) {
-    AddNode(branch);
+  void Expand(PendingNode& pending) {
+    AddNode(pending);
     const std::size_t room = options_.max_nodes - nodes_.size();
-    KeepLargestOffshoots(branch.level + 1 < FlameOptions::kMaxLevels ? room : 0);
-    if (!offshoots_.empty()) QueueOffshoots(branch);
-    while (waiting_.size() > room) {
-      const auto smallest = waiting_.extract(std::prev(waiting_.end()));
+    KeepLargestChildren(pending.level + 1 < FlameOptions::kMaxLevels ? room : 0);
+    if (!candidates_.empty()) QueueChildren(pending);
+    while (queue_.size() > room) {
+      const auto smallest = queue_.extract(std::prev(queue_.end()));
       Prune(smallest.value().parent, smallest.value().values);
     }
   }
 
-  // Where one strand goes next, which in deep stacks is where most of them go.
-  Key GuessHeir(const Branch& branch) const {
-    const std::size_t number = branch.strands[0].empty() ? sides_.size() - 1 : 0;
-    const std::span<const Strand> strands = branch.strands[number];
+  // Takes the function that the middle cursor goes to. A bad guess costs only time.
+  Key GuessMainChild(const PendingNode& pending) const {
+    const Side& side = pending.cursors[kCurrentSide].empty() ? sides_.back() : sides_.front();
+    const std::span<const PathCursor> cursors = pending.cursors[side.number];
     Key key = kNone;
-    if (!branch.guid || strands.empty()) return key;
-    sides_[number].paths.Step(strands.subspan(strands.size() / 2, 1), false, [&](FrameIndex frame, const Strand&) {
-      if (frame != kNoFrame) key = sides_[number].KeyOf(frame);
+    if (!pending.guid || cursors.empty()) return key;
+    side.paths.Step(cursors.subspan(cursors.size() / 2, 1), false, [&](FrameIndex frame, const PathCursor&) {
+      if (frame != kNoFrame) key = side.KeyOf(frame);
     });
     return key;
   }
 
-  Offshoot& OffshootOf(Key key) {
-    if (offshoot_of_key_[key] == kNone) {
-      offshoot_of_key_[key] = static_cast<std::uint32_t>(offshoots_.size());
-      offshoots_.push_back({key});
+  Child& ChildOf(Key key) {
+    if (child_of_key_[key] == kNone) {
+      child_of_key_[key] = static_cast<std::uint32_t>(candidates_.size());
+      candidates_.push_back({key});
     }
-    return offshoots_[offshoot_of_key_[key]];
+    return candidates_[child_of_key_[key]];
   }
 
-  // Also finds its offshoots.
-  void AddNode(const Branch& branch) {
-    FlameNode node{branch.guid, branch.level};
-    offshoots_.clear();
+  // Adds the node to the graph, and leaves its children in `candidates_`.
+  void AddNode(const PendingNode& pending) {
+    FlameNode node{pending.guid, pending.level};
+    candidates_.clear();
     for (auto& steps : steps_) steps.clear();
-    heir_ = {GuessHeir(branch)};
+    main_child_ = {GuessMainChild(pending)};
     BySide<Totals> others;
-    Step(branch, [&](const Side& side, std::size_t number, FrameIndex frame, const Strand& strand) {
-      std::uint64_t* value = &ValuesOf(node, number).self;
+    Step(pending, [&](const Side& side, FrameIndex frame, const PathCursor& cursor) {
+      std::uint64_t* value = &ValuesOf(node, side.number).self;
       if (frame != kNoFrame) {
         const Key key = side.KeyOf(frame);
-        Offshoot& offshoot = OffshootOf(key);
-        ++offshoot.strand_count[number];
-        if (branch.guid) steps_[number].push_back({key, strand});
-        if (key == heir_.key) {
-          if (!branch.totals) heir_.totals[number] += side.paths.TotalsOf(strand);
+        Child& child = ChildOf(key);
+        ++child.cursor_count[side.number];
+        if (pending.guid) steps_[side.number].push_back({key, cursor});
+        if (key == main_child_.key) {
+          if (!pending.totals) main_child_.totals[side.number] += side.paths.TotalsOf(cursor);
           return;
         }
-        value = &offshoot.values[number];
+        value = &child.values[side.number];
       }
-      const Totals totals = side.paths.TotalsOf(strand);
-      others[number] += totals;
+      const Totals totals = side.paths.TotalsOf(cursor);
+      others[side.number] += totals;
       *value = SaturatingAdd(*value, totals[options_.metric]);
     });
-    for (std::size_t side = 0; side < sides_.size(); ++side) {
-      if (branch.totals) (heir_.totals[side] = (*branch.totals)[side]) -= others[side];
-      ValuesOf(node, side).totals = others[side] += heir_.totals[side];
-      if (heir_.key != kNone) OffshootOf(heir_.key).values[side] = heir_.totals[side][options_.metric];
+    for (const std::size_t side : {kBaseSide, kCurrentSide}) {
+      if (pending.totals) (main_child_.totals[side] = (*pending.totals)[side]) -= others[side];
+      ValuesOf(node, side).totals = others[side] += main_child_.totals[side];
+      if (main_child_.key != kNone) ChildOf(main_child_.key).values[side] = main_child_.totals[side][options_.metric];
     }
-    for (Offshoot& offshoot : offshoots_) {
-      offshoot_of_key_[offshoot.key] = kNone;
-      offshoot.size = SizeOf(offshoot.values);
+    for (Child& child : candidates_) {
+      child_of_key_[child.key] = kNone;
+      child.size = SizeOf(child.values);
     }
     nodes_.push_back(node);
     children_.emplace_back();
   }
 
-  void KeepLargestOffshoots(std::size_t room) {
+  void KeepLargestChildren(std::size_t room) {
     // Of equal sizes, the child of the earlier parent comes first.
-    const std::uint64_t too_small = room > 0 && waiting_.size() >= room ? waiting_.rbegin()->size : 0;
-    std::erase_if(offshoots_, [&](const Offshoot& offshoot) {
-      const bool is_out = offshoot.size <= too_small;
-      if (is_out) Prune(nodes_.size() - 1, offshoot.values);
+    const std::uint64_t too_small = room > 0 && queue_.size() >= room ? queue_.rbegin()->size : 0;
+    std::erase_if(candidates_, [&](const Child& child) {
+      const bool is_out = child.size <= too_small;
+      if (is_out) Prune(nodes_.size() - 1, child.values);
       return is_out;
     });
-    if (offshoots_.size() <= room) return;
-    const auto rest = offshoots_.begin() + static_cast<std::ptrdiff_t>(room);
-    std::nth_element(offshoots_.begin(), rest, offshoots_.end(), [&](const Offshoot& a, const Offshoot& b) {
+    if (candidates_.size() <= room) return;
+    const auto rest = candidates_.begin() + static_cast<std::ptrdiff_t>(room);
+    std::nth_element(candidates_.begin(), rest, candidates_.end(), [&](const Child& a, const Child& b) {
       return a.size != b.size ? a.size > b.size : guids_[a.key] < guids_[b.key];
     });
-    for (const Offshoot& offshoot : std::span(rest, offshoots_.end())) Prune(nodes_.size() - 1, offshoot.values);
-    offshoots_.resize(room);
+    for (const Child& child : std::span(rest, candidates_.end())) Prune(nodes_.size() - 1, child.values);
+    candidates_.resize(room);
   }
 
-  void QueueOffshoots(Branch& parent) {
-    if (parent.guid) parent.strands = {};
-    std::vector<Branch> branches;
-    branches.reserve(offshoots_.size());
-    for (const Offshoot& offshoot : offshoots_) {
-      offshoot_of_key_[offshoot.key] = static_cast<std::uint32_t>(branches.size());
-      branches.push_back({guids_[offshoot.key], nodes_.size() - 1, parent.level + 1, offshoot.values, offshoot.size});
-      if (offshoot.key == heir_.key && std::ranges::none_of(heir_.totals, &Totals::has_saturated)) {
-        branches.back().totals = heir_.totals;
+  void QueueChildren(PendingNode& parent) {
+    if (parent.guid) parent.cursors = {};
+    std::vector<PendingNode> children;
+    children.reserve(candidates_.size());
+    for (const Child& child : candidates_) {
+      child_of_key_[child.key] = static_cast<std::uint32_t>(children.size());
+      children.push_back({guids_[child.key], nodes_.size() - 1, parent.level + 1, child.values, child.size});
+      if (child.key == main_child_.key && std::ranges::none_of(main_child_.totals, &Totals::has_saturated)) {
+        children.back().totals = main_child_.totals;
       }
-      for (std::size_t side = 0; side < sides_.size(); ++side) {
-        branches.back().strands[side].reserve(offshoot.strand_count[side]);
+      for (const std::size_t side : {kBaseSide, kCurrentSide}) {
+        children.back().cursors[side].reserve(child.cursor_count[side]);
       }
     }
-    const auto deal = [&](std::size_t side, Key key, const Strand& strand) {
-      if (offshoot_of_key_[key] != kNone) branches[offshoot_of_key_[key]].strands[side].push_back(strand);
+    const auto assign = [&](std::size_t side, Key key, const PathCursor& cursor) {
+      if (child_of_key_[key] != kNone) children[child_of_key_[key]].cursors[side].push_back(cursor);
     };
     if (parent.guid) {
-      for (std::size_t side = 0; side < steps_.size(); ++side) {
-        for (const auto& [key, strand] : steps_[side]) deal(side, key, strand);
+      for (const std::size_t side : {kBaseSide, kCurrentSide}) {
+        for (const auto& [key, cursor] : steps_[side]) assign(side, key, cursor);
       }
     } else {
-      Step(parent, [&](const Side& side, std::size_t number, FrameIndex frame, const Strand& strand) {
-        if (frame != kNoFrame) deal(number, side.KeyOf(frame), strand);
+      Step(parent, [&](const Side& side, FrameIndex frame, const PathCursor& cursor) {
+        if (frame != kNoFrame) assign(side.number, side.KeyOf(frame), cursor);
       });
     }
-    for (const Offshoot& offshoot : offshoots_) offshoot_of_key_[offshoot.key] = kNone;
-    waiting_.insert(std::move_iterator(branches.begin()), std::move_iterator(branches.end()));
+    for (const Child& child : candidates_) child_of_key_[child.key] = kNone;
+    queue_.insert(std::move_iterator(children.begin()), std::move_iterator(children.end()));
   }
 
   std::vector<FlameNode> InDepthFirstOrder() const {
@@ -265,14 +273,15 @@ class FlameGrower {
 
   const FlameOptions& options_;
   const std::stop_token stop_;
-  std::deque<Side> sides_;
+  std::deque<Side> sides_;   // The current profile, and the base if there is one.
   std::vector<Guid> guids_;  // By key.
-  std::vector<Offshoot> offshoots_;
-  Heir heir_;
-  // The strands of all offshoots. The first step would fill it with every context, so that one is taken twice instead.
-  BySide<std::deque<std::pair<Key, Strand>>> steps_;
-  std::vector<std::uint32_t> offshoot_of_key_;  // All kNone between steps.
-  std::multiset<Branch> waiting_;               // A renumbered lambda may leave its GUID to a sibling.
+  std::vector<Child> candidates_;
+  MainChild main_child_;
+  // The moved cursors, kept between `AddNode` and `QueueChildren`. Those of the root could be one for every context,
+  // so they are computed twice instead.
+  BySide<std::deque<std::pair<Key, PathCursor>>> steps_;
+  std::vector<std::uint32_t> child_of_key_;  // All kNone between steps.
+  std::multiset<PendingNode> queue_;         // Siblings can tie: a renumbered lambda may have the GUID of another.
   std::vector<FlameNode> nodes_;
   std::vector<std::vector<std::size_t>> children_;
 };
@@ -295,7 +304,7 @@ void ScaleBase(std::span<FlameNode> nodes, Scale scale, Metric metric) {
 }  // namespace
 
 std::vector<FlameNode> BuildFlame(const Question& current, const Question* base, const FlameOptions& options) {
-  std::vector<FlameNode> nodes = FlameGrower(current, base, options).Grow();
+  std::vector<FlameNode> nodes = FlameBuilder(current, base, options).Build();
   if (!options.base_scale.is_one()) ScaleBase(nodes, options.base_scale, options.metric);
   return nodes;
 }

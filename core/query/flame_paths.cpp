@@ -11,12 +11,12 @@ FlamePaths::FlamePaths(const Question& question, bool from_leaves)
   });
 }
 
-std::vector<Strand> FlamePaths::Start() const {
-  std::vector<Strand> strands;
+std::vector<PathCursor> FlamePaths::Start() const {
+  std::vector<PathCursor> cursors;
   for (const TreeSlice& slice : tree_.slices()) {
-    strands.push_back({slice.ContextAt(0), static_cast<std::uint16_t>(slice.size()), 0});
+    cursors.push_back({slice.ContextAt(0), static_cast<std::uint16_t>(slice.size()), 0});
   }
-  return strands;
+  return cursors;
 }
 
 }  // namespace memprofd

@@ -9,11 +9,11 @@
 
 namespace memprofd {
 
-// Contexts that are at the same step of the same path.
-struct Strand {
+// A position in the stacks of one or more contexts that have had the same frames so far.
+struct PathCursor {
   ContextIndex context;
-  // From the root: how many contexts from that one on, and how many of their frames lie behind. From the leaves,
-  // after the first step: one context's TreeSlice::Ascent.
+  // Walking from the root, these are the length of the run of contexts that starts at `context`, and how many frames
+  // have been passed. Walking from the leaves, they are the TreeSlice::Ascent of that one context.
   std::uint16_t width_or_holder;
   std::uint16_t levels;
 };
@@ -27,32 +27,33 @@ class FlamePaths {
   FlamePaths& operator=(const FlamePaths&) = delete;
 
   // All contexts, before their first step.
-  std::vector<Strand> Start() const;
+  std::vector<PathCursor> Start() const;
 
-  // Calls `visit(frame, strand)` for what a step makes of the strands. The frame is kNoFrame where a path has ended.
+  // Calls `visit(frame, cursor)` for each cursor, moved on by one visible frame. A run splits where its
+  // stacks part. The frame is kNoFrame where a path has ended.
   template <typename Visit>
-  void Step(std::span<const Strand> strands, bool is_first, Visit visit) const {
-    if (from_leaves_ && !is_first) return Ascend(strands, visit);
-    for (const Strand& strand : strands) {
-      const TreeSlice& slice = tree_.SliceOf(strand.context);
-      from_leaves_ ? EnterLeaves(slice, visit) : Descend(slice, strand, is_first, visit);
+  void Step(std::span<const PathCursor> cursors, bool is_first, Visit visit) const {
+    if (from_leaves_ && !is_first) return Ascend(cursors, visit);
+    for (const PathCursor& cursor : cursors) {
+      const TreeSlice& slice = tree_.SliceOf(cursor.context);
+      from_leaves_ ? EnterLeaves(slice, visit) : Descend(slice, cursor, is_first, visit);
     }
   }
 
-  // Of a strand that `Step` has made.
-  [[gnu::always_inline]] Totals TotalsOf(const Strand& strand) const {
-    if (from_leaves_ || strand.width_or_holder == 1) return selection_.TotalsOf(strand.context);
-    const std::size_t begin = CallTree::WithinSlice(strand.context);
-    return runs_[CallTree::SliceNumberOf(strand.context)].Of(begin, begin + strand.width_or_holder);
+  // Of a cursor that `Step` has made.
+  [[gnu::always_inline]] Totals TotalsOf(const PathCursor& cursor) const {
+    if (from_leaves_ || cursor.width_or_holder == 1) return selection_.TotalsOf(cursor.context);
+    const std::size_t begin = CallTree::WithinSlice(cursor.context);
+    return runs_[CallTree::SliceNumberOf(cursor.context)].Of(begin, begin + cursor.width_or_holder);
   }
 
  private:
   template <typename Visit>
-  void Descend(const TreeSlice& slice, const Strand& strand, bool is_first, Visit& visit) const {
-    const std::size_t begin = CallTree::WithinSlice(strand.context);
-    for (std::size_t at = begin, next = 0; at < begin + strand.width_or_holder; at = next) {
-      // What this context shares with the one before, past the strand's own frames, has been found hidden.
-      std::size_t level = std::max<std::size_t>(strand.levels, slice.SharedBy(at));
+  void Descend(const TreeSlice& slice, const PathCursor& cursor, bool is_first, Visit& visit) const {
+    const std::size_t begin = CallTree::WithinSlice(cursor.context);
+    for (std::size_t at = begin, next = 0; at < begin + cursor.width_or_holder; at = next) {
+      // Frames beyond `cursor.levels` that it shares with the context before were found hidden there, so skip them.
+      std::size_t level = std::max<std::size_t>(cursor.levels, slice.SharedBy(at));
       while (level < slice.DepthOf(at) && selection_.IsHidden(slice.FrameAt(at, level))) ++level;
       FrameIndex frame = kNoFrame;
       next = at + 1;
@@ -63,7 +64,7 @@ class FlamePaths {
         frame = selection_.contexts().LeafOf(slice.ContextAt(at));
       }
       visit(frame,
-            Strand{slice.ContextAt(at), static_cast<std::uint16_t>(next - at), static_cast<std::uint16_t>(level)});
+            PathCursor{slice.ContextAt(at), static_cast<std::uint16_t>(next - at), static_cast<std::uint16_t>(level)});
     }
   }
 
@@ -75,24 +76,24 @@ class FlamePaths {
       TreeSlice::Ascent ascent = slice.BelowLeafOf(at);
       const FrameIndex frame = selection_.Ascend(slice, ascent);
       visit(frame != kNoFrame ? frame : selection_.contexts().LeafOf(context),
-            Strand{context, ascent.holder, ascent.levels_left});
+            PathCursor{context, ascent.holder, ascent.levels_left});
     }
   }
 
-  // These contexts lie far apart, so each block's memory is asked for before it is needed.
+  // These contexts lie far apart, so each block's memory is prefetched.
   template <typename Visit>
-  void Ascend(std::span<const Strand> strands, Visit& visit) const {
+  void Ascend(std::span<const PathCursor> cursors, Visit& visit) const {
     constexpr std::size_t kBlock = 64;
-    for (std::size_t first = 0; first < strands.size(); first += kBlock) {
-      const std::span<const Strand> block = strands.subspan(first, std::min(kBlock, strands.size() - first));
-      for (const Strand& strand : block) {
-        tree_.SliceOf(strand.context).PrefetchAbove({strand.width_or_holder, strand.levels});
-        PrefetchLine(selection_.contexts().ObservationsOf(strand.context).data());
+    for (std::size_t first = 0; first < cursors.size(); first += kBlock) {
+      const std::span<const PathCursor> block = cursors.subspan(first, std::min(kBlock, cursors.size() - first));
+      for (const PathCursor& cursor : block) {
+        tree_.SliceOf(cursor.context).PrefetchAbove({cursor.width_or_holder, cursor.levels});
+        PrefetchLine(selection_.contexts().ObservationsOf(cursor.context).data());
       }
-      for (const Strand& strand : block) {
-        TreeSlice::Ascent ascent{strand.width_or_holder, strand.levels};
-        const FrameIndex frame = selection_.Ascend(tree_.SliceOf(strand.context), ascent);
-        visit(frame, Strand{strand.context, ascent.holder, ascent.levels_left});
+      for (const PathCursor& cursor : block) {
+        TreeSlice::Ascent ascent{cursor.width_or_holder, cursor.levels};
+        const FrameIndex frame = selection_.Ascend(tree_.SliceOf(cursor.context), ascent);
+        visit(frame, PathCursor{cursor.context, ascent.holder, ascent.levels_left});
       }
     }
   }

@@ -33,12 +33,13 @@ std::uint64_t PassScratchBytes(const Profile& profile) {
 }
 
 std::uint64_t FlameScratchBytes(const Profile& profile) {
-  // A context's strand before and after a step, and its flag; a function's key, GUID and sums.
+  // A context's cursor before and after a step, and its flag; a function's key, GUID and sums.
   return MaxContexts(profile) * 24 + MaxFrames(profile) * 96;
 }
 
 std::uint64_t HintScratchBytes(const Profile& profile) {
-  // A context's hint, two hashes, its climber, and its slots in the tables of one site; a frame's site and twin.
+  // For each context: its hint, two hashes, its walker, and its slots in the tables of one site. For each frame: its
+  // site and its inlined variant.
   return MaxContexts(profile) * 128 + MaxFrames(profile) * 96 + PassScratchBytes(profile);
 }
 

@@ -50,7 +50,8 @@ class PlaceNumbers {
   std::vector<std::uint32_t> of_frame_;
 };
 
-// Where the contexts of a node begin that its place has not counted. Under recursion it has counted them all.
+// Returns the first of the node's contexts that its place has not counted yet, and marks the rest as counted. Under
+// recursion, a node further up has counted them all.
 std::size_t TakeUncounted(ContextIndex first_of_slice, TreeSlice::Node node, std::uint32_t& counted_until) {
   const std::uint32_t end = first_of_slice + node.end;
   const std::uint32_t begin = std::clamp(counted_until, first_of_slice + node.begin, end);
@@ -84,7 +85,8 @@ std::vector<ScoreTally> ScorePlaces(const Selection& selection, const PlaceNumbe
     tally.own.clear();
     for (ContextIndex context = first; context < end; ++context) {
       const FrameIndex frame = selection.FirstVisibleOf(context);
-      // The nodes below leave out a leaf that shows only because all frames are hidden.
+      // Total scope is summed over the visible nodes below. Those miss a leaf that shows only because all frames are
+      // hidden.
       if (frame == kNoFrame || (ranking.scope == Scope::kTotal && !selection.IsHidden(frame))) continue;
       tally.own.emplace_back(context, place_of[frame]);
     }
@@ -189,18 +191,17 @@ Breakdown FillRows(const Selection& selection, const PlaceNumbers& places, std::
 // Looks only at the lines that have both cold contexts and others of their own.
 void MarkDisagreement(const Selection& selection, const PlaceNumbers& places, std::span<const std::uint32_t> chosen,
                       std::vector<PlaceRow>& rows) {
-  HashMap<std::uint32_t, SelfAndTotal*> doubtful;
-  std::vector<bool> is_doubtful(places.size());
+  HashMap<std::uint32_t, SelfAndTotal*> mixed;
+  std::vector<bool> is_mixed(places.size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const Totals& self = rows[row].totals.self;
     if (self.cold_contexts == 0 || self.cold_contexts == self.contexts) continue;
-    doubtful.emplace(chosen[row], &rows[row].totals);
-    is_doubtful[chosen[row]] = true;
+    mixed.emplace(chosen[row], &rows[row].totals);
+    is_mixed[chosen[row]] = true;
   }
-  if (doubtful.empty()) return;
-  std::vector<std::uint8_t> is_at_doubtful(places.of_frame().size());  // By frame.
-  std::ranges::transform(places.of_frame(), is_at_doubtful.begin(),
-                         [&](std::uint32_t place) { return is_doubtful[place]; });
+  if (mixed.empty()) return;
+  std::vector<std::uint8_t> is_at_mixed(places.of_frame().size());  // By frame.
+  std::ranges::transform(places.of_frame(), is_at_mixed.begin(), [&](std::uint32_t place) { return is_mixed[place]; });
 
   const std::span<const Frame> frames = selection.question().profile.Frames().frames();
   const CallTree& tree = selection.Tree();
@@ -208,7 +209,7 @@ void MarkDisagreement(const Selection& selection, const PlaceNumbers& places, st
     const TreeSlice& slice = tree.SliceOf(first);
     for (ContextIndex context = first; context < last; ++context) {
       const FrameIndex frame = selection.FirstVisibleOf(context);
-      if (frame == kNoFrame || is_at_doubtful[frame] == 0) continue;
+      if (frame == kNoFrame || is_at_mixed[frame] == 0) continue;
       const Totals totals = selection.TotalsOf(context);
       if (totals.contexts == 0) continue;
       TreeSlice::Ascent ascent = slice.BelowLeafOf(CallTree::WithinSlice(context));
@@ -218,7 +219,7 @@ void MarkDisagreement(const Selection& selection, const PlaceNumbers& places, st
   std::vector<SiteClasses> parts = selection.Tally([] { return SiteClasses(); }, add_slice);
   for (const SiteClasses& part : std::span(parts).subspan(1)) parts.front().Merge(part);
   for (const FrameIndex frame : parts.front().Disagreeing())
-    doubtful.at(places.of_frame()[frame])->contexts_disagree = true;
+    mixed.at(places.of_frame()[frame])->contexts_disagree = true;
 }
 
 }  // namespace

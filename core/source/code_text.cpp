@@ -32,7 +32,7 @@ bool IsRawPrefix(std::string_view word) {
 }
 
 // Where the comment or literal that starts at `at` ends, or `at` if none does.
-std::size_t EndOfProse(std::string_view text, std::size_t at) {
+std::size_t EndOfCommentOrLiteral(std::string_view text, std::size_t at) {
   const std::string_view rest = text.substr(at);
   if (rest.starts_with("//")) return std::min(text.find_first_of("\r\n", at), text.size());
   if (rest.starts_with("/*")) return PastNext(text, at + 2, "*/");
@@ -48,10 +48,10 @@ std::size_t EndOfProse(std::string_view text, std::size_t at) {
   return std::min(end + 1, text.size());
 }
 
-std::string WithoutProse(std::string_view source) {
+std::string WithoutCommentsAndLiterals(std::string_view source) {
   std::string code(source);
   for (std::size_t at = 0; at < source.size();) {
-    const std::size_t end = std::max(EndOfProse(source, at), at + 1);
+    const std::size_t end = std::max(EndOfCommentOrLiteral(source, at), at + 1);
     if (source[at] != '/' || end == at + 1) ++at;  // A literal keeps its first quote.
     for (; at < end; ++at) {
       if (code[at] != '\n' && code[at] != '\r') code[at] = ' ';
@@ -74,7 +74,7 @@ bool IsWordByte(char c) {
   return std::isalnum(byte) != 0 || byte == '_' || byte >= 0x80;
 }
 
-CodeText::CodeText(std::string_view source) : code_(WithoutProse(source)), line_starts_{0} {
+CodeText::CodeText(std::string_view source) : code_(WithoutCommentsAndLiterals(source)), line_starts_{0} {
   std::vector<std::size_t> unclosed;
   for (std::size_t at = 0; at < code_.size(); ++at) {
     const char c = code_[at];

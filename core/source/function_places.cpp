@@ -1,3 +1,8 @@
+// A function is first tried where it is expected: at its compiled line, shifted as far as the function before it was.
+// Then come the definitions that mention its name, nearest first. A place fits if a token starts at each of the
+// function's positions. If none fits, the nearest definition is taken as edited, and its lines are matched one by one.
+// A function whose name is not spelled out, such as a lambda or one from a macro, is found by its positions alone.
+
 #include "core/source/function_places.h"
 
 #include <re2/re2.h>
@@ -14,9 +19,9 @@ namespace {
 
 using PlaceKind = FunctionPlace::Kind;
 
-constexpr std::size_t kMaxNamesakesTried = 64;
+constexpr std::size_t kMaxMentionsTried = 64;
 constexpr std::int64_t kMaxLinesSearched = 200;
-constexpr std::int64_t kMaxLinesGuessed = 10;  // On less than convincing evidence.
+constexpr std::int64_t kMaxLinesGuessed = 10;  // With fewer than kConvincingColumns positions to go by.
 // About one column in three of any line starts a token, so this many seldom fit by chance.
 constexpr std::size_t kConvincingColumns = 8;
 
@@ -37,10 +42,10 @@ bool StartsWithMacroCall(std::string_view line) {
 // 0, 1, -1, 2, -2 and so on.
 std::int64_t Outwards(std::int64_t step) { return step % 2 == 0 ? -step / 2 : step / 2 + 1; }
 
-// One function against the text.
-class FunctionTrial {
+// Tests one function's positions against the text.
+class PositionMatcher {
  public:
-  FunctionTrial(const CompiledFunction& function, const CodeText& code) : code_(code) {
+  PositionMatcher(const CompiledFunction& function, const CodeText& code) : code_(code) {
     // Code from before its first line, such as a member's default value, has an offset that has wrapped round.
     std::ranges::copy_if(function.positions, std::back_inserter(positions_),
                          [](const Position& at) { return at.column != 0 && IsInBody(at.line_offset); });
@@ -61,10 +66,11 @@ class FunctionTrial {
     });
   }
 
-  // Stricter, for a line where nothing else speaks for it.
+  // As FitsAt, but every position has to fit. For places with no other evidence.
   bool FitsWhollyAt(std::int64_t start) const { return Fit(positions_, start, code_.line_count()); }
 
-  // Follows the body line by line, and looks for the thread again after each line that does not fit.
+  // Matches the body line by line. Where the next few positions do not fit, it searches up and down for a shift at
+  // which they do. A line that fits both with and without that shift is left out.
   FunctionPlace FollowFrom(std::uint32_t start) const {
     FunctionPlace place{.kind = PlaceKind::kEdited, .line = start};
     const std::int64_t last = code_.StatementAt(start).last_line;
@@ -90,7 +96,7 @@ class FunctionTrial {
         previous = origin + offset;
         place.edited_lines[offset] = static_cast<std::uint32_t>(previous);
       } else if (!has_shifted) {
-        DropRivals(offset, place.edited_lines);
+        DropLookalikes(offset, place.edited_lines);
       }
       rest = rest.subspan(in_line);
     }
@@ -112,12 +118,12 @@ class FunctionTrial {
   }
 
   // A line is gone. If its columns fit the line before, that may be the one that is gone, and so on upwards.
-  void DropRivals(std::uint32_t offset, std::map<std::uint32_t, std::uint32_t>& found) const {
+  void DropLookalikes(std::uint32_t offset, std::map<std::uint32_t, std::uint32_t>& found) const {
     while (!found.empty()) {
-      const auto [rival, line] = *found.rbegin();
+      const auto [previous, line] = *found.rbegin();
       if (!Fit(ColumnsOf(offset), std::int64_t{line} - offset, line)) return;
-      found.erase(rival);
-      offset = rival;
+      found.erase(previous);
+      offset = previous;
     }
   }
 
@@ -153,12 +159,12 @@ class FunctionFinder {
     const auto is_macro_at = [&](std::int64_t line) {
       return !std::ranges::binary_search(mentions, line) && StartsWithMacroCall(code_.Line(line));
     };
-    const FunctionTrial trial(function, code_);
-    FunctionPlace place = FindByName(function, trial, mentions, expected);
+    const PositionMatcher matcher(function, code_);
+    FunctionPlace place = FindByName(function, matcher, mentions, expected);
     const bool is_from_macro = place.kind != PlaceKind::kInPlace && place.kind != PlaceKind::kMoved &&
                                (is_macro_at(expected) || is_macro_at(function.line));
     if (is_from_macro || mentions.empty()) {
-      FunctionPlace unnamed = FindByPositions(function, trial, expected, name.empty() || is_from_macro);
+      FunctionPlace unnamed = FindByPositions(function, matcher, expected, name.empty() || is_from_macro);
       if (place.kind == PlaceKind::kLost || unnamed.kind < PlaceKind::kEdited) place = std::move(unnamed);
     }
     place.is_named = !name.empty() && !is_from_macro;
@@ -175,41 +181,40 @@ class FunctionFinder {
     return {line == function.line ? PlaceKind::kInPlace : PlaceKind::kMoved, static_cast<std::uint32_t>(line)};
   }
 
-  FunctionPlace FindByName(const CompiledFunction& function, const FunctionTrial& trial,
+  FunctionPlace FindByName(const CompiledFunction& function, const PositionMatcher& matcher,
                            const std::vector<std::uint32_t>& mentions, std::int64_t expected) const {
     for (const std::int64_t line : {expected, std::int64_t{function.line}}) {
-      if (std::ranges::binary_search(mentions, line) && trial.FitsAt(line)) return Whole(function, line);
+      if (std::ranges::binary_search(mentions, line) && matcher.FitsAt(line)) return Whole(function, line);
     }
-    if (trial.column_count() == 0) return {};
+    if (matcher.column_count() == 0) return {};
     const std::size_t middle = std::ranges::lower_bound(mentions, expected) - mentions.begin();
-    std::span<const std::uint32_t> near =
-        std::span(mentions).subspan(middle - std::min(middle, kMaxNamesakesTried / 2));
-    near = near.first(std::min(near.size(), kMaxNamesakesTried));
+    std::span<const std::uint32_t> near = std::span(mentions).subspan(middle - std::min(middle, kMaxMentionsTried / 2));
+    near = near.first(std::min(near.size(), kMaxMentionsTried));
     std::vector<std::uint32_t> definitions;
     std::ranges::copy_if(near, std::back_inserter(definitions),
                          [&](std::uint32_t line) { return code_.StatementAt(line).has_body; });
     std::ranges::sort(definitions, {}, [&](std::uint32_t line) { return std::pair(std::abs(line - expected), line); });
     for (const std::uint32_t line : definitions) {
       // A caller's `if (Name()) {` has a body too. With the overloads, that makes the nearest one likely to be edited.
-      if (line == definitions.front() ? trial.FitsAt(line) : trial.FitsWhollyAt(line)) return Whole(function, line);
+      if (line == definitions.front() ? matcher.FitsAt(line) : matcher.FitsWhollyAt(line)) return Whole(function, line);
     }
     if (definitions.empty()) return {};
-    FunctionPlace edited = trial.FollowFrom(definitions.front());
+    FunctionPlace edited = matcher.FollowFrom(definitions.front());
     const bool is_plausible = definitions.front() == expected || edited.edited_lines.size() > 1;
     return is_plausible ? edited : FunctionPlace();
   }
 
-  FunctionPlace FindByPositions(const CompiledFunction& function, const FunctionTrial& trial, std::int64_t expected,
+  FunctionPlace FindByPositions(const CompiledFunction& function, const PositionMatcher& matcher, std::int64_t expected,
                                 bool may_lack_name) const {
     // A macro may have renamed it, but then it has not moved by itself.
-    if (!may_lack_name) return trial.FitsAt(expected) ? Whole(function, expected) : FunctionPlace();
-    if (trial.FitsAt(expected)) return Whole(function, expected);
-    for (std::int64_t step = 1; trial.column_count() >= kConvincingColumns && step <= 2 * kMaxLinesSearched; ++step) {
+    if (!may_lack_name) return matcher.FitsAt(expected) ? Whole(function, expected) : FunctionPlace();
+    if (matcher.FitsAt(expected)) return Whole(function, expected);
+    for (std::int64_t step = 1; matcher.column_count() >= kConvincingColumns && step <= 2 * kMaxLinesSearched; ++step) {
       const std::int64_t line = expected + Outwards(step);
-      if (line > 0 && trial.FitsWhollyAt(line)) return Whole(function, line);
+      if (line > 0 && matcher.FitsWhollyAt(line)) return Whole(function, line);
     }
     if (expected < 1 || expected > code_.line_count()) return {};
-    FunctionPlace edited = trial.FollowFrom(static_cast<std::uint32_t>(expected));
+    FunctionPlace edited = matcher.FollowFrom(static_cast<std::uint32_t>(expected));
     return edited.edited_lines.size() > 1 ? edited : FunctionPlace();
   }
 

@@ -20,7 +20,7 @@ bool LacksPosition(const Frame& frame, const FunctionSymbol& function) {
          !std::ranges::binary_search(function.positions, Position{frame.line_offset, frame.column});
 }
 
-// As an edge has it.
+// The callee as `Edge::callee` gives it.
 Guid CalleeInProfile(const CallTarget& call) { return AllocatorNamed(call.callee) ? Guid{} : call.callee; }
 
 // Adds the positions of calls that have moved, and returns whether any call is where the profile has it. A stack can
@@ -60,7 +60,7 @@ struct FitEvidence {
   std::size_t out_of_line_unresolved = 0;
   std::size_t own_fitting = 0;
   std::size_t own_drifted = 0;
-  std::size_t own_confirmed = 0;  // Fitting, and with a call that the machine code bears out.
+  std::size_t own_confirmed = 0;  // Fitting, and with a call that the machine code confirms.
   bool has_main_drifted = false;
   bool has_debug_info = false;
 };

@@ -41,10 +41,10 @@ std::optional<int> SpellingDistance(const NameParts& asked, const FunctionSymbol
   return scope_distance + (same_arguments ? 0 : 2) + (same_qualifiers ? 0 : 1);
 }
 
-Functions ClosestSpellings(const NameParts& asked, const Functions& namesakes) {
+Functions ClosestSpellings(const NameParts& asked, const Functions& same_short_name) {
   Functions closest;
   int min_distance = INT32_MAX;
-  for (const FunctionSymbol* function : namesakes) {
+  for (const FunctionSymbol* function : same_short_name) {
     const std::optional<int> distance = SpellingDistance(asked, *function);
     if (!distance || *distance > min_distance) continue;
     if (*distance < min_distance) closest.clear();
@@ -89,11 +89,11 @@ std::vector<Candidate> CandidatesOf(const Functions& functions, std::size_t limi
 Guid FindFunction(const SymbolTable& symbols, std::string_view name) {
   if (const FunctionSymbol* linked = symbols.Find(GuidOf(name))) return linked->guid;
   const NameParts asked = SplitName(name);
-  const Functions namesakes = symbols.FindByKey(NameKey(asked.short_name));
+  const Functions same_short_name = symbols.FindByKey(NameKey(asked.short_name));
   const auto is_exact = [&](const FunctionSymbol* function) { return function->name == name; };
   Functions matches;
-  std::ranges::copy_if(namesakes, std::back_inserter(matches), is_exact);
-  if (matches.empty()) matches = ClosestSpellings(asked, namesakes);
+  std::ranges::copy_if(same_short_name, std::back_inserter(matches), is_exact);
+  if (matches.empty()) matches = ClosestSpellings(asked, same_short_name);
   if (matches.empty()) {
     // Expressions in a return type can mislead `SplitName`, but a name that we gave out has to be found.
     for (const FunctionSymbol& function : symbols.functions()) {
@@ -109,7 +109,7 @@ Guid FindFunction(const SymbolTable& symbols, std::string_view name) {
                             matches.size()),
                 CandidatesOf(matches, kMaxNameCandidates));
   }
-  const Functions similar = namesakes.empty() ? SimilarFunctions(symbols, asked.short_name) : namesakes;
+  const Functions similar = same_short_name.empty() ? SimilarFunctions(symbols, asked.short_name) : same_short_name;
   const std::string advice = similar.empty()
                                  ? Advice(NextStep::kSearchFunctions)
                                  : fmt::format("; did you mean '{}'?", similar[0]->name.substr(0, kMaxQuotedChars));

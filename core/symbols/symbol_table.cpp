@@ -23,14 +23,14 @@ void ReplaceInvalidUtf8(std::string& text) {
   text = std::move(valid);
 }
 
-void Unite(FunctionSymbol& function, const FunctionSymbol& other) {
+void MergeInto(FunctionSymbol& function, const FunctionSymbol& other) {
   function.definitions.insert(function.definitions.end(), other.definitions.begin(), other.definitions.end());
   function.positions.insert(function.positions.end(), other.positions.begin(), other.positions.end());
   function.calls.insert(function.calls.end(), other.calls.begin(), other.calls.end());
   if (!function.file_md5) function.file_md5 = other.file_md5;
 }
 
-void Tidy(FunctionSymbol& function) {
+void Normalize(FunctionSymbol& function) {
   for (std::string* text : {&function.symbol, &function.name, &function.short_name}) ReplaceInvalidUtf8(*text);
   for (Definition& definition : function.definitions) ReplaceInvalidUtf8(definition.file);
   SortDistinct(function.definitions);
@@ -57,7 +57,7 @@ SymbolTable::SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std:
   functions_.reserve(functions.size());
   for (FunctionSymbol& function : functions) {
     if (!functions_.empty() && functions_.back().guid == function.guid) {
-      Unite(functions_.back(), function);
+      MergeInto(functions_.back(), function);
     } else {
       functions_.push_back(std::move(function));
     }
@@ -66,7 +66,7 @@ SymbolTable::SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std:
   by_key_hash_.reserve(functions_.size());
   for (std::uint32_t index = 0; index < functions_.size(); ++index) {
     FunctionSymbol& function = functions_[index];
-    Tidy(function);
+    Normalize(function);
     by_guid_.emplace(function.guid, index);
     by_key_hash_.emplace_back(std::hash<std::string_view>()(NameKey(function.short_name)), index);
   }

@@ -12,34 +12,34 @@ namespace memprofd {
 namespace {
 
 // Consecutive sites of one record, which are numbered through both of its lists.
-struct Stretch {
+struct SiteRange {
   Guid guid{};
   std::shared_ptr<const RecordEntries> entries;
   std::size_t begin = 0;
   std::size_t end = 0;
 };
 
-// Cuts the records into shares that take about equally long to render.
-class StretchCutter {
+// Cuts the records into batches that take about equally long to render.
+class BatchCutter {
  public:
-  explicit StretchCutter(const Profile& profile) : reader_(profile.reader()), records_(profile.RecordsByGuid()) {}
+  explicit BatchCutter(const Profile& profile) : reader_(profile.reader()), records_(profile.RecordsByGuid()) {}
 
   bool is_done() const { return records_.empty() && rest_.begin == rest_.end; }
 
-  std::deque<Stretch> NextShare() {
-    // A call site has a frame or two, and an allocation dozens. A share's text fits the processor's cache.
+  std::deque<SiteRange> NextBatch() {
+    // A call site has a frame or two, and an allocation dozens. A batch's text fits the processor's cache.
     constexpr std::size_t kAllocWeight = 16;
-    constexpr std::size_t kShareWeight = 96 * kAllocWeight;
-    std::deque<Stretch> share;
-    for (std::size_t weight = 0; weight < kShareWeight && !is_done(); ++weight) {
+    constexpr std::size_t kBatchWeight = 96 * kAllocWeight;
+    std::deque<SiteRange> batch;
+    for (std::size_t weight = 0; weight < kBatchWeight && !is_done(); ++weight) {
       if (rest_.begin == rest_.end) OpenNextRecord();
-      Stretch& stretch = share.emplace_back(rest_);
-      for (; rest_.begin < rest_.end && weight < kShareWeight; ++rest_.begin) {
+      SiteRange& range = batch.emplace_back(rest_);
+      for (; rest_.begin < rest_.end && weight < kBatchWeight; ++rest_.begin) {
         weight += rest_.begin < rest_.entries->allocs.size() ? kAllocWeight : 1;
       }
-      stretch.end = rest_.begin;
+      range.end = rest_.begin;
     }
-    return share;
+    return batch;
   }
 
  private:
@@ -51,20 +51,20 @@ class StretchCutter {
 
   const IndexedReader& reader_;
   std::span<const RecordRef> records_;
-  Stretch rest_;
+  SiteRange rest_;
 };
 
-// Renders one share at a time. Stacks can be deep, so it can pause at any site.
-class ShareRenderer {
+// Renders one batch at a time. Stacks can be deep, so it can pause at any site.
+class BatchRenderer {
  public:
-  ShareRenderer(const Envelope& envelope, const IndexedReader& reader, const Thresholds& thresholds)
+  BatchRenderer(const Envelope& envelope, const IndexedReader& reader, const Thresholds& thresholds)
       : json_(envelope), sites_(envelope, reader, {thresholds}), stacks_(reader) {}
 
-  void Take(std::deque<Stretch> share) { share_ = std::move(share); }
+  void Take(std::deque<SiteRange> batch) { batch_ = std::move(batch); }
 
   void RenderUpTo(std::size_t bytes) {
-    while (!share_.empty() && json_.size() < bytes) {
-      if (Render(share_.front(), bytes)) share_.pop_front();
+    while (!batch_.empty() && json_.size() < bytes) {
+      if (Render(batch_.front(), bytes)) batch_.pop_front();
     }
   }
 
@@ -81,38 +81,38 @@ class ShareRenderer {
       for (; text.size() >= kSinkBytes; text.remove_prefix(kSinkBytes)) sink(text.substr(0, kSinkBytes));
       held.append(text);
       json_.clear();
-    } while (!share_.empty());
+    } while (!batch_.empty());
   }
 
  private:
-  // Whether it got to the stretch's end.
-  bool Render(Stretch& stretch, std::size_t bytes) {
-    const std::span<const AllocEntry> allocs = stretch.entries->allocs;
-    const std::span<const CallEntry> calls = stretch.entries->calls;
-    std::size_t& site = stretch.begin;
+  // Whether it got to the range's end.
+  bool Render(SiteRange& range, std::size_t bytes) {
+    const std::span<const AllocEntry> allocs = range.entries->allocs;
+    const std::span<const CallEntry> calls = range.entries->calls;
+    std::size_t& site = range.begin;
     json_.Resume(site != 0 && site != allocs.size());
-    if (site == 0) BeginRecord(json_, stretch.guid, *stretch.entries);
+    if (site == 0) BeginRecord(json_, range.guid, *range.entries);
     if (site < allocs.size() || site == 0) {
-      const auto some = allocs.subspan(site, std::min(stretch.end, allocs.size()) - site);
+      const auto some = allocs.subspan(site, std::min(range.end, allocs.size()) - site);
       for (std::size_t i = 0; i < some.size() && (i == 0 || json_.size() < bytes); ++i, ++site) {
         const std::span<const Frame> stack = stacks_.Read(some, i);
         sites_.Write(json_, some[i], stack, stacks_.LastId(), stacks_.LastIndexes());
       }
-      if (site < allocs.size()) return site == stretch.end;
+      if (site < allocs.size()) return site == range.end;
       json_.EndArray().Key("call_sites").BeginArray();
     }
-    const auto some = calls.subspan(site - allocs.size(), stretch.end - site);
+    const auto some = calls.subspan(site - allocs.size(), range.end - site);
     for (std::size_t i = 0; i < some.size() && (i == 0 || json_.size() < bytes); ++i, ++site) {
       sites_.Write(json_, some[i], stacks_.Read(some, i));
     }
     if (site == allocs.size() + calls.size()) json_.EndArray().Member("next", std::nullopt).EndObject().EndLine();
-    return site == stretch.end;
+    return site == range.end;
   }
 
   AnswerWriter json_;
   SiteWriter sites_;
   StackSeries stacks_;
-  std::deque<Stretch> share_;
+  std::deque<SiteRange> batch_;
 };
 
 constexpr std::size_t kMaxBytesAhead = 2 << 20;
@@ -133,17 +133,17 @@ std::uint64_t JsonLinesScratchBytes(const Profile& profile) {
 
 void ExportJsonLines(const Envelope& envelope, const Profile& profile, const Thresholds& thresholds, const Sink& sink) {
   const std::size_t count = RendererCount(profile);
-  std::deque<ShareRenderer> renderers;
+  std::deque<BatchRenderer> renderers;
   while (renderers.size() < count) renderers.emplace_back(envelope, profile.reader(), thresholds);
 
   std::string held;
-  for (StretchCutter cutter(profile); !cutter.is_done();) {
-    for (ShareRenderer& renderer : renderers) renderer.Take(cutter.NextShare());
+  for (BatchCutter cutter(profile); !cutter.is_done();) {
+    for (BatchRenderer& renderer : renderers) renderer.Take(cutter.NextBatch());
     if (count > 1) {
       RunInParts(count, count,
                  [&](std::size_t part, std::size_t, std::size_t) { renderers[part].RenderUpTo(kMaxBytesAhead); });
     }
-    for (ShareRenderer& renderer : renderers) renderer.Drain(sink, held);
+    for (BatchRenderer& renderer : renderers) renderer.Drain(sink, held);
   }
   FlushTo(sink, held, 1);
 }

@@ -15,7 +15,8 @@
 namespace memprofd {
 namespace {
 
-// A command that starts right after another user's copy should not take the file before it for the newest.
+// How long to wait at start for the newest file to be complete. Without it, a command that starts right after another
+// user's copy would take the previous file as the default.
 constexpr std::chrono::milliseconds kTimeoutAtStart{400};
 // A directory of dumps that all lack their binary is not opened file by file in search of a default.
 constexpr int kMaxFailedCandidates = 8;
@@ -61,7 +62,7 @@ Catalog::~Catalog() { Stop(); }
 
 void Catalog::Watch(std::function<void()> on_reloaded) {
   on_reloaded_ = std::move(on_reloaded);
-  watcher_ = std::jthread([this] { WatchLoop(); });
+  if (!watcher_.Submit([this] { WatchLoop(); })) throw Error::System("start", "the thread that follows files", EAGAIN);
 }
 
 void Catalog::FollowNewest() {
@@ -95,7 +96,7 @@ void Catalog::RequestReload(std::function<void()> done) {
 
 void Catalog::Stop() {
   stop_.request_stop();
-  if (watcher_.joinable()) watcher_.join();
+  watcher_.Finish();
   loaders_.Finish();
 }
 
@@ -216,7 +217,7 @@ void Catalog::RebuildSlots() {
 
 bool Catalog::ChooseDefault(std::chrono::milliseconds timeout) {
   std::shared_ptr<Slot> chosen;
-  std::shared_ptr<Slot> newest;  // With no good file, it at least tells what is wrong.
+  std::shared_ptr<Slot> newest;  // The default if no file is good, so that requests get its error.
   for (std::size_t i = 0; i < locations_.size() && chosen == nullptr; ++i) {
     const std::optional<Directory>& directory = directories_[i];
     chosen = directory ? NewestReady(*directory, timeout) : Lookup(locations_[i].name);
@@ -234,12 +235,12 @@ bool Catalog::ChooseDefault(std::chrono::milliseconds timeout) {
 std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chrono::milliseconds timeout) {
   const std::shared_ptr<Slot> present = has_good_default_ ? Lookup("") : nullptr;
   const auto is_servable = [](const Slot& slot) { return slot.Peek() != nullptr || !slot.is_in_use(); };
-  const bool may_wait = present != nullptr && is_servable(*present) && !present->has_retired();
+  const bool has_default = present != nullptr && is_servable(*present) && !present->has_retired();
   int failed = 0;
   bool is_trying = false;
   for (ListedFile* file : directory.newest_first()) {
     // The default stays through a rewrite, even a bad one: an older profile's answers would pass for its own.
-    if (may_wait && file->slot == present) return file->slot;
+    if (has_default && file->slot == present) return file->slot;
     if (file->slot == nullptr || file->probed == ProbeResult::kNoProfile) continue;
     if (!is_servable(*file->slot)) {
       ++failed;
@@ -249,9 +250,10 @@ std::shared_ptr<Slot> Catalog::NewestReady(const Directory& directory, std::chro
     if (probed == ProbeResult::kUnknown) timeout = {};
     if (probed == ProbeResult::kUnknown || probed == ProbeResult::kNoProfile) continue;
     if (probed == ProbeResult::kProfile || file->slot->HasServed(file->stamp)) return file->slot;
-    // Only opening tells. While there is a default to answer from, that comes first.
-    if (!may_wait && (probed == ProbeResult::kGzipped || !file->slot->source().binaries.empty())) return file->slot;
-    if (may_wait && failed < kMaxFailedCandidates && !std::exchange(is_trying, true)) {
+    // Whether a dump or a gzipped file is good shows only when it is opened. If there is a default already, that keeps
+    // answering while the newer file is tried in the background.
+    if (!has_default && (probed == ProbeResult::kGzipped || !file->slot->source().binaries.empty())) return file->slot;
+    if (has_default && failed < kMaxFailedCandidates && !std::exchange(is_trying, true)) {
       file->slot->Touch();
       reloader_.Schedule(file->slot, {});
     }

@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <vector>
 
 #include "core/base/memory_budget.h"
@@ -31,14 +30,14 @@ class Catalog {
   Catalog& operator=(const Catalog&) = delete;
   ~Catalog();
 
-  // Starts the thread that looks for changes. Others reload and load names ahead of requests, so it never waits for a
-  // large file. Any of them calls `on_reloaded` after a change in what is served.
+  // Starts the thread that polls for changes. It leaves reloading and the loading of names to other threads, so a large
+  // file never holds it up. Any of these threads calls `on_reloaded` after a change in what is served.
   void Watch(std::function<void()> on_reloaded = {});
   // Call it before `Watch`, which then also keeps `newest` up to date.
   void FollowNewest();
-  // Has them reload every open profile, changed or not, and then call `done`.
+  // Reloads every open profile, changed or not, and then call `done`.
   void RequestReload(std::function<void()> done);
-  // Cancels slow loading, for good, and ends the threads.
+  // Cancels all loading, present and future, and ends the threads.
   void Stop();
 
   // The empty name is the default profile. `Peek` never waits: it gives null unless the profile is open, and does
@@ -74,7 +73,7 @@ class Catalog {
   std::shared_ptr<Slot> Find(std::string_view name) const;
   std::vector<ProfileStatus> StatusesOf(const Slots& slots) const;
 
-  // These are the constructor's, and then the watching thread's.
+  // Only the constructor and the watching thread call these.
   void RebuildSlots();
   bool ChooseDefault(std::chrono::milliseconds timeout);
   std::shared_ptr<Slot> NewestReady(const Directory& directory, std::chrono::milliseconds timeout);
@@ -99,10 +98,11 @@ class Catalog {
   std::vector<ReloadRequest> reload_requests_ GUARDED_BY(mutex_);
   std::condition_variable_any requested_;
 
-  // Many, so that profiles with one binary share its reading, and small ones pass large ones. The budget bounds them.
+  // Many threads, so that profiles with one binary share one reading of it, and a small profile need not wait for
+  // large ones. The budget bounds their memory.
   WorkerPool loaders_{"memprofd-load", 16};
   Reloader reloader_;
-  std::jthread watcher_;
+  WorkerPool watcher_{"memprofd-watch", 1};
 };
 
 }  // namespace memprofd

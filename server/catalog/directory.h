@@ -15,9 +15,9 @@ namespace memprofd {
 class Slot;
 struct Source;
 
-// What a quick look at a file says.
+// What a file's first bytes say about it.
 enum class ProbeResult {
-  kUnknown,  // Nobody has looked, or it is being written.
+  kUnknown,  // Not probed yet, or it is being written.
   kNoProfile,
   kRaw,      // Only opening it tells whether it is whole, and whether its binary is there.
   kGzipped,  // It starts as an indexed profile does.
@@ -34,17 +34,18 @@ struct ListedFile {
   std::string path;
   FileStamp stamp;             // Not regular for a link that leads nowhere.
   std::string name;            // As a profile. Empty if it is none.
-  bool is_recognized = false;  // For a profile: by its name, or because it has started as a raw dump does.
+  bool is_recognized = false;  // As a profile: by its name, or because it once started like a raw dump.
   ProbeResult probed = ProbeResult::kUnknown;
   std::shared_ptr<Slot> slot;  // The catalog's.
 
   bool is_profile() const { return is_recognized && stamp.is_regular; }
-  // Looks once for each state of the file.
+  // Probes once for each state of the file.
   ProbeResult Probe(std::chrono::milliseconds timeout);
 };
 
-// The profiles in a directory and its subfolders. Following one that does not change costs the same at any size: it is
-// listed again only when a folder's stamp moves, and folders and files take turns at having theirs looked at.
+// The profiles in a directory and its subfolders. Polling an unchanged one costs the same at any size: each update
+// checks the stamps of a fixed number of folders and files, in rotation, and lists the directory again only if a
+// folder's changed.
 class Directory {
  public:
   // Throws if it cannot be listed.
@@ -69,8 +70,8 @@ class Directory {
 
   std::string path_;
   unsigned depth_;
-  std::vector<FolderWalk::Folder>
-      folders_;  // Its own, and then the newest first. None while the listing may be behind.
+  // The directory itself, and then its subfolders, newest first. Empty while the listing may be out of date.
+  std::vector<FolderWalk::Folder> folders_;
   std::size_t next_folder_ = 0;
   std::chrono::steady_clock::time_point next_listing_;
   std::string logged_problem_;

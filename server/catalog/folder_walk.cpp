@@ -37,7 +37,7 @@ class FolderWalker {
       try {
         List(folder);
       } catch (const Error& error) {
-        // A lack of descriptors passes, and is no reason to drop a folder's profiles.
+        // A lack of descriptors is transient, and is no reason to drop a folder's profiles.
         if (error.code() != ErrorCode::kSystem || access(walk_.folders.back().path.c_str(), R_OK) == 0) throw;
         if (walk_.problem.empty()) walk_.problem = error.what();
       }

@@ -13,7 +13,7 @@ namespace memprofd {
 struct FolderWalk {
   static constexpr std::size_t kMaxProfiles = 100'000;
   static constexpr std::size_t kMaxFolders = 10'000;
-  // Of those whose name has no process id in it; the rest are passed over.
+  // How many files without a process id in their name are considered as raw dumps.
   static constexpr std::size_t kMaxOtherFiles = 10'000;
 
   struct Folder {

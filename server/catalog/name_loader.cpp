@@ -26,7 +26,7 @@ bool LacksPlaces(const SymbolTable& symbols, std::span<const Guid> wanted) {
   });
 }
 
-// Nobody asked for the file, so a bad one costs only its own names.
+// The user did not name the sidecar, so a bad one gets a warning and the binaries' names stay.
 SymbolTable WithSidecar(SymbolTable symbols, const Source& source, std::span<const Guid> wanted) {
   const std::string path = source.SidecarPath();
   try {

@@ -44,7 +44,7 @@ class NewestProfile {
 
   mutable Mutex mutex_;
   Candidates tried_ GUARDED_BY(mutex_);
-  std::optional<Slot::Clock::time_point> next_try_ GUARDED_BY(mutex_);  // After a failure that may pass.
+  std::optional<Slot::Clock::time_point> next_try_ GUARDED_BY(mutex_);  // After a transient failure.
   bool is_running_ GUARDED_BY(mutex_) = false;
   std::optional<NewestTotals> totals_ GUARDED_BY(mutex_);
 };

@@ -13,22 +13,22 @@
 
 namespace memprofd {
 
-// Calls the `done` of a reload when the last slot lets go of it.
+// A reload of all profiles. Each slot holds a copy until it has reloaded, and the deleter reports that all have.
 using ReloadRequest = std::shared_ptr<const void>;
 
-// Looks after the slots that are in use: it has each tended by one thread at a time, and closes the one that has been
-// idle longest when too many are open or they take too much memory. Safe from any thread.
+// Runs `Slot::Refresh` in the background, on one thread at a time for each slot. It also closes the least recently used
+// slots when too many are open or they take too much memory. Safe from any thread.
 class Reloader {
  public:
-  // `on_new_generation` is called on one of the `loaders`, once for each generation. They have to finish before this
-  // ends.
+  // `on_new_generation` is called on one of the `loaders`, once for each generation. The pool has to
+  // finish before this is destroyed.
   Reloader(const SlotContext& context, WorkerPool& loaders, std::function<void(const Generation&)> on_new_generation)
       : settings_(context.settings),
         stop_(context.progress.stop),
         loaders_(loaders),
         on_new_generation_(std::move(on_new_generation)) {}
 
-  // Those that are open, have failed or are being tended, unless they have retired.
+  // Those that are open, have failed or are being refreshed, unless they have retired.
   Slots InUse() const;
 
   void NoteOpened(const std::shared_ptr<Slot>& slot);

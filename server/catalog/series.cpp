@@ -40,7 +40,7 @@ bool IsLink(const SeriesMember& member) {
   return std::filesystem::is_symlink(member.slot->source().path, ignored);
 }
 
-// As "latest" is to the last night's file.
+// Whether one is a link to the other, as "latest" may be to last night's file.
 bool IsLinkedTo(const SeriesMember& a, const SeriesMember& b) { return a.stamp == b.stamp && (IsLink(a) || IsLink(b)); }
 
 // Such a link in a directory would make one run count twice.
@@ -87,13 +87,13 @@ std::string PreviousProfile(const Catalog& catalog, const Source& source) {
       catalog, [&](const Source& other) { return source.directory.empty() || other.directory == source.directory; });
   StampAndSort(members, false);
   const auto own = std::ranges::find(members, source.name, &SeriesMember::name);
-  const auto is_namesake = [&](const SeriesMember& member) {
+  const auto has_same_file_name = [&](const SeriesMember& member) {
     return FileNameOf(member.slot->source().path) == FileNameOf(source.path);
   };
-  const bool has_namesakes = !source.directory.empty() && std::ranges::count_if(members, is_namesake) > 1;
+  const bool is_file_name_shared = !source.directory.empty() && std::ranges::count_if(members, has_same_file_name) > 1;
   const auto before = own == members.end() ? members.begin() : own;
   for (const SeriesMember& member : std::ranges::subrange(members.begin(), before) | std::views::reverse) {
-    if (!member.stamp || (has_namesakes && !is_namesake(member)) || IsLinkedTo(member, *own)) continue;
+    if (!member.stamp || (is_file_name_shared && !has_same_file_name(member)) || IsLinkedTo(member, *own)) continue;
     if (MayOpen(ProbeFile(member.slot->source().path, {}), member.slot->source())) return member.name();
   }
   Fail(ErrorCode::kNotFound, "no profile is older than '{}'; give base a name from /profiles", source.name);

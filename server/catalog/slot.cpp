@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::chrono::seconds kMinBackoff{1};
 constexpr std::chrono::seconds kMaxBackoff{60};
-// Requests need not wait out the backoff, as long as their tries take a tenth of the time at most.
+// A request may retry before the backoff ends, once this many times the last attempt's duration has passed.
 constexpr int kWaitPerTryCost = 10;
 
 // Within one step of the file system's clock, a file may change again and keep its stamp.
@@ -60,7 +60,7 @@ std::shared_ptr<const Generation> Slot::Acquire(const std::stop_token& stop, std
                             [&](const std::stop_token& either) { return Open(either, timeout, false); });
   } catch (const Error& error) {
     const Lock lock(mutex_);
-    // A file that was good before is most likely about to be good again.
+    // A file that was good before is probably being rewritten, so the client should try again.
     throw served_ && error.code() != ErrorCode::kCancelled ? Error(ErrorCode::kUnavailable, error.what()) : error;
   }
 }
@@ -135,7 +135,7 @@ bool Slot::IsOutdated() const {
   const Source::Stamps stamps = source_.TakeStamps();
   const std::shared_ptr<const Generation> open = Peek();
   if (const Lock lock(mutex_); failure_ != nullptr) {
-    // With a setback every change counts, since `chmod` may be the remedy.
+    // After a failure every change counts, since `chmod` may be the remedy.
     if (!failure_->StillApplies(stamps, failure_->backoff.value_or(kMaxBackoff))) return true;
     if (has_open_failed_) return false;
   }
@@ -160,7 +160,7 @@ std::shared_ptr<const Generation> Slot::Refresh(bool force) {
         Open(context_.progress.stop, {}, true);
       }
     } catch (const Error& error) {
-      spdlog::debug("{}: {}", source_.name, error.what());  // What lasts has been noted.
+      spdlog::debug("{}: {}", source_.name, error.what());  // A lasting error is in `failure_`.
     }
   }
   std::shared_ptr<const Generation> open = Peek();
@@ -188,7 +188,7 @@ void Slot::Replace(const Generation& old) {
     next->RequireIntact();
     if (const std::optional<Error> error = next->symbols_error(); error && old.HasSameProfile(stamps)) {
       if (!old.symbols_error()) throw Error(*error);
-      // Nothing is gained, and the indexes would be lost.
+      // The same files gave the same error, so the old generation stays, with its indexes.
       if (std::string_view(error->what()) == old.symbols_error()->what() && old.IsMadeFrom(stamps)) {
         const Lock lock(mutex_);
         has_open_failed_ = false;
@@ -258,7 +258,7 @@ void Slot::RecordOpenFailure(const Error& error, Source::Stamps stamps, Clock::t
 void Slot::RecordFailure(const Error& error, Source::Stamps stamps, Clock::time_point start) {
   LoadFailure next{error, std::move(stamps), std::nullopt, Clock::now(), Clock::now() - start};
   const bool is_repeat = failure_ != nullptr && std::string_view(failure_->error.what()) == error.what();
-  // A file that is missing shows in its stamp when it comes.
+  // A missing file needs no retries, since its stamp changes when it appears.
   if (error.is_transient() && next.stamps.at(source_.path)) {
     const std::chrono::seconds last =
         is_repeat ? failure_->backoff.value_or(std::chrono::seconds(0)) : std::chrono::seconds(0);

@@ -22,7 +22,7 @@ struct ProfileStatus {
   bool is_named = false;                         // As an argument, and not only found in a directory.
   std::shared_ptr<const Generation> generation;  // Null while it is closed.
   Source::Stamps stamps;                         // Of the files that are served, or would be.
-  std::uint64_t names_epoch = 0;                 // StillApplies for the debug files, which have no stamps.
+  std::uint64_t names_epoch = 0;                 // Changes when debug files, which have no stamps, are reread.
   std::shared_ptr<const KnownTotals> totals;     // Of the profile, if it has been read.
   std::optional<Error> error;                    // Why the present files were not loaded.
   bool is_reopened = false;                      // After it was closed to make room.
@@ -64,8 +64,8 @@ class Slot {
   // A generation of the files as they are now. Unless that is the open one, it is the caller's alone, so going
   // through many profiles closes none that others use.
   std::shared_ptr<const Generation> Borrow(const std::stop_token& stop) const;
-  // A number, unique in this process, that stays for as long as its files hold the bytes that they do with these
-  // stamps. It needs no generation.
+  // Identifies the contents of the files with these stamps, without opening them. It changes when they do, and is
+  // unique in this process.
   std::uint64_t IdOfFiles(const Source::Stamps& stamps);
   // Keeps its totals, if it has them.
   void Remember(const Generation& generation);
@@ -76,9 +76,9 @@ class Slot {
 
   // Whether `Refresh` has anything to do. It only looks at the files' stamps.
   bool NeedsRefresh() const;
-  // The slow work that no request waits for, one call at a time. If it is closed, its files have changed, another try
-  // is due or `force` is set, it builds the next generation aside and publishes it; a failure leaves what is served as
-  // it is. Then it loads the names and logs what went wrong. Returns the generation if no earlier call has seen it.
+  // The background work, one call at a time. It opens a new generation if the slot is closed, its files have changed,
+  // a retry is due or `force` is set; a failure leaves the served one in place. Then it loads the names and logs any
+  // failure. Returns the open generation the first time that it sees it, and otherwise null.
   std::shared_ptr<const Generation> Refresh(bool force);
 
   // Whether the file with this stamp has been opened well, now or before it was closed.
@@ -99,10 +99,10 @@ class Slot {
   struct LoadFailure {
     Error error;
     Source::Stamps stamps;
-    // For what the system refused, such as one more descriptor, and may grant later. It doubles with each failure.
+    // Set for transient errors, such as a lack of descriptors. It doubles with each failure.
     std::optional<std::chrono::seconds> backoff;
     Clock::time_point time;
-    Clock::duration cost{};
+    Clock::duration cost{};  // How long the attempt took.
 
     bool StillApplies(const Source::Stamps& now, Clock::duration wait) const {
       return now == stamps && (!backoff || Clock::now() < time + wait);
@@ -133,8 +133,8 @@ class Slot {
   bool is_reopened_ GUARDED_BY(mutex_) = false;
   std::uint64_t refreshed_id_ GUARDED_BY(mutex_) = 0;
   std::unique_ptr<const LoadFailure> failure_ GUARDED_BY(mutex_);
-  bool has_open_failed_ GUARDED_BY(mutex_) = false;  // Otherwise a setback is that of the current generation's names.
-  bool is_failure_unlogged_ GUARDED_BY(mutex_) = false;  // The log lacks the setback.
+  bool has_open_failed_ GUARDED_BY(mutex_) = false;  // If not, `failure_` is about the names alone.
+  bool is_failure_unlogged_ GUARDED_BY(mutex_) = false;
 };
 
 using Slots = std::vector<std::shared_ptr<Slot>>;

@@ -9,7 +9,6 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
-#include <boost/beast/http/write.hpp>
 
 #include "server/http/guards.h"
 #include "server/http/traffic.h"
@@ -133,7 +132,7 @@ Task<bool> Connection::Answer(RequestHead& request) {
   if (!has_begun_) {
     const std::string head = HeadText(request, *response, access);
     const std::string_view body = has_body ? response->content->bytes : std::string_view();
-    is_whole = co_await SendWhole(head, body);
+    is_whole = co_await Send(head, body);
   }
 
   const Exchange exchange{.client = client_,
@@ -151,68 +150,57 @@ Task<bool> Connection::Answer(RequestHead& request) {
 // The head is held back until there is a first piece, so a failure before that can still be sent: it replaces
 // `response`.
 Task<bool> Connection::Stream(RequestHead& request, Response& response) {
-  Outgoing out(MessageFor(request, response, backend_.options.access));
+  const std::string head = HeadText(request, response, backend_.options.access);
+  const bool is_chunked = IsChunked(request, response);
   // Where the body ends with the connection, only a reset tells the client that it is not whole.
   SocketError ignored;
   socket_.set_option(Socket::linger(request.is_http_10(), 0), ignored);
-  const std::function<void()> work = [&] { WriteStream(out, response); };
+  const std::function<void()> work = [&] { WriteStream(head, is_chunked, response); };
   const std::optional<Error> failure = co_await OnWorker(work);
   bool is_whole = false;
   if (failure) {
     if (has_begun_ && socket_.is_open()) spdlog::warn("{} was cut short: {}", response.route, failure->what());
     response = ProblemResponse(*failure, response.route);
   } else {
-    is_whole = co_await Send(out, {}, true);
+    is_whole = co_await Send(head, {}, is_chunked);  // An empty chunk ends the body.
   }
   if (is_whole || !has_begun_) socket_.set_option(Socket::linger(false, 0), ignored);
   co_return is_whole;
 }
 
 // On a worker, which waits for each piece to be sent. So nothing piles up behind a slow client.
-void Connection::WriteStream(Outgoing& out, Response& response) {
+void Connection::WriteStream(std::string_view head, bool is_chunked, Response& response) {
   const Executor executor = timer_.get_executor();
   std::exchange(response.stream, nullptr)([&](std::string_view piece) {
-    if (piece.empty() || asio::co_spawn(executor, Send(out, piece, false), asio::use_future).get()) return;
+    if (piece.empty() || asio::co_spawn(executor, Send(head, piece, is_chunked), asio::use_future).get()) return;
     Fail(ErrorCode::kCancelled, "the client has stopped reading");
   });
 }
 
-// False, with the connection closed, if the client has left or takes nothing for too long.
-Task<bool> Connection::Send(Outgoing& out, std::string_view piece, bool is_last) {
-  auto& serializer = out.serializer;
-  out.message.body() = {piece.empty() ? nullptr : const_cast<char*>(piece.data()), piece.size(), !is_last};
-  SocketError error;
-  if (!std::exchange(has_begun_, true) && probed_bytes_ != 0) {
-    serializer.next(error, [](SocketError&, const auto&) {});
-    serializer.consume(probed_bytes_);
-  }
-  std::size_t sent = 0;
-  while (!error && !serializer.is_done()) {
-    sent += beast_http::write_some(socket_, serializer, error);
-    if (error == asio::error::would_block) co_await AwaitRoom(error);
-  }
-  body_bytes_ += std::min(sent, piece.size());
-  if (error && error != beast_http::error::need_buffer) Close();
-  co_return socket_.is_open();
-}
-
-// Likewise.
-Task<bool> Connection::SendWhole(std::string_view head, std::string_view body) {
-  has_begun_ = true;
-  std::array rest = {asio::buffer(head) + probed_bytes_, asio::buffer(body)};
+// Sends what has not yet gone of the head, and then the body or one chunk of it. False, with the connection closed, if
+// the client has left or takes nothing for too long.
+Task<bool> Connection::Send(std::string_view head, std::string_view body, bool is_chunk) {
+  head.remove_prefix(std::exchange(has_begun_, true) ? head.size() : probed_bytes_);
+  const std::string chunk_start = is_chunk ? fmt::format("{:x}\r\n", body.size()) : "";
+  const std::string_view chunk_end = is_chunk ? "\r\n" : "";
+  std::array<asio::const_buffer, 4> rest = {asio::buffer(head), asio::buffer(chunk_start), asio::buffer(body),
+                                            asio::buffer(chunk_end)};
   SocketError error;
   while (!error && asio::buffer_size(rest) > 0) {
-    const std::size_t sent = socket_.write_some(rest, error);
-    rest[1] += sent - std::min(sent, rest[0].size());
-    rest[0] += sent;
-    if (error == asio::error::would_block) co_await AwaitRoom(error);
+    std::size_t sent = socket_.write_some(rest, error);
+    for (asio::const_buffer& part : rest) {
+      const std::size_t count = std::min(sent, part.size());
+      part += count;
+      sent -= count;
+    }
+    if (error == asio::error::would_block) co_await AwaitWritable(error);
   }
-  body_bytes_ = body.size() - rest[1].size();
+  body_bytes_ += body.size() - rest[2].size();
   if (error) Close();
   co_return socket_.is_open();
 }
 
-Task<void> Connection::AwaitRoom(boost::system::error_code& error) {
+Task<void> Connection::AwaitWritable(boost::system::error_code& error) {
   SetDeadline(Clock::now() + backend_.options.client_timeout);
   co_await socket_.async_wait(Socket::wait_write, AwaitInto(error));
   deadline_ = kNoDeadline;
@@ -220,10 +208,10 @@ Task<void> Connection::AwaitRoom(boost::system::error_code& error) {
 
 // Gives what the work threw. It always waits for the work's end, so the work may refer to the caller's variables.
 Task<std::optional<Error>> Connection::OnWorker(const std::function<void()>& work) {
-  asio::co_spawn(socket_.get_executor(), WatchClient(shared_from_this(), worker_turns_), asio::detached);
+  asio::co_spawn(socket_.get_executor(), WatchClient(shared_from_this(), finished_jobs_), asio::detached);
   std::optional<Error> failure;
   co_await RunOn(backend_.workers, work, failure);
-  ++worker_turns_;
+  ++finished_jobs_;
   SocketError ignored;
   socket_.cancel(ignored);
   co_return failure;
@@ -231,21 +219,21 @@ Task<std::optional<Error>> Connection::OnWorker(const std::function<void()>& wor
 
 // A client that has gone and one that has only closed its sending side look alike. Sending the start of the response
 // tells them apart, as only the first answers with a reset.
-Task<void> Connection::WatchClient(std::shared_ptr<Connection> self, std::uint64_t turn) {
+Task<void> Connection::WatchClient(std::shared_ptr<Connection> self, std::uint64_t job) {
   Socket& socket = self->socket_;
   SocketError error = asio::error::would_block;
-  while (error == asio::error::would_block && turn == self->worker_turns_) {
+  while (error == asio::error::would_block && job == self->finished_jobs_) {
     co_await socket.async_wait(Socket::wait_read, AwaitInto(error));
     char next = 0;
     if (!error) socket.receive(asio::buffer(&next, 1), Socket::message_peek, error);
   }
-  if (turn != self->worker_turns_) co_return;
+  if (job != self->finished_jobs_) co_return;
   if (error == asio::error::eof) {
     const std::string_view probe = self->has_begun_ ? "" : kResponseStart.substr(self->probed_bytes_);
     self->probed_bytes_ += socket.write_some(asio::buffer(probe), error);
   }
   if (!error || error == asio::error::would_block) co_await socket.async_wait(Socket::wait_error, AwaitInto(error));
-  if (turn == self->worker_turns_) self->Close();
+  if (job == self->finished_jobs_) self->Close();
 }
 
 // Closing with bytes unread resets the connection, and that can destroy the answer on its way.

@@ -5,7 +5,6 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/serializer.hpp>
 
 #include "core/base/worker_pool.h"
 #include "server/http/response_head.h"
@@ -41,24 +40,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void Close();
 
  private:
-  // A response on its way out.
-  struct Outgoing {
-    explicit Outgoing(ResponseMessage head) : message(std::move(head)) {}
-
-    ResponseMessage message;
-    beast_http::response_serializer<beast_http::buffer_body> serializer{message};
-  };
-
   std::optional<RequestHead> TakeHead();
   std::string_view unread() const { return {static_cast<const char*>(input_.data().data()), input_.size()}; }
   Task<bool> Answer(RequestHead& request);
   Task<bool> Stream(RequestHead& request, Response& response);
-  void WriteStream(Outgoing& out, Response& response);
-  Task<bool> Send(Outgoing& out, std::string_view piece, bool is_last);
-  Task<bool> SendWhole(std::string_view head, std::string_view body);
-  Task<void> AwaitRoom(boost::system::error_code& error);
+  void WriteStream(std::string_view head, bool is_chunked, Response& response);
+  Task<bool> Send(std::string_view head, std::string_view body, bool is_chunk = false);
+  Task<void> AwaitWritable(boost::system::error_code& error);
   Task<std::optional<Error>> OnWorker(const std::function<void()>& work);
-  static Task<void> WatchClient(std::shared_ptr<Connection> self, std::uint64_t turn);
+  static Task<void> WatchClient(std::shared_ptr<Connection> self, std::uint64_t job);
   Task<void> Linger();
   bool HasUnreadInput() const;
   void SetDeadline(Clock::time_point deadline);
@@ -72,14 +62,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_idle_ = false;
   bool is_draining_ = false;
   std::stop_source stop_;
-  std::uint64_t worker_turns_ = 0;  // How many have ended.
+  std::uint64_t finished_jobs_ = 0;  // Counts finished work, so that a `WatchClient` can tell that its own is over.
 
   // Moving the deadline later costs nothing: the timer fires at the old time and is armed again.
   Timer timer_;
   Clock::time_point deadline_;
 
   // Of the response under way.
-  std::size_t probed_bytes_ = 0;
+  std::size_t probed_bytes_ = 0;  // How much of its head `WatchClient` has sent already.
   bool has_begun_ = false;
   std::uint64_t body_bytes_ = 0;
 };

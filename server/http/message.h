@@ -54,7 +54,8 @@ Error CaughtError();
 class Service {
  public:
   virtual ~Service() = default;
-  // Called on I/O threads, several at once, so it must neither wait nor work. Nothing sends the request on to `Handle`.
+  // Called on I/O threads, several at once, so it must neither wait nor work. `nullopt` passes the request on to
+  // `Handle`.
   virtual std::optional<Response> HandleAtOnce(const Request& request) = 0;
   // Has a thread to itself. The token is stopped when the client goes away or the server ends.
   virtual Response Handle(const Request& request, const std::stop_token& stop) = 0;

@@ -1,12 +1,9 @@
 #include "server/http/response_head.h"
 
 #include <fmt/chrono.h>
+#include <fmt/compile.h>
 
-#include <boost/beast/http/write.hpp>
 #include <ctime>
-#include <map>
-#include <sstream>
-#include <tuple>
 
 #include "server/http/guards.h"
 
@@ -26,56 +23,35 @@ std::string_view DateText() {
 
 }  // namespace
 
-ResponseMessage MessageFor(const RequestHead& request, const Response& response, const Access& access) {
-  using beast_http::field;
-  ResponseMessage message(static_cast<beast_http::status>(response.status), 11);
-  message.insert(field::date, DateText());
-  message.insert("X-Content-Type-Options", "nosniff");
+// Beast's serializer would add a fifth to the processor time of a cached answer.
+std::string HeadText(const RequestHead& request, const Response& response, const Access& access) {
+  fmt::memory_buffer head;
+  const auto add = [&](std::string_view name, const auto& value) {
+    fmt::format_to(fmt::appender(head), FMT_COMPILE("{}: {}\r\n"), name, value);
+  };
+  const std::string_view reason = beast_http::obsolete_reason(static_cast<beast_http::status>(response.status));
+  fmt::format_to(fmt::appender(head), FMT_COMPILE("HTTP/1.1 {} {}\r\n"), response.status, reason);
+  add("Date", DateText());
+  add("X-Content-Type-Options", "nosniff");
   if (const Content* content = response.content.get()) {
     if (response.status != 304) {
-      message.insert(field::content_type, content->type);
-      if (content->is_gzipped) message.insert(field::content_encoding, "gzip");
-      if (!response.stream) message.content_length(content->bytes.size());
-      if (response.stream && !request.is_http_10()) message.chunked(true);
+      add("Content-Type", content->type);
+      if (content->is_gzipped) add("Content-Encoding", "gzip");
+      if (!response.stream) add("Content-Length", content->bytes.size());
+      if (IsChunked(request, response)) add("Transfer-Encoding", "chunked");
     }
-    if (!content->etag.empty()) message.insert(field::etag, content->etag);
+    if (!content->etag.empty()) add("ETag", content->etag);
   }
-  message.insert(field::vary, access.origins.empty() ? "Accept-Encoding" : "Accept-Encoding, Origin");
+  add("Vary", access.origins.empty() ? "Accept-Encoding" : "Accept-Encoding, Origin");
   if (IsAllowedOrigin(request, access)) {
-    message.insert(field::access_control_allow_origin, request.fields[field::origin]);
-    message.insert(field::access_control_expose_headers, "ETag, Retry-After, Content-Disposition, Memprofd-Warning");
+    add("Access-Control-Allow-Origin", std::string_view(request.fields[beast_http::field::origin]));
+    add("Access-Control-Expose-Headers", "ETag, Retry-After, Content-Disposition, Memprofd-Warning");
   }
-  if (response.status == 503) message.insert(field::retry_after, "1");
-  if (!request.keep_alive || request.is_http_10()) {
-    message.insert(field::connection, request.keep_alive ? "keep-alive" : "close");
-  }
-  for (const auto& [name, value] : response.headers) message.insert(name, value);
-  return message;
-}
-
-// Building and serialising the fields is a fifth of the work for a cached answer, so a thread keeps the usual heads
-// until their date changes.
-std::string HeadText(const RequestHead& request, const Response& response, const Access& access) {
-  constexpr std::size_t kMaxKept = 1024;
-  const auto serialise = [&] {
-    std::ostringstream text;
-    text << MessageFor(request, response, access).base();
-    return std::move(text).str();
-  };
-  const Content* content = response.content.get();
-  const bool is_usual = response.status == 200 && content != nullptr && !content->etag.empty() && !response.stream &&
-                        response.headers.empty() && request.keep_alive && !request.is_http_10() &&
-                        !IsAllowedOrigin(request, access);
-  if (!is_usual) return serialise();
-  thread_local std::string date;
-  thread_local std::map<std::tuple<std::string, std::string, bool>, std::string, std::less<>> kept;
-  if (date != DateText() || kept.size() == kMaxKept) {
-    date = DateText();
-    kept.clear();
-  }
-  const std::tuple<std::string_view, std::string_view, bool> key(content->etag, content->type, content->is_gzipped);
-  const auto found = kept.find(key);
-  return found != kept.end() ? found->second : kept.emplace(key, serialise()).first->second;
+  if (response.status == 503) add("Retry-After", 1);
+  if (!request.keep_alive || request.is_http_10()) add("Connection", request.keep_alive ? "keep-alive" : "close");
+  for (const auto& [name, value] : response.headers) add(name, value);
+  head.append(std::string_view("\r\n"));
+  return fmt::to_string(head);
 }
 
 }  // namespace memprofd::http

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/beast/http/buffer_body.hpp>
 #include <string>
 
 #include "server/http/options.h"
@@ -8,12 +7,12 @@
 
 namespace memprofd::http {
 
-using ResponseMessage = beast_http::response<beast_http::buffer_body>;
+// Whether the body goes in chunks. For HTTP/1.0, a stream ends with the connection instead.
+inline bool IsChunked(const RequestHead& request, const Response& response) {
+  return response.stream && !request.is_http_10();
+}
 
-// The status and the headers. The body is lent to it piece by piece.
-ResponseMessage MessageFor(const RequestHead& request, const Response& response, const Access& access);
-
-// The same as text, for an answer that is sent whole.
+// The status line, the headers and the empty line after them.
 std::string HeadText(const RequestHead& request, const Response& response, const Access& access);
 
 }  // namespace memprofd::http

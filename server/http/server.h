@@ -13,7 +13,7 @@ namespace memprofd::http {
 class Server {
  public:
   Server(Listener listener, const ServerOptions& options, Service& service);
-  // Cuts what is left, and waits for the workers to heed their stop tokens.
+  // Closes the remaining connections, and waits for the workers to notice their stop tokens.
   ~Server();
 
   // Takes no more requests, and waits this long at most for those under way.

@@ -21,7 +21,7 @@ class Backend {
   virtual ~Backend() = default;
 
   // Throws if there is no answer at all. `timeout` bounds waiting for a network, not work in this process.
-  // A stop is for good: it also cancels the loading that other questions share.
+  // A stop is permanent, since it also cancels the loading that other questions share.
   virtual Reply Ask(const std::string& target, std::chrono::seconds timeout, const std::stop_token& stop) = 0;
 };
 

@@ -54,7 +54,7 @@ void Document::ConsiderSavedText(bool wins_ties) {
   std::optional<std::string> saved = ReadSource(path_);
   if (!saved || *saved == baseline_) return;
   SourceMatch match = MatchSource(report_, path_, *saved, workspace_);
-  if (match.likeness + (wins_ties ? 1 : 0) <= match_.likeness) return;
+  if (match.similarity + (wins_ties ? 1 : 0) <= match_.similarity) return;
   baseline_ = std::move(*saved);
   match_ = std::move(match);
 }
@@ -106,19 +106,18 @@ void Document::PlaceRows(Placement& placement) const {
     }
   }
   for (const LineFigures& row : report_.lines) {
-    // An older daemon names no function; it is then the last that starts at or before the line.
-    const auto named = by_guid.find(row.guid);
-    const std::size_t started =
-        std::ranges::upper_bound(functions, row.line, {}, &FunctionFigures::line) - functions.begin();
-    if (named == by_guid.end() && started == 0) continue;
-    const std::size_t owner = named != by_guid.end() ? named->second : started - 1;
-    const FunctionPlace& place = match_.places[owner];
-    const auto offset = static_cast<std::uint32_t>(row.line - functions[owner].line);
+    // A line that an #include or a #line has put into a function of another file has no function here.
+    const auto owner = by_guid.find(row.guid);
+    const FunctionPlace whole_file{.kind =
+                                       match_.is_changed ? FunctionPlace::Kind::kLost : FunctionPlace::Kind::kInPlace};
+    const bool has_owner = owner != by_guid.end();
+    const FunctionPlace& place = has_owner ? match_.places[owner->second] : whole_file;
+    const auto offset = static_cast<std::uint32_t>(row.line - (has_owner ? functions[owner->second].line : 0));
     const std::optional<MappedLine> now = Follow(map, place.LineAt(offset).value_or(0));
     if (!now) continue;
     const std::string_view text = lines[now->line];
     placement.lines.push_back({.figures = &row,
-                               .function = &functions[owner],
+                               .is_stale = has_owner && functions[owner->second].is_stale,
                                .indent = std::min(text.find_first_not_of(" \t"), text.size()),
                                .end = {now->line, Utf16Length(text)},
                                .is_edited = now->is_edited || place.kind == FunctionPlace::Kind::kEdited});

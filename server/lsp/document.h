@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "server/lsp/answers.h"
-#include "server/lsp/edits.h"
 #include "server/lsp/line_map.h"
 #include "server/lsp/source_match.h"
 
@@ -15,7 +14,7 @@ namespace memprofd::lsp {
 
 struct PlacedLine {
   const LineFigures* figures = nullptr;
-  const FunctionFigures* function = nullptr;
+  bool is_stale = false;  // Whether its function is.
   std::size_t indent = 0;
   TextPosition end;
   bool is_edited = false;  // The line itself, or its function in a way that makes the place a guess.

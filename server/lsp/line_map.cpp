@@ -4,16 +4,17 @@
 #include <span>
 #include <unordered_map>
 
+#include "core/base/alignment.h"
 #include "core/base/text.h"
 
 namespace memprofd::lsp {
 namespace {
 
-// A stretch with more pairs of lines than this is first cut at lines that occur once on each side.
+// A span with more pairs of lines than this is first cut at lines that occur once on each side, as in patience diff.
 constexpr std::size_t kMaxComparedPairs = 1 << 16;
 constexpr int kMaxCuttingDepth = 8;
 
-using Stretch = std::span<const std::string_view>;
+using LineSpan = std::span<const std::string_view>;
 
 struct LinePair {
   std::size_t before = 0;
@@ -21,7 +22,7 @@ struct LinePair {
 };
 
 // What pairing two lines is worth; 0 forbids it. Braces and blank lines are everywhere, so they count for little.
-unsigned Likeness(std::string_view a, std::string_view b) {
+unsigned Similarity(std::string_view a, std::string_view b) {
   constexpr std::size_t kTrivialLength = 3;
   constexpr unsigned kEqual = 100;
   const std::size_t shorter = std::min(a.size(), b.size());
@@ -34,7 +35,7 @@ unsigned Likeness(std::string_view a, std::string_view b) {
 }
 
 // The longest run, in the order of both sides, of lines that each side has once.
-std::vector<LinePair> Landmarks(Stretch before, Stretch after) {
+std::vector<LinePair> FindAnchors(LineSpan before, LineSpan after) {
   struct Occurrences {
     std::size_t in_before = 0;
     std::size_t in_after = 0;
@@ -60,21 +61,21 @@ std::vector<LinePair> Landmarks(Stretch before, Stretch after) {
   return ends;
 }
 
-class Aligner {
+class LineMapper {
  public:
-  Aligner(Stretch before, Stretch after) : before_(before), after_(after), map_(before.size()) {
+  LineMapper(LineSpan before, LineSpan after) : before_(before), after_(after), map_(before.size()) {
     Align(before, after, 0);
   }
 
   LineMap TakeMap() { return std::move(map_); }
 
  private:
-  // Both are elements of the whole texts.
+  // Both refer into the whole texts, so their addresses give their line numbers.
   void Pair(const std::string_view& before, const std::string_view& after) {
     map_[&before - before_.data()] = {static_cast<std::size_t>(&after - after_.data()), before != after};
   }
 
-  void Align(Stretch before, Stretch after, int depth) {
+  void Align(LineSpan before, LineSpan after, int depth) {
     while (!before.empty() && !after.empty() && before.front() == after.front()) {
       Pair(before.front(), after.front());
       before = before.subspan(1);
@@ -88,45 +89,32 @@ class Aligner {
     if (before.size() * after.size() <= kMaxComparedPairs) {
       AlignBest(before, after);
     } else if (depth < kMaxCuttingDepth) {
-      AlignBetweenLandmarks(before, after, depth + 1);
+      AlignBetweenAnchors(before, after, depth + 1);
     }
   }
 
-  void AlignBetweenLandmarks(Stretch before, Stretch after, int depth) {
-    const std::vector<LinePair> landmarks = Landmarks(before, after);
-    if (landmarks.empty()) return;
+  void AlignBetweenAnchors(LineSpan before, LineSpan after, int depth) {
+    const std::vector<LinePair> anchors = FindAnchors(before, after);
+    if (anchors.empty()) return;
     LinePair start;
-    for (const LinePair& mark : landmarks) {
-      Align(before.first(mark.before).subspan(start.before), after.first(mark.after).subspan(start.after), depth);
-      Pair(before[mark.before], after[mark.after]);
-      start = {mark.before + 1, mark.after + 1};
+    for (const LinePair& anchor : anchors) {
+      Align(before.first(anchor.before).subspan(start.before), after.first(anchor.after).subspan(start.after), depth);
+      Pair(before[anchor.before], after[anchor.after]);
+      start = {anchor.before + 1, anchor.after + 1};
     }
     Align(before.subspan(start.before), after.subspan(start.after), depth);
   }
 
-  // The pairing in order whose likenesses have the greatest sum.
-  void AlignBest(Stretch before, Stretch after) {
-    std::vector<unsigned> table((before.size() + 1) * (after.size() + 1));
-    const auto best_from = [&](std::size_t i, std::size_t j) -> unsigned& { return table[i * (after.size() + 1) + j]; };
-    for (std::size_t i = before.size(); i-- > 0;) {
-      for (std::size_t j = after.size(); j-- > 0;) {
-        const unsigned paired = Likeness(before[i], after[j]) + best_from(i + 1, j + 1);
-        best_from(i, j) = std::max({paired, best_from(i + 1, j), best_from(i, j + 1)});
-      }
-    }
-    for (std::size_t i = 0, j = 0; best_from(i, j) != 0;) {
-      if (best_from(i, j) == best_from(i + 1, j)) {
-        ++i;
-      } else if (best_from(i, j) == best_from(i, j + 1)) {
-        ++j;
-      } else {
-        Pair(before[i++], after[j++]);
-      }
+  void AlignBest(LineSpan before, LineSpan after) {
+    const auto score = [&](std::size_t i, std::size_t j) { return Similarity(before[i], after[j]); };
+    const auto partners = Alignment(before.size(), after.size(), score).Partners(Alignment::Tie::kPairLate);
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      if (partners[i]) Pair(before[i], after[*partners[i]]);
     }
   }
 
-  const Stretch before_;
-  const Stretch after_;
+  const LineSpan before_;
+  const LineSpan after_;
   LineMap map_;
 };
 
@@ -135,7 +123,7 @@ class Aligner {
 LineMap MapLines(Lines before, Lines after) {
   std::ranges::transform(before, before.begin(), Trimmed);
   std::ranges::transform(after, after.begin(), Trimmed);
-  return Aligner(before, after).TakeMap();
+  return LineMapper(before, after).TakeMap();
 }
 
 }  // namespace memprofd::lsp

@@ -132,7 +132,7 @@ void Session::ShutDown(const std::string& id) {
         return is_late || waiting_.empty() || waiting_.front().id == id ? std::make_optional<Json>() : std::nullopt;
       },
       true);
-  Hurry();
+  ShortenDeadlines();
 }
 
 void Session::ExecuteCommand(const Json& params) {
@@ -159,13 +159,13 @@ bool Session::TryAnswer(const Waiting& request, bool is_late) {
   }
 }
 
-void Session::Hurry() {
+void Session::ShortenDeadlines() {
   for (Waiting& request : waiting_) request.deadline = std::min(request.deadline, Clock::now() + kShortWait);
 }
 
 void Session::End(int status) {
   exit_status_ = status;
-  Hurry();
+  ShortenDeadlines();
 }
 
 Clock::time_point Session::Advance() {
@@ -189,10 +189,10 @@ Clock::time_point Session::Advance() {
 }
 
 void Session::PublishFindings() {
-  const bool has_news = workspace_.TakeNews();
-  if (has_news && wants_overview_) Notify("memprofd/overview", OverviewJson(workspace_));
+  const bool has_overview_changed = workspace_.TakeOverviewChange();
+  if (has_overview_changed && wants_overview_) Notify("memprofd/overview", OverviewJson(workspace_));
   if (!has_diagnostics_) return;
-  workspace_.VisitChanged(has_news, [&](const Path& path, Document* document) {
+  workspace_.VisitChanged(has_overview_changed, [&](const Path& path, Document* document) {
     const Json diagnostics = document != nullptr ? DiagnosticsJson(workspace_, *document) : Json::array();
     const std::string text = diagnostics.empty() ? "" : Dump(diagnostics);
     if (std::exchange(published_[path], text) != text) {

@@ -44,9 +44,9 @@ class Session {
  private:
   enum class Phase { kNew, kRunning, kShutDown };
 
-  // Ids are kept as JSON text.
+  // A request that has been set aside.
   struct Waiting {
-    std::string id;
+    std::string id;  // As JSON text.
     Attempt attempt;
     Clock::time_point deadline;
   };
@@ -58,7 +58,7 @@ class Session {
   void ExecuteCommand(const nlohmann::json& params);
   void Answer(const std::string& id, Attempt attempt, bool can_refresh);
   bool TryAnswer(const Waiting& request, bool is_late);
-  void Hurry();
+  void ShortenDeadlines();
   void PublishFindings();
 
   void SendResult(const std::string& id, const nlohmann::json& result);

@@ -29,7 +29,7 @@ SourceMatch MatchSource(const FileReport& report, const Path& path, std::string_
   if (report.file.empty()) return {};
   if (report.file_md5 && HasChecksum(text, *report.file_md5)) {
     SourceMatch same{.is_same_file = !IsElsewhereInWorkspace(report.file, path, workspace),
-                     .likeness = report.functions.size() + 2};
+                     .similarity = report.functions.size() + 2};
     for (const FunctionFigures& function : report.functions) {
       same.places.push_back({FunctionPlace::Kind::kInPlace, static_cast<std::uint32_t>(function.line)});
     }
@@ -43,9 +43,9 @@ SourceMatch MatchSource(const FileReport& report, const Path& path, std::string_
     named_count += place.is_named ? 1 : 0;
     present_count += place.is_named && place.is_mentioned ? 1 : 0;
     whole_count += place.is_named && place.is_mentioned && place.kind < FunctionPlace::Kind::kEdited ? 1 : 0;
-    match.likeness += place.kind == FunctionPlace::Kind::kInPlace ? 1 : 0;
+    match.similarity += place.kind == FunctionPlace::Kind::kInPlace ? 1 : 0;
   }
-  match.is_changed = report.file_md5 || match.likeness != match.places.size();
+  match.is_changed = report.file_md5 || match.similarity != match.places.size();
   const Path profiled = report.file;
   const Path directory = profiled.parent_path().filename();
   const bool has_like_path = directory.empty() || directory == path.parent_path().filename();

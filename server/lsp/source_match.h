@@ -14,7 +14,7 @@ struct SourceMatch {
   bool is_same_file = false;          // As opposed to another file of that name.
   bool is_changed = false;            // As far as that shows.
   std::vector<FunctionPlace> places;  // For each function of the report.
-  std::size_t likeness = 0;           // Of two texts, the one with more is closer to what was built.
+  std::size_t similarity = 0;         // Of two texts, the one with more is closer to what was built.
 };
 
 // `workspace` is the editor's root directory, or empty.

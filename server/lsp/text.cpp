@@ -38,11 +38,6 @@ std::size_t Utf16Length(std::string_view utf8) {
   return units;
 }
 
-TextPosition EndOfText(std::string_view text) {
-  const Lines lines = SplitLines(text);
-  return {lines.size() - 1, Utf16Length(lines.back())};
-}
-
 std::size_t ByteOffset(std::string_view text, TextPosition position) {
   std::size_t at = 0;
   for (std::size_t line = 0; line < position.line && at < text.size(); ++line) {
@@ -53,6 +48,14 @@ std::size_t ByteOffset(std::string_view text, TextPosition position) {
     units += UnitsOfByte(text[at]);
   }
   return at;
+}
+
+std::string ApplyEdits(std::string text, std::span<const Edit> edits) {
+  for (const Edit& edit : edits) {
+    const std::size_t start = ByteOffset(text, edit.start);
+    text.replace(start, std::max(start, ByteOffset(text, edit.end)) - start, edit.text);
+  }
+  return text;
 }
 
 }  // namespace memprofd::lsp

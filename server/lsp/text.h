@@ -2,6 +2,9 @@
 
 #include <compare>
 #include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,9 +25,17 @@ Lines SplitLines(std::string_view text);
 
 std::size_t Utf16Length(std::string_view utf8);
 
-TextPosition EndOfText(std::string_view text);
-
 // A position past the end of its line, or of the text, is that end.
 std::size_t ByteOffset(std::string_view text, TextPosition position);
+
+// Replaces a range, by default the whole text. An end before the start is the start.
+struct Edit {
+  std::string_view text;
+  TextPosition start;
+  TextPosition end{SIZE_MAX, SIZE_MAX};
+};
+
+// Each edit's positions count in the result of the one before.
+std::string ApplyEdits(std::string text, std::span<const Edit> edits);
 
 }  // namespace memprofd::lsp

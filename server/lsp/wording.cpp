@@ -19,8 +19,8 @@ constexpr std::size_t kCallersPerContext = 4;
 constexpr std::uint64_t kMinHeldPercent = 1;
 
 // They come first, as editors cut the end off.
-std::string Marks(bool is_edited, const FunctionFigures& function) {
-  return fmt::format("{}{}", is_edited ? "edited · " : "", function.is_stale ? "stale binary · " : "");
+std::string Marks(bool is_edited, bool is_stale) {
+  return fmt::format("{}{}", is_edited ? "edited · " : "", is_stale ? "stale binary · " : "");
 }
 
 std::string MetricAmount(Metric metric, std::uint64_t value) {
@@ -172,19 +172,20 @@ std::string FiguresLabel(const Figures& figures) {
 }
 
 std::string HintLabel(const FileReport& report, const PlacedLine& line, std::optional<Metric> metric) {
-  return fmt::format("{}{}{}", Marks(line.is_edited, *line.function),
+  return fmt::format("{}{}{}", Marks(line.is_edited, line.is_stale),
                      Headline(line.figures->total, report.whole, metric),
                      line.figures->self.contexts == 0 ? " · in callees" : "");
 }
 
 std::string LensTitle(const FileReport& report, const PlacedFunction& function, std::optional<Metric> metric) {
   const FunctionFigures& figures = *function.figures;
-  return fmt::format("{}{} · {}", Marks(function.is_edited, figures), Headline(figures.total, report.whole, metric),
+  return fmt::format("{}{} · {}", Marks(function.is_edited, figures.is_stale),
+                     Headline(figures.total, report.whole, metric),
                      Whereabouts(figures.self, figures.total, metric.value_or(Metric::kTotalSize)));
 }
 
 std::string FindingMessage(const LineFinding& finding, const PlacedLine& line) {
-  return fmt::format("{}{} {}", Marks(line.is_edited, *line.function), InertText(finding.summary),
+  return fmt::format("{}{} {}", Marks(line.is_edited, line.is_stale), InertText(finding.summary),
                      InertText(finding.advice));
 }
 
@@ -208,8 +209,7 @@ std::string HoverText(const FileReport& report, const PlacedLine& line,
   const LineFigures& row = *line.figures;
   std::string text = fmt::format("{}, {}", writer.Strong(FiguresLabel(row.total)),
                                  Whereabouts(row.self, row.total, Metric::kTotalSize));
-  if (line.function->is_stale)
-    text += "\n\nThe binary is stale: it is not the profiled build, so this may be the wrong line.";
+  if (line.is_stale) text += "\n\nThe binary is stale: it is not the profiled build, so this may be the wrong line.";
   if (line.is_edited) text += "\n\nThis line or its function was edited after the profiled build.";
   if (const std::uint64_t held = row.total[Metric::kByteSeconds].value_or(0); held != 0) {
     text += fmt::format("\n\nHolds an estimated {} (size times lifetime), {} of all.",

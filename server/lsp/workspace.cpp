@@ -136,11 +136,11 @@ Clock::time_point Workspace::Advance() {
 void Workspace::OnState(const ProfileState& state) {
   is_checking_ = false;
   if (state.is_loading) next_check_ = Clock::now() + kRetryInterval;
-  if (is_down_ || (state_ && state_->version != state.version)) said_.clear();
+  if (is_down_ || (state_ && state_->version != state.version)) warned_.clear();
   if (is_down_) {
     for (auto& [path, entry] : entries_) entry.version.clear();
   }
-  has_news_ |= is_down_ || !state_ || state_->version != state.version || state_->served != state.served;
+  has_overview_changed_ |= is_down_ || !state_ || state_->version != state.version || state_->served != state.served;
   is_down_ = false;
   state_ = state;
   if (!state.error.empty()) WarnOnce(state.error);
@@ -183,12 +183,12 @@ void Workspace::OnReport(const Path& path, const std::string& version, FileRepor
   const auto found = entries_.find(path);
   if (found == entries_.end()) return;
   Entry& entry = found->second;
-  const bool is_news = report != entry.document->report();
+  const bool has_changed = report != entry.document->report();
   const bool was_behind = std::exchange(entry.is_editor_behind, false);
-  needs_refresh_ |= was_behind || (is_news && !entry.version.empty());
+  needs_refresh_ |= was_behind || (has_changed && !entry.version.empty());
   entry.version = version;
   entry.failed_attempts = 0;
-  if (is_news) entry.document->SetReport(std::move(report));
+  if (has_changed) entry.document->SetReport(std::move(report));
 }
 
 void Workspace::OnReportFailure(const Path& path, const std::string& version, const Error& error) {
@@ -226,7 +226,7 @@ void Workspace::AskForFindings() {
 void Workspace::SetFindings(std::vector<LineFinding> findings, std::string problem) {
   findings_ = std::move(findings);
   problem_ = std::move(problem);
-  has_news_ = true;
+  has_overview_changed_ = true;
 }
 
 void Workspace::Warn(const std::string& message) {
@@ -236,7 +236,7 @@ void Workspace::Warn(const std::string& message) {
 }
 
 void Workspace::WarnOnce(const std::string& message) {
-  if (said_.size() < kMaxWarningsPerProfile && said_.insert(message).second) Warn(message);
+  if (warned_.size() < kMaxWarningsPerProfile && warned_.insert(message).second) Warn(message);
 }
 
 }  // namespace memprofd::lsp

@@ -47,7 +47,7 @@ class Workspace {
   // Whether the document's figures are on their way, and whether it has any to show.
   bool IsWaiting(const Document& document) const;
   bool HasFigures(const Document& document) const;
-  // Tells that the editor was given no figures because they were late.
+  // Notes that the editor got an empty answer, so that it is told to ask again when the figures arrive.
   void NoteUnanswered(const Document& document) { entries_.at(document.path()).is_editor_behind = true; }
 
   std::shared_ptr<const ContextsAnswer> AskContexts(const FileReport& report, std::size_t line,
@@ -70,7 +70,7 @@ class Workspace {
   std::vector<std::string> TakeWarnings() { return std::exchange(warnings_, {}); }
   bool TakeNeedForRefresh() { return std::exchange(needs_refresh_, false); }
   // Whether the profiles, the findings or the problem have changed.
-  bool TakeNews() { return std::exchange(has_news_, false); }
+  bool TakeOverviewChange() { return std::exchange(has_overview_changed_, false); }
   // Calls `visit(path, document)` for those that have changed, or all. The document is null if it is not open.
   void VisitChanged(bool visits_all, const std::function<void(const Path&, Document*)>& visit);
 
@@ -85,7 +85,7 @@ class Workspace {
     bool is_editor_behind = false;
   };
 
-  // Asks on the worker, and posts a call of one of the others.
+  // Runs `ask` on the worker, and then `on_answer` or `on_failure` on the workspace's own thread.
   template <typename Ask, typename OnAnswer, typename OnFailure>
   void AskInBackground(WorkerPool& worker, const Ask& ask, const OnAnswer& on_answer, const OnFailure& on_failure);
   Entry& Put(const Path& path, std::string text);
@@ -108,7 +108,7 @@ class Workspace {
 
   std::optional<ProfileState> state_;
   bool is_down_ = false;
-  std::set<std::string> said_;  // Warnings about the present profile.
+  std::set<std::string> warned_;  // Warnings about the present profile.
   std::vector<std::string> warnings_;
   bool needs_refresh_ = false;
 
@@ -118,7 +118,7 @@ class Workspace {
   Clock::time_point next_findings_attempt_;
   std::vector<LineFinding> findings_;
   std::string problem_;
-  bool has_news_ = false;
+  bool has_overview_changed_ = false;
 
   Clock::time_point next_check_;
   bool is_checking_ = false;

@@ -66,7 +66,7 @@ TEST(Document, MarksAStaleFunctionsLinesAfterALambda) {
   report.functions.push_back({.guid = "0x2", .short_name = "db::Pool::Grow::$_0::operator()", .line = 2});
   Document document("/nowhere/pool.cc", "", std::string(kPoolText));
   document.SetReport(report);
-  EXPECT_TRUE(document.Place().lines.at(0).function->is_stale);
+  EXPECT_TRUE(document.Place().lines.at(0).is_stale);
 }
 
 TEST(SourceMatch, KnowsANamesakeInTheSameProject) {

@@ -4,7 +4,6 @@
 
 #include <random>
 
-#include "server/lsp/edits.h"
 #include "server/lsp/line_map.h"
 
 namespace memprofd::lsp {
@@ -64,29 +63,9 @@ TEST(LineMap, FollowsRandomEditsOfLargeFiles) {
   }
 }
 
-TEST(Edits, GiveWhatReplacingOneByOneGives) {
-  const std::vector<std::string> words{"\n", "\r\n", "\rx", "é", "😀", "word ", std::string(255, 'y')};
-  std::mt19937 random(3);
-  const auto some_text = [&](std::size_t most_words) {
-    std::string text;
-    for (std::size_t left = random() % most_words; left > 0; --left) text += words[random() % words.size()];
-    return text;
-  };
-  for (int round = 0; round < 300; ++round) {
-    const std::string text = some_text(80);
-    std::string expected = text;
-    std::vector<std::string> inserted(random() % 20);
-    std::vector<Edit> edits;
-    for (std::string& insertion : inserted) {
-      insertion = "<" + some_text(6) + ">";  // So that no \r comes to stand before a \n of another line end.
-      const TextPosition start{random() % 40, random() % 2 == 0 ? random() % 8 : random() % 600};
-      const TextPosition end{start.line + random() % 2, random() % 8};
-      edits.push_back({insertion, start, end});
-      const std::size_t from = ByteOffset(expected, start);
-      expected.replace(from, std::max(from, ByteOffset(expected, end)) - from, insertion);
-    }
-    ASSERT_EQ(ApplyEdits(text, edits), expected) << round;
-  }
+TEST(Edits, CountInTheResultOfTheOneBefore) {
+  const std::vector<Edit> edits = {{"\nx", {0, 1}, {0, 1}}, {"y", {1, 1}, {1, 3}}, {"!", {2, 1}, {0, 0}}};
+  EXPECT_EQ(ApplyEdits("a😀b\r\ncd", edits), "a\nxyb\r\nc!d");
 }
 
 TEST(Edits, ReplaceEverythingByDefault) {

@@ -8,7 +8,8 @@
 
 namespace memprofd {
 
-// Pairs the items of two sequences, keeping their order, so that the scores of the pairs add up to the most.
+// Pairs the items of two sequences, keeping their order, so that the scores of the pairs have the largest sum. This is
+// the usual dynamic programme for a weighted longest common subsequence.
 class Alignment {
  public:
   // Time and memory follow the product of the two lengths, so callers keep it to this.
@@ -19,15 +20,17 @@ class Alignment {
             const std::function<std::uint32_t(std::size_t left, std::size_t right)>& score);
 
   std::uint32_t ScoreOf(std::size_t left, std::size_t right) const { return scores_[Cell(left, right)]; }
-  // For each item on the left, in one of the best alignments.
-  std::vector<std::optional<std::size_t>> Partners() const;
+  // Which of several best alignments to take, as where one "}" could pair with either of two.
+  enum class Tie { kPairEarly, kPairLate };
+  // The partner of each item on the left.
+  std::vector<std::optional<std::size_t>> Partners(Tie tie = Tie::kPairEarly) const;
 
-  // The items that the best alignments do not all treat alike.
-  struct Doubts {
+  // The items whose partner differs between equally good alignments.
+  struct Ambiguities {
     std::vector<bool> left;
     std::vector<bool> right;
   };
-  Doubts FindDoubts() const;
+  Ambiguities FindAmbiguities() const;
 
  private:
   std::size_t Cell(std::size_t left, std::size_t right) const { return left * (right_count_ + 1) + right; }

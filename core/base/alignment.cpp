@@ -1,4 +1,4 @@
-#include "core/compare/diff_alignment.h"
+#include "core/base/alignment.h"
 
 #include <algorithm>
 
@@ -19,11 +19,13 @@ Alignment::Alignment(std::size_t left_count, std::size_t right_count,
   }
 }
 
-std::vector<std::optional<std::size_t>> Alignment::Partners() const {
+std::vector<std::optional<std::size_t>> Alignment::Partners(Tie tie) const {
   std::vector<std::optional<std::size_t>> partners(left_count_);
   for (std::size_t i = 0, j = 0; i < left_count_ && j < right_count_;) {
     const std::uint32_t best = best_from_[Cell(i, j)];
-    if (ScoreOf(i, j) > 0 && best == ScoreOf(i, j) + best_from_[Cell(i + 1, j + 1)]) {
+    const bool can_pair = ScoreOf(i, j) > 0 && best == ScoreOf(i, j) + best_from_[Cell(i + 1, j + 1)];
+    const bool can_skip = best == best_from_[Cell(i + 1, j)] || best == best_from_[Cell(i, j + 1)];
+    if (can_pair && (tie == Tie::kPairEarly || !can_skip)) {
       partners[i++] = j++;
     } else {
       ++(best == best_from_[Cell(i + 1, j)] ? i : j);
@@ -33,13 +35,13 @@ std::vector<std::optional<std::size_t>> Alignment::Partners() const {
 }
 
 // Follows every best path through the table, and counts what may become of each item.
-Alignment::Doubts Alignment::FindDoubts() const {
-  struct Fates {
+Alignment::Ambiguities Alignment::FindAmbiguities() const {
+  struct Choices {
     std::uint32_t partners = 0;
     bool may_stay_alone = false;
   };
-  std::vector<Fates> left(left_count_);
-  std::vector<Fates> right(right_count_);
+  std::vector<Choices> left(left_count_);
+  std::vector<Choices> right(right_count_);
   std::vector<bool> is_reached(scores_.size());
   is_reached[0] = true;
   for (std::size_t i = 0; i <= left_count_; ++i) {
@@ -58,11 +60,13 @@ Alignment::Doubts Alignment::FindDoubts() const {
       }
     }
   }
-  const auto is_open = [](const Fates& fates) { return fates.partners + (fates.may_stay_alone ? 1 : 0) > 1; };
-  Doubts doubts;
-  for (const Fates& fates : left) doubts.left.push_back(is_open(fates));
-  for (const Fates& fates : right) doubts.right.push_back(is_open(fates));
-  return doubts;
+  const auto is_ambiguous = [](const Choices& choices) {
+    return choices.partners + (choices.may_stay_alone ? 1 : 0) > 1;
+  };
+  Ambiguities ambiguous;
+  for (const Choices& choices : left) ambiguous.left.push_back(is_ambiguous(choices));
+  for (const Choices& choices : right) ambiguous.right.push_back(is_ambiguous(choices));
+  return ambiguous;
 }
 
 }  // namespace memprofd
