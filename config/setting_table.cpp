@@ -122,7 +122,7 @@ constexpr auto kSettings = std::to_array<Setting>({
      EachButEmpty<&Settings::debug_dirs>},
     {"directory_depth", kInput, kValue, "N", "Levels of subfolders to serve in a directory (0)",
      One<&Settings::directory_depth, ParseBetween<std::uint32_t, 0, 8>>},
-    {"private_copy", kInput, kSwitch, "", "Read a copy of each profile, as network file systems need",
+    {"private_copy", kInput, kSwitch, "", "Read a copy of each profile, not only on network file systems",
      One<&Settings::private_copy, ParseSwitch>},
     {"max_unpacked_size", kInput, kValue, "SIZE", "The most that a gzipped profile may unpack to (16GiB)",
      One<&Settings::max_unpacked_bytes, ParseSize>},

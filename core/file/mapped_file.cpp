@@ -1,7 +1,11 @@
 #include "core/file/mapped_file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <system_error>
@@ -39,6 +43,26 @@ Descriptor OpenForReading(const std::string& path) {
   return file;
 }
 
+// There, another machine's write changes mapped pages before the file's stamp shows it. FUSE counts, since it may
+// stand for sshfs or an object store.
+bool IsOnNetworkFileSystem(const Descriptor& file) {
+  static constexpr auto kTypes = std::to_array<std::uint32_t>({
+      NFS_SUPER_MAGIC, SMB_SUPER_MAGIC, AFS_SUPER_MAGIC, AFS_FS_MAGIC, CODA_SUPER_MAGIC, OCFS2_SUPER_MAGIC, V9FS_MAGIC,
+      0xff534d42,  // CIFS
+      0xfe534d42,  // SMB2
+      0x00c36400,  // Ceph
+      0x65735546,  // FUSE
+      0x01161970,  // GFS2
+      0x0bd00bd0,  // Lustre
+      0x47504653,  // GPFS
+      0x19830326,  // BeeGFS
+      0x786f4256,  // VirtualBox's shared folders
+  });
+  struct statfs status{};
+  return fstatfs(file.get(), &status) == 0 &&
+         std::ranges::count(kTypes, static_cast<std::uint32_t>(status.f_type)) != 0;
+}
+
 // How long the file must have been unchanged before it counts as complete. A read lease is granted only when nobody has
 // the file open for writing, and only to its owner.
 milliseconds QuietTimeFor(const Descriptor& file) {
@@ -67,8 +91,9 @@ FileStamp AwaitQuiet(const Descriptor& file, milliseconds timeout, const std::st
 MappedFile::MappedFile(std::string path, const MappingOptions& options)
     : file_(OpenForReading(path)), version_(std::move(path), AwaitQuiet(file_, options.timeout, options.stop)) {
   mapping_.emplace(file_, stamp().size);
-  const bool unpacks = IsGzipped(bytes()) && !options.as_stored;
-  if (!unpacks && !options.private_copy) return;
+  if (options.as_stored) return;
+  const bool unpacks = IsGzipped(bytes());
+  if (!unpacks && !options.private_copy && !IsOnNetworkFileSystem(file_)) return;
   const Descriptor copy = ReadIntact(*this, [&] {
     if (!unpacks) return CopyToPrivateFile(file_, options.stop);
     if (options.check_start != nullptr) options.check_start(UnpackStart(bytes()));

@@ -14,14 +14,14 @@
 namespace memprofd {
 
 struct MappingOptions {
-  // Serves a copy, which keeps its data while the file is rewritten and is safe on network file systems.
+  // Serves a copy, which keeps its data while the file is rewritten. A file on a network file system is always copied.
   bool private_copy = false;
   std::uint64_t max_unpacked_bytes = 16ULL << 30;
   // How long to wait for a writer to finish, before kUnavailable.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
   // Sees the first unpacked bytes of a gzipped file, and throws if the rest is not worth unpacking.
   void (*check_start)(std::string_view start) = nullptr;
-  // Leaves a gzipped file packed.
+  // Neither unpacks nor copies, for a look at the first bytes.
   bool as_stored = false;
   std::stop_token stop;
 };

@@ -1,13 +1,28 @@
 #include "core/file/mapped_file.h"
 
 #include <gmock/gmock.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <zlib.h>
 
 #include <fstream>
 
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
+
+namespace {
+std::optional<std::uint32_t> pretended_file_system;
+}
+
+// Replaces the C library's in this program, since a test cannot mount a network file system.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int fstatfs(int descriptor, struct statfs* status) noexcept {
+  const auto result = static_cast<int>(syscall(SYS_fstatfs, descriptor, status));
+  if (pretended_file_system) status->f_type = *pretended_file_system;
+  return result;
+}
 
 namespace memprofd {
 namespace {
@@ -39,6 +54,20 @@ TEST_F(MappedFileTest, ARewriteThatKeepsSizeAndTimeIsNoticed) {
   // Losing its name, which also changes a file's stamp, does not excuse that.
   std::filesystem::remove(path_);
   EXPECT_FALSE(file.IsIntact());
+}
+
+TEST_F(MappedFileTest, OnlyAFileOnANetworkIsCopiedByDefault) {
+  pretended_file_system = EXT4_SUPER_MAGIC;
+  EXPECT_FALSE(MappedFile(path_).is_private());
+  for (const std::uint32_t type : {0x6969U /* NFS */, 0xfe534d42U /* SMB2 */, 0x65735546U /* FUSE */}) {
+    pretended_file_system = type;
+    WriteFile(path_, old_bytes_);
+    EXPECT_FALSE(MappedFile(path_, {.as_stored = true}).is_private());
+    const MappedFile file(path_);
+    WriteFile(path_, "new");
+    EXPECT_TRUE(file.IsIntact() && file.bytes() == old_bytes_) << type;
+  }
+  pretended_file_system.reset();
 }
 
 TEST_F(MappedFileTest, AnotherModeOrLinkIsNoRewrite) {
