@@ -96,8 +96,11 @@ std::vector<Md5> ReadFileChecksums(std::string_view debug_line, std::uint64_t of
 bool HasChecksum(std::string_view text, const Md5& compiled) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  Md5 reversed;
+  std::ranges::reverse_copy(compiled, reversed.begin());
+  const auto is_same = [&](const Md5& digest) { return digest == compiled || digest == reversed; };
   const auto fits = [&](std::string_view body) {
-    return Md5Of({body}) == compiled || Md5Of({kByteOrderMark, body}) == compiled;
+    return is_same(Md5Of({body})) || is_same(Md5Of({kByteOrderMark, body}));
   };
   return fits(text) || fits(WithLineEnds(text, "\n")) || fits(WithLineEnds(text, "\r\n"));
 }

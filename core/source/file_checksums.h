@@ -18,7 +18,8 @@ std::optional<Md5> ParseMd5(std::string_view hex);
 // DWARF 5 on. Empty if the table has none or cannot be read.
 std::vector<Md5> ReadFileChecksums(std::string_view debug_line, std::uint64_t offset);
 
-// Whether the compiler saw this text, apart from the kind of its line ends and a byte-order mark.
+// Whether the compiler saw this text, apart from the kind of its line ends and a byte-order mark. The checksum
+// counts in either byte order: GNU as stores it reversed, and the line table does not say which assembler wrote it.
 bool HasChecksum(std::string_view text, const Md5& compiled);
 
 }  // namespace memprofd

@@ -48,6 +48,14 @@ def test_without_a_checksum_only_a_change_can_show(tmp_path):
             assert daemon.get("/source?file=index.cpp&text=true")["text_fit"] == fit
 
 
+def test_a_checksum_that_gnu_as_has_reversed_fits(tmp_path):
+    source = tmp_path / "a.cpp"
+    profile = profile_naming(tmp_path, source, md5=hashlib.md5(TEXT).digest()[::-1].hex())
+    for text, fit in ((TEXT, "same"), (TEXT + b"\n", "changed")):
+        source.write_bytes(text)
+        assert harness.get("/source?file=a.cpp&text=true", profile, "--source-root", tmp_path)["text_fit"] == fit
+
+
 def test_text_is_off_unless_set_and_asked_for():
     answer = harness.get("/source?file=index.cpp&text=true", EXAMPLE)
     assert (answer["text"], answer["text_fit"]) == (None, "unknown") and "--source-root" in answer["text_unavailable"]
