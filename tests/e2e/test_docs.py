@@ -32,6 +32,12 @@ def test_a_recipe_shows_its_output(shell, line, output):
     assert output and shell(line) == output
 
 
+def test_the_pprof_recipe_selects_only_what_is_cold():
+    """pprof searches a label's value for the expression."""
+    expression, = re.findall(r"-tagfocus='?hotness=([^' ]+)", (ROOT / "docs" / "recipes.md").read_text())
+    assert [label for label in ("cold", "notcold", "hot", "mixed") if re.search(expression, label)] == ["cold"]
+
+
 def test_the_readme_and_the_man_page_have_every_command():
     commands = set(re.findall(r"^  (\w+)  ", run("--help").stdout.lower().split("subcommands:")[1], re.M))
     section = (ROOT / "docs/memprofd.1").read_text().split(".SH COMMANDS")[1].split(".SH")[0]
