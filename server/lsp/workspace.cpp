@@ -77,7 +77,10 @@ Document* Workspace::Load(const Path& path) {
 }
 
 bool Workspace::IsWaiting(const Document& document) const {
-  return !is_down_ && (!state_ || entries_.at(document.path()).version != state_->version);
+  if (is_down_ || !state_) return !is_down_;
+  // A damaged file stays so until someone replaces it, and a rewrite that takes this long may too.
+  const Entry& entry = entries_.at(document.path());
+  return entry.version != state_->version && entry.failed_attempts < (state_->error.empty() ? kQuietAttempts : 1);
 }
 
 bool Workspace::HasFigures(const Document& document) const {
@@ -137,8 +140,9 @@ void Workspace::OnState(const ProfileState& state) {
   is_checking_ = false;
   if (state.is_loading) next_check_ = Clock::now() + kRetryInterval;
   if (is_down_ || (state_ && state_->version != state.version)) warned_.clear();
-  if (is_down_) {
-    for (auto& [path, entry] : entries_) entry.version.clear();
+  for (auto& [path, entry] : entries_) {
+    if (is_down_) entry.version.clear();
+    if (state_ && state_->version != state.version) entry.failed_attempts = 0;
   }
   has_overview_changed_ |= is_down_ || !state_ || state_->version != state.version || state_->served != state.served;
   is_down_ = false;

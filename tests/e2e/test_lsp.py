@@ -183,6 +183,23 @@ def test_reloads_refresh_the_hints(mode, project, expected):
         assert editor.labels() == shifted(doubled, 2)
 
 
+def test_no_request_waits_for_a_damaged_profile(project, expected):
+    profile = project / "example.memprofdata"
+    with Editor(profile, capabilities={}) as editor:
+        editor.open(project / "main.cpp")
+        editor.first_labels()
+        profile.write_bytes(b"damaged" * 100)
+        eventually(editor.messages)
+        editor.open(project / "index.cpp")
+        assert editor.labels() == {}
+        with editor.at_once():
+            hints, later = editor.start("textDocument/inlayHint", editor.hint_params()), editor.start("no/method")
+        editor.reply(later)
+        assert editor.replies(hints) == [{"jsonrpc": "2.0", "id": hints, "result": []}]
+        shutil.copyfile(EXAMPLE, profile)
+        assert editor.first_labels() == expected
+
+
 def test_a_stale_binary_is_announced_and_marked(project, expected):
     edit_symbols(project, lambda functions: functions["search::Tokenize"].update(positions=[0, 0]))
     with Editor(project / "example.memprofdata") as editor:
