@@ -10,12 +10,36 @@
 
 namespace memprofd {
 
+namespace {
+
+// As opposed to an expression with a slip in it, or a shell pattern such as *Grow.
+bool LooksLikeName(std::string_view text) {
+  const auto is_paired = [&](char open, char close) {
+    return std::ranges::count(text, open) == std::ranges::count(text, close);
+  };
+  return is_paired('(', ')') && is_paired('[', ']') && text.find_first_of("*+?") != 0 &&
+         text.find('\\') == std::string_view::npos && text.find("(?") == std::string_view::npos;
+}
+
+// These are valid expressions, but `operator|` and `operator||` would match every function.
+bool NamesAnOrOperator(std::string_view text) {
+  static const RE2 name(R"(operator\|($|[|=(< ]))");
+  return RE2::PartialMatch({text.data(), text.size()}, name);
+}
+
+}  // namespace
+
 FunctionPattern::FunctionPattern(std::string_view expression) {
   if (expression.empty()) return;
   if (expression.size() > kMaxBytes) Fail(ErrorCode::kBadRequest, "it is longer than {} bytes", kMaxBytes);
   static const RE2 file_and_line(R"((?:…/)?(.*?[^:]):(\d{1,9})(?::\d+)?)");
   RE2::FullMatch(std::string(expression), file_and_line, &file_, &line_);
   compiled_ = std::make_shared<const RE2>(std::string(expression), RE2::Quiet);
+  if ((!compiled_->ok() && LooksLikeName(expression)) ||
+      (NamesAnOrOperator(expression) && expression.find('\\') == std::string_view::npos)) {
+    compiled_ = std::make_shared<const RE2>(Quoted(expression), RE2::Quiet);
+  }
+  name_ = PrintedName(expression);
   if (!compiled_->ok()) {
     Fail(ErrorCode::kBadRequest, "it is not an RE2 regular expression ({}); put \\Q and \\E around plain text",
          compiled_->error());
@@ -24,6 +48,7 @@ FunctionPattern::FunctionPattern(std::string_view expression) {
 
 FunctionPattern FunctionPattern::InLabels(std::string_view text) {
   FunctionPattern pattern("(?i)" + Quoted(text));
+  pattern.name_ = PrintedName(text);
   pattern.is_about_labels_ = true;
   pattern.line_ = 0;
   return pattern;
@@ -37,14 +62,12 @@ std::string FunctionPattern::Quoted(std::string_view text) {
   return quoted;
 }
 
-std::string_view FunctionPattern::expression() const { return compiled_->pattern(); }
-
 bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
   if (!is_set()) return false;
+  if (symbol != nullptr && name_.Denotes(*symbol)) return true;
   const auto is_in = [&](const std::string& text) {
     // A pasted name has brackets and signs that mean something else in an expression.
-    return !text.empty() &&
-           (RE2::PartialMatch(text, *compiled_) || text.find(compiled_->pattern()) != std::string::npos);
+    return !text.empty() && (RE2::PartialMatch(text, *compiled_) || text.find(name_.text()) != std::string::npos);
   };
   const auto is_in_name = [&](const std::string& name) {
     return is_in(name) || (name.find("(anon") != std::string::npos && is_in(WithoutAnonymousScopes(name)));
@@ -55,7 +78,8 @@ bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
   if ((has_digit || symbol == nullptr || symbol->name.empty()) && is_in(Hex(guid))) return true;
   if (is_about_labels_) return false;
   return symbol != nullptr && (is_in_name(symbol->name) || is_in_name(symbol->short_name) ||
-                               std::ranges::any_of(symbol->definitions, is_in, &Definition::file));
+                               std::ranges::any_of(symbol->definitions, is_in, &Definition::file) ||
+                               std::ranges::any_of(symbol->other_files, is_in, &ForeignPosition::file));
 }
 
 bool FunctionPattern::MatchesLine(std::string_view file, std::uint32_t line) const {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/model/metric.h"
-#include "core/symbols/symbol_table.h"
+#include "core/symbols/name_lookup.h"
 
 namespace re2 {
 class RE2;
@@ -25,11 +25,12 @@ class FunctionPattern {
   static constexpr std::size_t kMaxBytes = 4096;
 
   FunctionPattern() = default;
-  // An empty expression leaves it unset. A bad one is kBadRequest.
+  // An empty expression leaves it unset. One that RE2 refuses is taken as plain text if it looks like a name, as
+  // `operator[]` does, and is otherwise kBadRequest.
   explicit FunctionPattern(std::string_view expression);
 
-  // Plain text in any case, sought as the reader of a graph would: only in the short names of visible frames, and in
-  // the GUIDs of those without one.
+  // The flame graph's search: plain text in any case, in the short names of visible frames and in the GUIDs of those
+  // without one. A whole PrintedName matches too.
   static FunctionPattern InLabels(std::string_view text);
 
   // An expression that matches this text.
@@ -40,16 +41,17 @@ class FunctionPattern {
   bool is_line() const { return line_ != 0; }
   bool MatchesLine(std::string_view file, std::uint32_t line) const;
   bool is_about_labels() const { return is_about_labels_; }
-  // Of one that is set.
-  std::string_view expression() const;
+  // As it was given.
+  std::string_view expression() const { return name_.text(); }
   // Searches the GUID in hex and, if there is a symbol, its name, its short name and its files. Names count with and
-  // without their anonymous namespaces, and the expression as plain text too.
+  // without their anonymous namespaces, and the expression as plain text and as a PrintedName too.
   bool Matches(Guid guid, const FunctionSymbol* symbol) const;
   // Whether it spells words, as opposed to GUIDs or mere wildcards.
   bool IsAboutNames() const;
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;
+  PrintedName name_;
   bool is_about_labels_ = false;
   std::string file_;  // The last components of a path.
   std::uint32_t line_ = 0;

@@ -1,5 +1,7 @@
 #include "core/symbols/name_lookup.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <iterator>
 #include <optional>
@@ -84,7 +86,53 @@ std::vector<Candidate> CandidatesOf(const Functions& functions, std::size_t limi
   return candidates;
 }
 
+// The same for a demangled name and for the explorer's label for it.
+std::string LabelKey(std::string_view name) {
+  static const RE2 noise(R"(\[abi:\w+\]|\bstd::|^void )");
+  static const RE2 default_argument(",(allocator|char_traits|default_delete|equal_to|hash|less)<");
+  static const RE2 string_type(R"(basic_(string|string_view)<char>)");
+  std::string key(name);
+  RE2::GlobalReplace(&key, noise, "");
+  key = NameKey(key);
+  std::string kept;
+  for (std::size_t at = 0; at < key.size();) {
+    re2::StringPiece rest(key.data() + at, key.size() - at);
+    if (key[at] != ',' || !RE2::Consume(&rest, default_argument)) {
+      kept += key[at++];
+      continue;
+    }
+    at = key.size() - rest.size();
+    for (int depth = 1; depth > 0 && at < key.size(); ++at) depth += key[at] == '<' ? 1 : key[at] == '>' ? -1 : 0;
+  }
+  RE2::GlobalReplace(&kept, string_type, R"(\1)");
+  return kept;
+}
+
 }  // namespace
+
+PrintedName::PrintedName(std::string_view text) : text_(text) {
+  constexpr std::string_view kEllipsis = " \u2026";
+  constexpr std::string_view kGuidStart = " 0x";
+  constexpr std::size_t kGuidDigits = 16;
+  if (const std::size_t at = text.rfind(kGuidStart);
+      at != std::string_view::npos && text.size() - at == kGuidStart.size() + kGuidDigits) {
+    if (const auto bits = ParseWhole<std::uint64_t>(text.substr(at + kGuidStart.size()), 16)) guid_ = Guid{*bits};
+  } else if (const std::size_t cut = text.find(kEllipsis); cut != std::string_view::npos) {
+    short_key_ = NameKey(text.substr(0, cut));
+    key_ = LabelKey(text.substr(cut + kEllipsis.size()));
+  } else if (text.find('(') != std::string_view::npos) {
+    key_ = LabelKey(text);
+  }
+}
+
+bool PrintedName::Denotes(const FunctionSymbol& function) const {
+  if (function.guid == guid_ || function.symbol == text_ || function.name == text_) return true;
+  if (short_key_) return NameKey(function.short_name) == *short_key_ && LabelKey(function.name).ends_with(key_);
+  // Keys are slow to make, and most functions are ruled out by the first word of their own name.
+  const std::string_view own = LastComponent(function.short_name);
+  return !key_.empty() && text_.find(own.substr(0, own.find(' '))) != std::string::npos &&
+         LabelKey(function.name) == key_;
+}
 
 Guid FindFunction(const SymbolTable& symbols, std::string_view name) {
   if (const FunctionSymbol* linked = symbols.Find(GuidOf(name))) return linked->guid;
@@ -96,8 +144,9 @@ Guid FindFunction(const SymbolTable& symbols, std::string_view name) {
   if (matches.empty()) matches = ClosestSpellings(asked, same_short_name);
   if (matches.empty()) {
     // Expressions in a return type can mislead `SplitName`, but a name that we gave out has to be found.
+    const PrintedName printed(name);
     for (const FunctionSymbol& function : symbols.functions()) {
-      if (is_exact(&function) || function.short_name == name) matches.push_back(&function);
+      if (printed.Denotes(function) || function.short_name == name) matches.push_back(&function);
     }
   }
   if (matches.size() == 1) return matches[0]->guid;
@@ -127,9 +176,11 @@ std::vector<Guid> SearchFunctions(const SymbolTable& symbols, std::string_view t
     return lowered.find("(anon") != std::string::npos &&
            WithoutAnonymousScopes(lowered).find(wanted) != std::string::npos;
   };
+  const PrintedName printed(text);
   std::vector<Guid> found;
   for (const FunctionSymbol& function : symbols.functions()) {
-    if (is_in(function.short_name) || is_in(function.name) || is_in(function.symbol)) found.push_back(function.guid);
+    if (is_in(function.short_name) || is_in(function.name) || is_in(function.symbol) || printed.Denotes(function))
+      found.push_back(function.guid);
   }
   return found;
 }
