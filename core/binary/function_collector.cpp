@@ -77,34 +77,45 @@ void FunctionCollector::AddDefinitions(const CodeUnit& unit, const LineTable& li
     if (found[index] == nullptr) continue;
     CodeUnit::Function function = unit.functions()[index];
     FunctionSymbol& symbol = found[index]->function;
+    found[index]->declared_file = lines.FileAttribute(function.entry, DW_AT_decl_file);
     AddDefinition(is_kept[index] ? symbol.definitions : found[index]->discarded,
-                  {lines.FileAttribute(function.entry, DW_AT_decl_file), function.line},
+                  {found[index]->declared_file, function.line},
                   dwarf_hasattr_integrate(&function.entry, DW_AT_external) != 0 || IsSharedCxxName(symbol.symbol));
     if (is_kept[index] && !symbol.file_md5) symbol.file_md5 = lines.DeclaredFileChecksum(function.entry);
   }
 }
 
+void FunctionCollector::NoteFile(Found& found, const LineTable& lines, Position position, const SourcePlace& place) {
+  if (place.line == 0 || place.file == nullptr || FileNameOf(place.file) == FileNameOf(found.declared_file)) return;
+  found.function.other_files.push_back({position, lines.FullPath(place.file)});
+}
+
 // A frame is either the row of an address, in the innermost function there, or the place of an inlined call.
-void FunctionCollector::AddPositions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) {
-  const auto add = [&](std::uint32_t scope, std::uint32_t line, std::uint32_t column, const auto& file) {
+void FunctionCollector::AddPositions(const CodeUnit& unit, const LineTable& lines,
+                                     std::span<Found* const> found) const {
+  const auto add = [&](std::uint32_t scope, const SourcePlace& place, bool may_be_frame) {
     const std::uint32_t index = unit.scopes()[scope].function;
     const std::uint32_t first_line = unit.functions()[index].line;
-    if (line == 0) return;
-    found[index]->function.positions.push_back({line - first_line, column});
-    if (first_line == 0 && found[index]->code_files.size() < 2) found[index]->code_files.insert(file());
+    if (place.line == 0) return;
+    const Position position{place.line - first_line, place.column};
+    found[index]->function.positions.push_back(position);
+    if (may_be_frame) NoteFile(*found[index], lines, position, place);
+    if (first_line == 0 && found[index]->code_files.size() < 2)
+      found[index]->code_files.insert(lines.FullPath(place.file));
   };
   const auto is_wanted = [&](std::uint32_t scope) { return found[unit.scopes()[scope].function] != nullptr; };
-
   unit.innermost_scopes().ForEach([&](AddressRange range, std::uint32_t scope) {
     if (!is_wanted(scope)) return;
-    for (const SourcePlace& place : lines.Within(range)) {
-      add(scope, place.line, place.column, [&] { return lines.FullPath(place.file); });
-    }
+    // With machine code, `AddCalls` notes the files of just those rows that are calls.
+    for (const SourcePlace& place : lines.Within(range)) add(scope, place, code_ == nullptr);
   });
   for (CodeUnit::Scope scope : unit.scopes()) {
     if (!scope.caller || scope.is_discarded || !is_wanted(*scope.caller)) continue;
-    add(*scope.caller, NumberAttribute(scope.entry, DW_AT_call_line), NumberAttribute(scope.entry, DW_AT_call_column),
-        [&] { return lines.FileAttribute(scope.entry, DW_AT_call_file); });
+    const std::string file = lines.FileAttribute(scope.entry, DW_AT_call_file);
+    add(*scope.caller,
+        {file.empty() ? nullptr : file.c_str(), NumberAttribute(scope.entry, DW_AT_call_line),
+         NumberAttribute(scope.entry, DW_AT_call_column)},
+        true);
   }
 }
 
@@ -116,6 +127,7 @@ void FunctionCollector::AddCalls(const CodeUnit& unit, const LineTable& lines, s
     code_->ForEachCall(range, [&](std::uint64_t return_address, const MachineCode::Callee& callee) {
       const SourcePlace place = lines.At(return_address - 1);
       const Position position{place.line - unit.functions()[index].line, place.column};
+      NoteFile(*found[index], lines, position, place);
       for (const Guid name : callee.names) found[index]->function.calls.push_back({position, name, callee.kind});
     });
   });
@@ -144,6 +156,7 @@ std::vector<CollectedFunction> FunctionCollector::Finish() && {
     // Global initializers, for one, have no file of their own.
     if (definitions.size() == 1 && definitions[0].file.empty() && found->code_files.size() == 1) {
       definitions[0].file = *found->code_files.begin();
+      found->function.other_files.clear();
     }
     RemoveRepeatedPlaces(found->function);
     functions.push_back({std::move(found->function), std::move(found->source_name)});

@@ -35,13 +35,15 @@ class FunctionCollector {
     SourceName source_name;
     std::vector<Definition> discarded;  // They count only if the linker has kept no copy.
     std::set<std::string> code_files;   // Where its code is, for a function that names no file itself.
+    std::string declared_file;          // As the present unit has it.
     std::size_t sorted_count = 0;       // Of positions and calls, when their repeats were last removed.
   };
 
   bool IsWanted(Guid guid) const;
   Found& Register(const CodeUnit& unit, const CodeUnit::Function& function);
   static void AddDefinitions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found);
-  static void AddPositions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found);
+  void AddPositions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) const;
+  static void NoteFile(Found& found, const LineTable& lines, Position position, const SourcePlace& place);
   void AddCalls(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) const;
 
   std::optional<std::span<const Guid>> wanted_;

@@ -31,9 +31,15 @@ void PlaceMap::MapFiles(const Question& base, const Question& current) {
     if (in_both.contains(file.path)) continue;
     for (const FunctionIndex function : file.functions) {
       const FunctionSymbol* now = base.counterparts[function].symbol;
-      if (now == nullptr || FileNameOf(now->file()) != FileNameOf(file.path) || only_current.erase(now->file()) == 0)
-        continue;
-      files_.emplace(file.path, now->file());
+      if (now == nullptr) continue;
+      const auto is_new_path = [&](std::string_view path) {
+        return FileNameOf(path) == FileNameOf(file.path) && only_current.contains(path);
+      };
+      const auto other = std::ranges::find_if(now->other_files, is_new_path, &ForeignPosition::file);
+      const std::string_view path = other != now->other_files.end() ? other->file : now->file();
+      if (!is_new_path(path)) continue;
+      only_current.erase(path);
+      files_.emplace(file.path, path);
       break;
     }
   }

@@ -15,7 +15,7 @@ std::uint64_t HashOfCode(const FunctionSymbol& symbol) {
 bool IsStillTrue(const PlaceOwner& owner, const FunctionSymbol* symbol) {
   if (symbol == nullptr || !owner.symbol) return symbol == nullptr && !owner.symbol;
   return owner.symbol->name == symbol->name && owner.symbol->definitions == symbol->definitions &&
-         owner.code_hash == HashOfCode(*symbol);
+         owner.symbol->other_files == symbol->other_files && owner.code_hash == HashOfCode(*symbol);
 }
 
 }  // namespace
@@ -69,7 +69,10 @@ void TrendSample::AddOwner(const Place& place, const SymbolTable* symbols, const
   PlaceOwner owner{PlaceOwner::KeyOf(place), place.guid, std::string(place.file)};
   memory_bytes_ += sizeof(PlaceOwner) + owner.file.size();
   if (symbol != nullptr) {
-    owner.symbol = {.name = symbol->name, .short_name = symbol->short_name, .definitions = symbol->definitions};
+    owner.symbol = {.name = symbol->name,
+                    .short_name = symbol->short_name,
+                    .definitions = symbol->definitions,
+                    .other_files = symbol->other_files};
     owner.code_hash = HashOfCode(*symbol);
     memory_bytes_ += symbol->name.size() + symbol->short_name.size();
     for (const Definition& definition : symbol->definitions)

@@ -58,16 +58,19 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
       files_(1) {
   const FunctionTable& functions = profile.Functions();
   std::unordered_map<std::string_view, FileIndex> by_path = {{"", FileIndex{}}};
-  for (const Guid guid : functions.guids()) {
-    const FunctionSymbol* symbol = symbols_.Find(guid);
-    const std::string_view path = symbol != nullptr ? symbol->file() : "";
+  const auto number = [&](std::string_view path) {
     const auto [found, is_new] = by_path.try_emplace(path, static_cast<FileIndex>(files_.size()));
     if (is_new) {
       files_.push_back({path, IsSystemFile(path, system_prefixes)});
       by_file_name_.emplace(LastComponentOf(path), found->second);
     }
-    files_[found->second].functions.push_back(static_cast<FunctionIndex>(of_function_.size()));
-    of_function_.push_back({symbol, found->second});
+    return found->second;
+  };
+  for (const Guid guid : functions.guids()) {
+    const FunctionSymbol* symbol = symbols_.Find(guid);
+    const FileIndex file = number(symbol != nullptr ? symbol->file() : "");
+    files_[file].functions.push_back(static_cast<FunctionIndex>(of_function_.size()));
+    of_function_.push_back({symbol, file});
   }
 
   // Of a program that the system supplies, nothing would be left to see.
@@ -77,14 +80,22 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
   has_system_files_ = std::ranges::any_of(files_, &SourceFile::is_system);
 
   const std::span<const Frame> frames = profile.Frames().frames();
+  of_frame_.resize(frames.size());
   for (FrameIndex frame{}; frame < frames.size(); ++frame) {
     const FunctionIndex function = functions.Of(frame);
-    if (FileOf(function) == 0) continue;
-    if (const auto line = SymbolOf(function)->LineAt(frames[frame].line_offset)) {
-      files_[FileOf(function)].lines.emplace_back(*line, function);
-    }
+    const FunctionSymbol* symbol = SymbolOf(function);
+    if (symbol == nullptr) continue;
+    const Frame& at = frames[frame];
+    const FileIndex file = of_frame_[frame] =
+        symbol->other_files.empty() ? FileOf(function) : number(symbol->FileAt(at.line_offset, at.column));
+    if (file != FileOf(function)) files_[file].functions.push_back(function);
+    if (const auto line = symbol->LineAt(at.line_offset); line && file != 0)
+      files_[file].lines.emplace_back(*line, function);
   }
-  for (SourceFile& file : files_) std::ranges::sort(file.lines);
+  for (SourceFile& file : files_) {
+    SortDistinct(file.functions);
+    std::ranges::sort(file.lines);
+  }
   for (const std::string& path : symbols_.compiled_files()) {
     if (by_path.contains(path)) continue;
     by_file_name_.emplace(LastComponentOf(path), static_cast<FileIndex>(files_.size()));
@@ -123,7 +134,7 @@ FileIndex Names::FindFile(std::string_view path) const {
 }
 
 std::uint64_t Names::memory_bytes() const {
-  std::uint64_t bytes = symbols_.memory_bytes() + BytesHeldBy(of_function_, files_);
+  std::uint64_t bytes = symbols_.memory_bytes() + BytesHeldBy(of_function_, of_frame_, files_);
   for (const SourceFile& file : files_) bytes += BytesHeldBy(file.functions, file.lines);
   return bytes;
 }

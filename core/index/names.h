@@ -20,7 +20,7 @@ namespace memprofd {
 struct SourceFile {
   std::string_view path;  // Empty for file 0, which stands for every unknown file.
   bool is_system = false;
-  std::vector<FunctionIndex> functions;
+  std::vector<FunctionIndex> functions;  // Those defined in it, and others with a frame in it. Ascending.
   std::vector<std::pair<std::uint32_t, FunctionIndex>> lines;  // Where its frames are, ascending.
 };
 
@@ -44,6 +44,8 @@ class Names {
   // Null when it is unresolved.
   const FunctionSymbol* SymbolOf(FunctionIndex function) const { return of_function_[function].symbol; }
   FileIndex FileOf(FunctionIndex function) const { return of_function_[function].file; }
+  // That of its function, unless a #line or an #include says otherwise.
+  FileIndex FileOfFrame(FrameIndex frame) const { return of_frame_[frame]; }
   // For the innermost frame of a context; see `AllocatorAt`.
   std::optional<Allocator> AllocatorOf(const Frame& leaf) const;
 
@@ -62,6 +64,7 @@ class Names {
   SymbolTable symbols_;
   Fit fit_;
   std::vector<Resolved> of_function_;
+  std::vector<FileIndex> of_frame_;
   std::vector<SourceFile> files_;
   std::multimap<std::string_view, FileIndex> by_file_name_;
   bool has_system_files_ = false;

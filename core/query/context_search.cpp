@@ -27,7 +27,14 @@ SearchedPlace Search(ContextView& view, const InFile& wanted) {
   const Names& names = *view.question().names;
   const SourceFile& file = names.files()[wanted.file];
   for (const FunctionIndex function : file.functions) view.Reveal(function);
-  if (!wanted.line) return {file.functions};
+  if (!wanted.line) {
+    // Testing each frame takes the whole stack, so it is done only where a function has lines in several files.
+    const auto has_one_file = [&](FunctionIndex function) {
+      return names.SymbolOf(function) == nullptr || names.SymbolOf(function)->other_files.empty();
+    };
+    if (std::ranges::all_of(file.functions, has_one_file)) return {file.functions};
+    return {file.functions, [&names, wanted](FrameIndex frame) { return names.FileOfFrame(frame) == wanted.file; }};
+  }
   SearchedPlace place;
   const auto line_of = [](const auto& line_and_function) { return line_and_function.first; };
   for (const auto& [line, function] : std::ranges::equal_range(file.lines, *wanted.line, {}, line_of)) {
@@ -35,7 +42,7 @@ SearchedPlace Search(ContextView& view, const InFile& wanted) {
   }
   place.holds = [&view, &names, wanted](FrameIndex frame) {
     const FunctionIndex function = view.functions().Of(frame);
-    return names.FileOf(function) == wanted.file &&
+    return names.FileOfFrame(frame) == wanted.file &&
            names.SymbolOf(function)->LineAt(view.frames().frames()[frame].line_offset) == wanted.line;
   };
   return place;

@@ -8,9 +8,10 @@
 namespace memprofd {
 namespace {
 
-std::optional<Md5> AgreedChecksum(const Names& names, const std::vector<FunctionIndex>& functions) {
+std::optional<Md5> AgreedChecksum(const Names& names, FileIndex file) {
   std::optional<Md5> agreed;
-  for (const FunctionIndex function : functions) {
+  for (const FunctionIndex function : names.files()[file].functions) {
+    if (names.FileOf(function) != file) continue;
     const std::optional<Md5>& own = names.SymbolOf(function)->file_md5;
     if (own && agreed && own != agreed) return std::nullopt;
     if (own) agreed = own;
@@ -36,9 +37,9 @@ SourceReport ReportSource(const Question& question, FileIndex file) {
   view.ForEach(through, Depth::kWhole, [&](const SeenContext& context) {
     for (std::size_t i = 0; i < context.stack.size(); ++i) {
       const FrameIndex frame = context.stack[i];
-      if (names.FileOf(view.functions().Of(frame)) != file) continue;
       const Place place{view.frames().frames()[frame].guid, view.frames().frames()[frame].line_offset};
-      functions.Add(place.guid, context, i);
+      if (names.FileOf(view.functions().Of(frame)) == file) functions.Add(place.guid, context, i);
+      if (names.FileOfFrame(frame) != file) continue;
       const std::optional<std::uint32_t> line = line_of(frame);
       if (!line) continue;
       lines.Add(*line, context, i);
@@ -49,7 +50,7 @@ SourceReport ReportSource(const Question& question, FileIndex file) {
   });
   lines.MarkDisagreement([&](FrameIndex frame) { return *line_of(frame); });
 
-  SourceReport report{.file_md5 = AgreedChecksum(names, in_file)};
+  SourceReport report{.file_md5 = AgreedChecksum(names, file)};
   for (const auto& [line, row] : lines.rows()) report.lines.push_back({innermost.at(line), row.totals});
   for (const auto& [guid, row] : functions.rows()) report.functions.push_back({{guid}, row.totals});
   std::ranges::sort(report.lines, {}, [&](const PlaceRow& row) {

@@ -10,8 +10,8 @@ namespace memprofd {
 // Both lists are in the file's order.
 struct SourceReport {
   std::vector<PlaceRow> lines;  // A line that several functions share has the sums of all, and the innermost's place.
-  std::vector<PlaceRow> functions;
-  std::optional<Md5> file_md5;  // Nothing if it is unknown, or if the file was compiled in several states.
+  std::vector<PlaceRow> functions;  // Those that are defined in the file.
+  std::optional<Md5> file_md5;      // Nothing if it is unknown, or if the file was compiled in several states.
 };
 
 // Reads only the contexts through the file. The question needs names.

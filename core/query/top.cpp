@@ -24,7 +24,7 @@ class PlaceNumbers {
       const FunctionIndex function = functions_.Of(frame);
       if (by == GroupBy::kFunction) of_frame_[frame] = function;
       if (by == GroupBy::kLine) of_frame_[frame] = lines_->Of(frame);
-      if (by == GroupBy::kFile) of_frame_[frame] = question.names->FileOf(function);
+      if (by == GroupBy::kFile) of_frame_[frame] = question.names->FileOfFrame(frame);
     }
   }
 

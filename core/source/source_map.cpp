@@ -73,6 +73,7 @@ SymbolTable MapSources(SymbolTable symbols, std::span<const std::string> old_equ
     for (Definition& definition : function.definitions) {
       if (!definition.file.empty()) ApplyLongestRule(rules, definition.file);
     }
+    for (ForeignPosition& foreign : function.other_files) ApplyLongestRule(rules, foreign.file);
   }
   return SymbolTable(std::move(functions), std::move(notes), is_incomplete, std::move(files));
 }

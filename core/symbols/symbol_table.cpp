@@ -27,12 +27,14 @@ void MergeInto(FunctionSymbol& function, const FunctionSymbol& other) {
   function.definitions.insert(function.definitions.end(), other.definitions.begin(), other.definitions.end());
   function.positions.insert(function.positions.end(), other.positions.begin(), other.positions.end());
   function.calls.insert(function.calls.end(), other.calls.begin(), other.calls.end());
+  function.other_files.insert(function.other_files.end(), other.other_files.begin(), other.other_files.end());
   if (!function.file_md5) function.file_md5 = other.file_md5;
 }
 
 void Normalize(FunctionSymbol& function) {
   for (std::string* text : {&function.symbol, &function.name, &function.short_name}) ReplaceInvalidUtf8(*text);
   for (Definition& definition : function.definitions) ReplaceInvalidUtf8(definition.file);
+  for (ForeignPosition& foreign : function.other_files) ReplaceInvalidUtf8(foreign.file);
   SortDistinct(function.definitions);
   RemoveRepeatedPlaces(function);
 }
@@ -44,6 +46,28 @@ void RemoveRepeatedPlaces(FunctionSymbol& function) {
   function.positions.shrink_to_fit();
   SortDistinct(function.calls);
   function.calls.shrink_to_fit();
+  SortDistinct(function.other_files);
+}
+
+std::string_view FunctionSymbol::FileAt(std::uint32_t line_offset, std::optional<std::uint32_t> column) const {
+  if (other_files.empty() || definitions.size() != 1) return file();
+  const auto within = [&](const auto& sorted, auto position) {
+    return std::span(
+        std::ranges::lower_bound(sorted, Position{line_offset, column.value_or(0)}, {}, position),
+        std::ranges::upper_bound(sorted, Position{line_offset, column.value_or(UINT32_MAX)}, {}, position));
+  };
+  const auto foreign = within(other_files, &ForeignPosition::position);
+  if (foreign.empty()) return file();
+  // Units may reach one file by different paths.
+  const auto is_in_first_file = [&](const ForeignPosition& one) {
+    return FileNameOf(one.file) == FileNameOf(foreign[0].file);
+  };
+  const auto is_foreign = [&](const CallTarget& call) {
+    return std::ranges::binary_search(foreign, call.position, {}, &ForeignPosition::position);
+  };
+  const bool is_one_file = std::ranges::all_of(foreign, is_in_first_file) &&
+                           std::ranges::all_of(within(calls, &CallTarget::position), is_foreign);
+  return is_one_file ? foreign[0].file : std::string_view();
 }
 
 SymbolTable::SymbolTable(std::vector<FunctionSymbol> functions, std::vector<std::string> notes, bool is_incomplete,
@@ -91,6 +115,7 @@ std::uint64_t SymbolTable::memory_bytes() const {
     bytes += function.symbol.size() + function.name.size() + function.short_name.size() +
              function.positions.size() * sizeof(Position) + function.calls.size() * sizeof(CallTarget);
     for (const Definition& definition : function.definitions) bytes += sizeof definition + definition.file.size();
+    for (const ForeignPosition& foreign : function.other_files) bytes += sizeof foreign + foreign.file.size();
   }
   for (const std::string& file : compiled_files_) bytes += sizeof file + file.size();
   return bytes;

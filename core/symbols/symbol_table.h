@@ -45,6 +45,15 @@ struct CallTarget {
   friend auto operator<=>(const CallTarget&, const CallTarget&) = default;
 };
 
+// A position whose line counts in another file than its function's: after a #line, in an #include within the body,
+// or in a member's default value.
+struct ForeignPosition {
+  Position position;
+  std::string file;
+
+  friend auto operator<=>(const ForeignPosition&, const ForeignPosition&) = default;
+};
+
 struct FunctionSymbol {
   Guid guid{};
   std::string symbol;      // The linkage name.
@@ -58,6 +67,8 @@ struct FunctionSymbol {
   std::vector<CallTarget> calls;
   // Of the file of its definition, as the compiler read it.
   std::optional<Md5> file_md5;
+  // Sorted. Only where it may have a frame.
+  std::vector<ForeignPosition> other_files;
 
   std::span<const CallTarget> CallsAt(Position position) const {
     return std::ranges::equal_range(calls, position, {}, &CallTarget::position);
@@ -65,6 +76,8 @@ struct FunctionSymbol {
   bool is_ambiguous() const { return definitions.size() > 1; }
   // Empty or absent unless there is exactly one definition: an ambiguous function is never guessed.
   std::string_view file() const { return definitions.size() == 1 ? definitions[0].file : std::string_view(); }
+  // The file in which `LineAt` counts, for a frame or, without a column, for a whole line. Empty if several fit.
+  std::string_view FileAt(std::uint32_t line_offset, std::optional<std::uint32_t> column = std::nullopt) const;
   std::optional<std::uint32_t> line() const { return LineAt(0); }
   std::optional<std::uint32_t> LineAt(std::uint32_t line_offset) const {
     if (definitions.size() != 1) return std::nullopt;
@@ -73,7 +86,7 @@ struct FunctionSymbol {
   }
 };
 
-// Sorts its positions and calls too.
+// Sorts its positions, calls and other files too.
 void RemoveRepeatedPlaces(FunctionSymbol& function);
 
 // The names and places of the functions that one profile mentions. Immutable, and safe from any thread.

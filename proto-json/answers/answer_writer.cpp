@@ -41,13 +41,15 @@ void AnswerWriter::InfoMember(const MemInfo& info, bool is_merged) {
   EndObject();
 }
 
-void AnswerWriter::NameMembers(const FunctionSymbol* symbol, std::uint32_t line_offset) {
+void AnswerWriter::NameMembers(const FunctionSymbol* symbol, std::optional<std::uint32_t> line_offset,
+                               std::optional<std::uint32_t> column) {
   if (symbol == nullptr) {
     if (envelope_.symbols != nullptr) Raw(R"("name":null,"short_name":null,"file":null,"line":null)");
     return;
   }
   Text("name", symbol->name).Text("short_name", symbol->short_name);
-  Text("file", symbol->file()).Member("line", symbol->LineAt(line_offset));
+  Text("file", line_offset ? symbol->FileAt(*line_offset, column) : symbol->file());
+  Member("line", symbol->LineAt(line_offset.value_or(0)));
   if (symbol->is_ambiguous()) Member("ambiguous", true);
 }
 
@@ -69,7 +71,7 @@ void AnswerWriter::PlaceMembers(const Place& place, GroupBy by, const FunctionSy
   }
   Member("guid", place.guid);
   if (by == GroupBy::kLine) Member("line_offset", place.line_offset);
-  NameMembers(symbol, place.line_offset);
+  NameMembers(symbol, by == GroupBy::kLine ? std::optional(place.line_offset) : std::nullopt);
 }
 
 void AnswerWriter::NextMember(std::uint64_t shown, std::uint64_t count) {

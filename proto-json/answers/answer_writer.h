@@ -51,7 +51,8 @@ class AnswerWriter : public JsonWriter {
   void TypeMember(AllocType type) { MemberIf(envelope_.schema.CanClassify(), "type", NameOf(type)); }
 
   // With symbols: `name`, `short_name`, `file` and `line`, and `ambiguous` where it is so.
-  void NameMembers(const FunctionSymbol* symbol, std::uint32_t line_offset = 0);
+  void NameMembers(const FunctionSymbol* symbol, std::optional<std::uint32_t> line_offset = {},
+                   std::optional<std::uint32_t> column = {});
   // `guid`, and with symbols the names, `symbol`, and an ambiguous function's `definitions`.
   void FunctionMembers(Guid guid);
   void PlaceMembers(const Place& place, GroupBy by) { PlaceMembers(place, by, SymbolOf(place.guid)); }

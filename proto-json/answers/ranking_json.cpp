@@ -80,6 +80,10 @@ std::string FunctionJson(const Envelope& envelope, Guid guid, const FunctionRepo
   json.SelfAndTotalMembers(report.totals, false);
   json.Member("caller_count", report.callers.count).Member("callee_count", report.callees.count);
   json.Member("line_count", report.lines.count);
+  const auto write_other_file = [&](std::string_view key, const FunctionSymbol* function, std::uint32_t line_offset) {
+    if (function != nullptr && function->FileAt(line_offset) != function->file())
+      json.Text(key, function->FileAt(line_offset));
+  };
   const auto write_neighbour = [&](const PlaceRow& row) {
     json.PlaceMembers(Place{row.place.guid}, GroupBy::kFunction);
     json.TotalsMember("totals", row.totals.total);
@@ -89,6 +93,7 @@ std::string FunctionJson(const Envelope& envelope, Guid guid, const FunctionRepo
     const FunctionSymbol* caller = json.SymbolOf(row.place.guid);
     json.Member("call_line_offset", row.place.line_offset);
     json.Member("call_line", caller != nullptr ? caller->LineAt(row.place.line_offset) : std::nullopt);
+    write_other_file("call_file", caller, row.place.line_offset);
   });
   json.ListMember("callees", report.callees.rows, write_neighbour);
   const FunctionSymbol* symbol = json.SymbolOf(guid);
@@ -96,6 +101,7 @@ std::string FunctionJson(const Envelope& envelope, Guid guid, const FunctionRepo
     json.Member("line_offset", row.place.line_offset);
     if (envelope.symbols != nullptr) {
       json.Member("line", symbol != nullptr ? symbol->LineAt(row.place.line_offset) : std::nullopt);
+      write_other_file("file", symbol, row.place.line_offset);
     }
     json.SelfAndTotalMembers(row.totals, true);
   });

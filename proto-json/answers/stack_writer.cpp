@@ -8,7 +8,7 @@ StackWriter::Rendered StackWriter::Render(const Frame& frame) {
   const std::size_t start = rendered_.BeginObject().size() - 1;
   rendered_.Member("guid", frame.guid).Member("line_offset", frame.line_offset);
   rendered_.Member("column", frame.column).Member("inline", frame.is_inline);
-  rendered_.NameMembers(rendered_.SymbolOf(frame.guid), frame.line_offset);
+  rendered_.NameMembers(rendered_.SymbolOf(frame.guid), frame.line_offset, frame.column);
   if (hidden_ != nullptr) rendered_.Member("hidden", hidden_->contains(frame.guid));
   const std::size_t length = rendered_.EndObject().size() - start;
   return {static_cast<std::uint32_t>(by_frame_.size() - 1), static_cast<std::uint32_t>(length),

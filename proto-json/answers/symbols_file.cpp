@@ -48,6 +48,13 @@ void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function) {
     }
     out.EndArray();
   }
+  if (!function.other_files.empty()) {
+    out.Key("other_files").BeginArray();
+    for (const auto& [position, file] : function.other_files) {
+      out.BeginArray().Value(position.line_offset).Value(position.column).Value(file).EndArray();
+    }
+    out.EndArray();
+  }
   out.EndObject();
 }
 
@@ -79,6 +86,14 @@ class SymbolsEntryReader {
       function.positions.push_back({Number(positions[i], "positions"), Number(positions[i + 1], "positions")});
     }
     for (const nlohmann::json& call : List(entry, "calls")) function.calls.push_back(ReadCall(call));
+    for (const nlohmann::json& other : List(entry, "other_files")) {
+      if (!other.is_array() || other.size() < 3 || !other[2].is_string() ||
+          other[2].get_ref<const std::string&>().empty()) {
+        Refuse("other_files", "lists of a position and a path");
+      }
+      function.other_files.push_back({{Number(other[0], "other_files"), Number(other[1], "other_files")},
+                                      std::filesystem::path(other[2].get<std::string>()).lexically_normal()});
+    }
     return function;
   }
 

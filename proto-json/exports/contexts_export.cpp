@@ -31,7 +31,10 @@ class StackColumns {
     };
     write([&](const Frame& frame, const Text&) { json.Value(frame.guid); });
     write([&](const Frame&, const Text& text) { json.Raw(text.name); });
-    write([&](const Frame&, const Text& text) { json.Raw(text.file); });
+    write([&](const Frame& frame, const Text& text) {
+      const bool has_one_file = text.symbol == nullptr || text.symbol->other_files.empty();
+      has_one_file ? json.Raw(text.file) : json.Raw(JsonOf(text.symbol->FileAt(frame.line_offset, frame.column)));
+    });
     write([&](const Frame& frame, const Text& text) {
       json.Value(text.symbol != nullptr ? text.symbol->LineAt(frame.line_offset) : std::nullopt);
     });

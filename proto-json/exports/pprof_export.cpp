@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <protozero/pbf_writer.hpp>
 
 #include "core/base/gzip_stream.h"
@@ -106,18 +107,21 @@ class PprofExporter {
     }
   }
 
-  std::uint32_t FunctionId(FunctionIndex function, const FunctionSymbol* symbol) {
-    std::uint32_t& id = function_ids_[function];
+  // pprof keeps the file with the function, so one with lines in several files is written once for each.
+  std::uint32_t FunctionId(FunctionIndex function, const FunctionSymbol* symbol, const Frame& frame) {
+    const std::string_view path = symbol != nullptr ? symbol->FileAt(frame.line_offset, frame.column) : "";
+    const bool is_own_file = symbol == nullptr || path == symbol->file();
+    std::uint32_t& id = is_own_file ? function_ids_[function] : foreign_function_ids_[{function, path}];
     if (id != 0) return id;
     const std::int64_t name = AddString(LabelOf(view_.functions().guids()[function], symbol));
     const std::int64_t system_name = symbol != nullptr ? AddString(symbol->symbol) : name;
-    const std::int64_t file = symbol != nullptr ? AddString(symbol->file()) : 0;
+    const std::int64_t file = symbol != nullptr ? AddString(path) : 0;
     protozero::pbf_writer message(profile_, pprof::kFunction);
     message.add_uint64(pprof::kFunctionId, id = ++function_count_);
     message.add_int64(pprof::kName, name);
     message.add_int64(pprof::kSystemName, system_name);
     message.add_int64(pprof::kFile, file);
-    message.add_int64(pprof::kStartLine, symbol != nullptr ? symbol->line().value_or(0) : 0);
+    message.add_int64(pprof::kStartLine, symbol != nullptr && is_own_file ? symbol->line().value_or(0) : 0);
     return id;
   }
 
@@ -128,7 +132,7 @@ class PprofExporter {
     const Frame& frame = view_.frames().frames()[index];
     const FunctionIndex function = view_.functions().Of(index);
     const FunctionSymbol* symbol = view_.question().SymbolOf(function);
-    const std::uint32_t function_id = FunctionId(function, symbol);
+    const std::uint32_t function_id = FunctionId(function, symbol, frame);
     protozero::pbf_writer location(profile_, pprof::kLocation);
     location.add_uint64(pprof::kLocationId, id = ++location_count_);
     location.add_uint64(pprof::kOfMapping, 1);
@@ -162,6 +166,7 @@ class PprofExporter {
   protozero::pbf_writer profile_{bytes_};
   std::vector<std::uint32_t> location_ids_;
   std::vector<std::uint32_t> function_ids_;
+  std::map<std::pair<FunctionIndex, std::string_view>, std::uint32_t> foreign_function_ids_;
   std::vector<std::uint32_t> stack_ids_;
   std::uint32_t location_count_ = 0;
   std::uint32_t function_count_ = 0;
