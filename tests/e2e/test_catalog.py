@@ -8,7 +8,6 @@ import re
 import resource
 import signal
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -111,27 +110,26 @@ def test_sighup_reloads_at_once(path):
 
 
 def test_no_answer_mixes_two_files(path):
-    versions, done = {size: profile(size, 1000 * size).bytes for size in (2, 3)}, threading.Event()
+    versions, answers = {size: profile(size, 1000 * size).bytes for size in (2, 3)}, []
 
-    def keep_rewriting():
+    def keep_asking():
         while not done.is_set():
-            for data in versions.values():
-                path.write_bytes(data)
-                time.sleep(0.03)
+            status, body = daemon.ask("/top")
+            totals = body.get("totals")
+            answers.append((totals["contexts"], totals["total_size"]) if status == 200 else body["code"])
 
     path.write_bytes(versions[2])
     with harness.Daemon(path, QUICK, "--cache-size=0") as daemon:
-        writer = threading.Thread(target=keep_rewriting)
-        writer.start()
+        done, client = threading.Event(), threading.Thread(target=keep_asking)
+        client.start()
         try:
-            for _ in range(300):
-                status, body = daemon.ask("/top")
-                assert body["code"] == "unavailable" if status != 200 else (
-                    body["totals"]["contexts"], body["totals"]["total_size"]) in ((2000, 4000), (3000, 9000))
+            for size in (3, 2) * 15:
+                path.write_bytes(versions[size])
+                eventually(lambda: answers[-1:] == [(1000 * size, 1000 * size * size)])
         finally:
             done.set()
-            writer.join()
-        eventually(lambda: served(daemon) == 3)
+            client.join()
+    assert set(answers) - {"unavailable"} == {(2000, 4000), (3000, 9000)}
 
 
 @pytest.mark.parametrize("options, change", [([], rename_over), (["--private-copy"], Path.write_bytes),
@@ -277,10 +275,9 @@ def test_a_query_stops_when_its_client_goes_away(path):
         def ticks():
             return cpu_ticks(daemon)
 
-        def has_gone_idle():
-            before = ticks()
-            time.sleep(0.3)
-            return ticks() == before
+        def ended_queries():
+            metrics = daemon.fetch("/metrics").body.decode()
+            return sum(map(int, re.findall(r'requests_total{route="(?:/top|other)".* (\d+)', metrics)))
 
         daemon.get("/summary")
         start = ticks()
@@ -290,7 +287,7 @@ def test_a_query_stops_when_its_client_goes_away(path):
             connection = daemon.connect()
             connection.request("GET", f"/top?hide=x{i}")
             connection.close()
-        eventually(has_gone_idle)
+        eventually(lambda: ended_queries() == 1 + clients)
         assert ticks() - start < clients * one_query / 4
 
 
@@ -348,16 +345,22 @@ def test_an_old_file_that_is_rewritten_in_place_becomes_the_default(tmp_path):
 
 
 def test_an_idle_directory_costs_the_same_at_any_size(tmp_path):
+    def polls(daemon):
+        """The watching thread goes to sleep once after each."""
+        states = (task.read_text() for task in Path(f"/proc/{daemon.process.pid}/task").glob("*/status"))
+        return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", state)[1])
+                   for state in states if "memprofd-watch" in state)
+
     def idle_ticks(count):
         directory = tmp_path / str(count)
         directory.mkdir()
         seed = profile(1).write(directory / ".seed")
         for i in range(count):
             os.link(seed, directory / f"{i}.memprofdata")
-        time.sleep(2)  # A directory that has just changed is listed again.
+        harness.await_age(directory, 2.1)  # A directory that has just changed is listed again.
         with harness.Daemon(directory, "--poll-interval=50ms") as daemon:
-            start = cpu_ticks(daemon)
-            time.sleep(2)
+            start, first_poll = cpu_ticks(daemon), eventually(lambda: polls(daemon))
+            eventually(lambda: polls(daemon) >= first_poll + 40)
             return cpu_ticks(daemon) - start
 
     assert idle_ticks(20_000) <= 5 * idle_ticks(200) + 10

@@ -3,7 +3,6 @@
 import re
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -47,7 +46,7 @@ def test_the_daemon_follows_subfolders(tmp_path):
     write(tmp_path / "01" / "app.memprofdata", 1)
     write(tmp_path / "01" / "db.memprofdata", 2)
     (tmp_path / "02").mkdir()
-    time.sleep(2.1)  # From then on it goes by the folders' stamps.
+    harness.await_age(tmp_path, 2.1)  # From then on it goes by the folders' stamps.
     with harness.Daemon(tmp_path, "--directory-depth=1", QUICK) as daemon:
         write(tmp_path / "02" / "app.memprofdata", 3)
         eventually(lambda: daemon.get("/summary")["profile"] == "02/app")

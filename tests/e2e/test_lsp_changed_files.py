@@ -1,6 +1,7 @@
 """Hints in a file that was changed and saved before the language server started."""
 
 import shutil
+from bisect import bisect
 
 import pytest
 
@@ -69,22 +70,47 @@ def test_the_one_that_is_left_of_two_like_lines_has_no_hint(shown, expected):
     assert shown(parts)[0] == followed({line: label for line, label in expected.items() if line != 29}, parts, ADD)
 
 
-@pytest.mark.parametrize("new, removed", [([NEW_COMMENT], 0), ([NEW_CODE], 0), ([], 1)])
-def test_no_edit_of_one_line_gives_a_wrong_hint_without_a_mark(tmp_path, expected, new, removed):
-    wrong = []
+def hints_after_each_edit(folder, new, removed=0):
+    """For the same edit at each line, gives that line, the parts of the file and its labels."""
     with Editor(EXAMPLE) as editor:
         for at in range(len(LINES)):
             parts = with_lines(at, new, removed)
-            source = tmp_path / str(at) / "example/index.cpp"
+            source = folder / str(at) / "example/index.cpp"
             source.parent.mkdir(parents=True)
             source.write_text("".join(LINES[part] if isinstance(part, int) else part for part in parts))
             editor.open(source)
-            labels = editor.first_labels()
-            wrong += [(at, line, label) for line, label in labels.items()
-                      if label.removeprefix("edited · ") != expected.get(parts[line])]
-            assert removed or len(labels) >= len(expected) - 2, at
-    # New code can happen to have its tokens where the next line had its own.
-    assert [hint for hint in wrong if not (new == [NEW_CODE] and hint[2].startswith("edited"))] == []
+            yield at, parts, editor.first_labels()
+
+
+def unmarked(labels):
+    return {line: label.removeprefix("edited · ") for line, label in labels.items()}
+
+
+@pytest.mark.parametrize("new", [NEW_COMMENT, "F();\n"])
+def test_a_new_line_that_looks_like_no_other_costs_no_hint(tmp_path, expected, new):
+    for at, parts, labels in hints_after_each_edit(tmp_path, [new]):
+        assert unmarked(labels) == followed(expected, parts), at
+
+
+def test_a_line_that_new_code_looks_like_has_no_hint(tmp_path, expected):
+    # By the place of the new line: the compiled lines whose columns fit two lines after that.
+    ambiguous = {13: [13], 14: [13], 15: [13], 28: [28], 29: [27, 28], 35: [35], 36: [35], 41: [41], 42: [41], 52: [52],
+                 53: [52], 80: [80], 81: [80], 82: [80]}
+    # There the new line fits better than the compiled one, and gets its hint with a mark.
+    mistaken = {29: 28, 53: 52}
+    for at, parts, labels in hints_after_each_edit(tmp_path, [NEW_CODE]):
+        kept = followed({line: label for line, label in expected.items() if line not in ambiguous.get(at, [])}, parts)
+        if at in mistaken:
+            assert labels.pop(at) == "edited · " + expected[mistaken[at]]
+        assert unmarked(labels) == kept, at
+
+
+def test_a_deleted_line_gives_no_wrong_hint_and_costs_other_functions_none(tmp_path, expected):
+    starts = [line for line, text in enumerate(LINES) if text[0].isalpha()]
+    for at, parts, labels in hints_after_each_edit(tmp_path, [], removed=1):
+        right = followed(expected, parts)
+        assert unmarked(labels).items() <= right.items(), at
+        assert {bisect(starts, parts[line]) for line in right.keys() - labels.keys()} <= {bisect(starts, at)}, at
 
 
 def test_a_deleted_function_is_left_out_and_counted(shown, expected):

@@ -5,7 +5,6 @@ import json
 import shutil
 import signal
 import subprocess
-import time
 from urllib.parse import quote
 
 import pytest
@@ -182,7 +181,8 @@ def test_a_rewritten_dwo_file_is_survived(tmp_path):
         expected = daemon.get("/summary")["symbols"]
         for step in range(40):
             daemon.process.send_signal(signal.SIGHUP)
-            time.sleep(0.001 * (step % 20))
+            for _ in range(step % 20):  # Each rewrite meets another stage of the reload.
+                daemon.fetch("/healthz")
             dwo.write_bytes(saved)
         daemon.process.send_signal(signal.SIGHUP)
         harness.eventually(lambda: daemon.ask("/summary")[1].get("symbols") == expected)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from random import Random
 from urllib.parse import urlencode
 
@@ -158,7 +157,7 @@ def test_only_new_and_changed_files_are_read_again(tmp_path):
             """The log has a line on the symbols for each."""
             return [daemon.log().count(f" n{night}: ") for night in range(3)]
 
-        time.sleep(0.05)  # A file that has just been written is read again.
+        harness.await_age(tmp_path, 0.05)  # A file that has just been written is read again.
         assert values() == values() == [100, 101, 102, 103, 104, 105]
         harness.eventually(lambda: all(readings()))
         before = readings()

@@ -60,6 +60,12 @@ def eventually(condition, seconds=TIMEOUT_SECONDS):
     return result
 
 
+def await_age(folder, seconds):
+    """Waits until the folder and what it holds last changed this long ago. The daemon distrusts younger stamps."""
+    newest = max(path.lstat().st_ctime for path in (folder, *folder.iterdir()))
+    eventually(lambda: time.time() > newest + seconds)
+
+
 @contextlib.contextmanager
 def reserved_port():
     """A port for servers that come and go. Between them it refuses connections, and is given to no other test."""

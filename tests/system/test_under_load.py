@@ -8,8 +8,7 @@ import shutil
 import signal
 import socket
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -49,14 +48,16 @@ def thread_sanitized():
 
 def test_rewrites_and_reloads_under_load_are_clean_under_thread_sanitizer(tmp_path):
     served = tmp_path / "served.memprofdata"
-    whole_answers = collections.defaultdict(set)
+    whole_answers, summaries, last_summary = collections.defaultdict(set), {}, None
     for source in (AFTER, EXAMPLE):
         shutil.copyfile(source, served)
         for target in ("/summary", "/export/folded"):
             whole_answers[target].add(harness.run("get", target, served, "--symbols", SYMBOLS).stdout.encode())
+        summaries[source] = harness.run("get", "/summary", served, "--symbols", SYMBOLS).stdout.encode()
     done = threading.Event()
 
     def ask(daemon):
+        nonlocal last_summary
         seen = set()
         while not done.is_set():
             for target in (*TARGETS, "/metrics", "/profiles"):
@@ -69,6 +70,8 @@ def test_rewrites_and_reloads_under_load_are_clean_under_thread_sanitizer(tmp_pa
                 if response.status == 200 and target in whole_answers:
                     assert response.body in whole_answers[target]
                     seen.add(response.body)
+                    if target == "/summary":
+                        last_summary = response.body
             with socket.create_connection(("127.0.0.1", daemon.port)) as impatient:
                 impatient.sendall(b"GET /export/yaml HTTP/1.0\r\n\r\n")
         return seen
@@ -85,7 +88,8 @@ def test_rewrites_and_reloads_under_load_are_clean_under_thread_sanitizer(tmp_pa
                     shutil.copyfile(source, served)
                 if turn % 5 == 0:
                     daemon.process.send_signal(signal.SIGHUP)
-                time.sleep((0.002, 0.05, 0.3, 0.4, 0.02)[turn % 5])
+                if turn % 5 in (2, 3):  # After the other turns, the file changes again while it loads.
+                    harness.eventually(lambda: last_summary == summaries[source] or any(map(Future.done, clients)))
         finally:
             done.set()
         seen = set().union(*(client.result() for client in clients))

@@ -29,13 +29,14 @@ class RawClient {
   RawClient& Ask(std::string_view target, std::string_view headers = "", std::string_view method = "GET");
   Reply ReadHead();
   Reply Read();
+  // Waits for some bytes, and keeps them for the next read.
+  bool ReceiveMore();
   // Whether the server closes the connection without sending more.
   bool SeesEnd();
   void CloseSendingSide() const;
   void Close() { socket_ = Descriptor(); }
 
  private:
-  bool ReceiveMore();
   std::optional<std::string> Take(std::size_t count);
   std::optional<std::string> TakeLine();
 

@@ -35,7 +35,7 @@ TEST_F(Jobs, GoOnWhenTheirClientOnlyStopsSending) {
   RawClient client = Connect();
   client.Ask("/scan").CloseSendingSide();
   ASSERT_TRUE(started_.Reaches(1));
-  std::this_thread::sleep_for(std::chrono::milliseconds(30));  // Lets the server notice.
+  ASSERT_TRUE(client.ReceiveMore());  // The server has noticed, and sent the start of its answer as a probe.
   release_.Add();
   EXPECT_EQ(client.Read().body, "released");
   EXPECT_EQ(cancelled_.value(), 0);
@@ -153,7 +153,7 @@ TEST_F(Streams, ReachAClientThatHasStoppedSending) {
   RawClient client = Connect();
   client.Ask("/held").CloseSendingSide();
   ASSERT_TRUE(started_.Reaches(2));
-  std::this_thread::sleep_for(std::chrono::milliseconds(30));  // Lets the server notice.
+  ASSERT_TRUE(client.ReceiveMore());  // The server has noticed, and sent the start of its answer as a probe.
   release_.Add();
   const Reply reply = client.Read();
   EXPECT_EQ(reply.body, "released");
