@@ -28,7 +28,8 @@ void ContextView::MarkLines() {
     const FunctionSymbol* symbol = question_.SymbolOf(functions_.Of(frame));
     const auto line = symbol != nullptr ? symbol->LineAt(frames_.frames()[frame].line_offset) : std::nullopt;
     if (!line) continue;
-    const auto matches = [&](const FunctionPattern& pattern) { return pattern.MatchesLine(symbol->file(), *line); };
+    const std::string_view file = question_.names->files()[question_.names->FileOfFrame(frame)].path;
+    const auto matches = [&](const FunctionPattern& pattern) { return pattern.MatchesLine(file, *line); };
     if (matches(filter.ignore)) line_marks_[frame] |= kIgnored;
     if (std::ranges::any_of(filter.hide, matches)) line_marks_[frame] |= kHidden;
     for (std::size_t i = 0; i < filter.focus.size(); ++i) {

@@ -74,6 +74,7 @@ def test_each_file_has_its_own_bytes_and_lines(served):
         assert [row["line"] for row in get(f"/source?file={file}", *served)["lines"]] == lines
         assert get(f"/contexts?file={file}", *served)["totals"]["total_size"] == size
         assert get(f"/contexts?file={file}&line={lines[0]}", *served)["totals"]["total_size"] == 100
+        assert get(f"/summary?focus={file}:{lines[0]}", *served)["totals"]["total_size"] == 100
 
 
 def test_a_source_map_moves_them_too(served):

@@ -51,7 +51,7 @@ def test_the_labels_of_the_explorer(example):
     source = (ROOT / "server/ui/widgets/places.js").read_text()
     records = example.rows("/records", "records")
     script = re.sub(r"^import [^;]*;", "", source, flags=re.M)
-    script += f"console.log(JSON.stringify(toldApart({json.dumps(records)}).map(nameOf)));"
+    script += f"console.log(JSON.stringify(disambiguated({json.dumps(records)}).map(nameOf)));"
     done = subprocess.run(["node", "--input-type=module"], input=script, capture_output=True, text=True, check=True)
     labels = json.loads(done.stdout)
     assert len(set(labels)) > len({row["short_name"] for row in records})
