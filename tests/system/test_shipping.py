@@ -9,13 +9,24 @@ import shutil
 import pytest
 
 import debian_root
+import gcc_program
 import harness
 import recorder
 import toolchain
+from debian_root import needs_root
 from harness import EXAMPLE, Daemon
 
 BUILD = harness.MEMPROFD.parent
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and chroot take root")
+
+
+def package(kind, pattern):
+    toolchain.call(harness.ROOT / "scripts/package", kind, env={**os.environ, "BUILD_DIR": str(BUILD)})
+    return max(BUILD.glob(pattern), key=os.path.getmtime)
+
+
+@pytest.fixture(scope="module")
+def deb():
+    return package("deb", "memprofd_*.deb")
 
 
 def test_cmake_installs_within_the_prefix(tmp_path):
@@ -26,7 +37,7 @@ def test_cmake_installs_within_the_prefix(tmp_path):
     assert (tmp_path / "share/bash-completion/completions/memprofd").exists()
     assert f"ExecStart={tmp_path}/bin/memprofd serve" in (tmp_path / "lib/systemd/system/memprofd.service").read_text()
     manual = tmp_path / "share/doc/memprofd"
-    pages = {"README.md", *(page.name for page in harness.ROOT.glob("docs/*.md"))}
+    pages = {page.name for pattern in ("README.md", "CHANGELOG.md", "docs/*.md") for page in harness.ROOT.glob(pattern)}
     assert {page.name for page in manual.glob("*.md")} == pages
     for page in manual.glob("*.md"):
         for path in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
@@ -39,15 +50,59 @@ def test_cmake_installs_within_the_prefix(tmp_path):
 
 
 @needs_root
-def test_the_package_serves_in_a_new_debian(tmp_path):
-    harness.install("dpkg-dev", "file")
-    root = tmp_path / "root"
-    root.mkdir()
-    toolchain.call("tar", "-xf", debian_root.archive(), "-C", root)
-    toolchain.call("cpack", "-B", tmp_path / "packages", cwd=BUILD)
-    shutil.copy(next((tmp_path / "packages").glob("memprofd_*.deb")), root / "memprofd.deb")
-    for step in (["update"], ["install", "-y", "--no-install-recommends", "/memprofd.deb"]):
-        toolchain.call("chroot", root, "apt-get", *step, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
+def test_the_archive_records_in_a_bare_debian_13(tmp_path):
+    root = debian_root.unpack(tmp_path / "root", 13)
+    archive = package("tar", "memprofd-*.tar.gz")
+    toolchain.call("tar", "-xf", archive, "-C", root / "opt")
+    home, = (root / "opt").iterdir()
+    assert (home / "share/doc/memprofd/README.md").exists() and (home / "share/man/man1/memprofd.1").exists()
+    assert "elfutils" in (home / "share/doc/memprofd/licenses/sources").read_text()
+    (root / "usr/bin/memprofd").symlink_to(f"/opt/{home.name}/bin/memprofd")
+
+    # Even a bare Debian has some of the libraries, but other systems may not.
+    loaded = re.findall(r"(\S+) => (\S+)", debian_root.run(root, f"ldd /opt/{home.name}/bin/memprofd"))
+    assert {name for name, path in loaded if not path.startswith("/opt/")} == {"libc.so.6", "libm.so.6"}
+
+    gcc_program.build(root / "work")
+    top = debian_root.run(root, """
+        cd /work
+        memprofd record -- ./app >&2
+        memprofd get '/top?by=line&limit=100' app.memprofdata
+    """)
+    assert gcc_program.recorded_sizes(json.loads(top)) == gcc_program.sizes_by_line()
+    debian_root.remove(root)
+
+
+def test_lintian_finds_no_error(deb):
+    harness.install("lintian")
+    assert not re.findall("^E: .*", toolchain.call("lintian", "--fail-on", "none", deb), re.M)
+
+
+@needs_root
+@pytest.mark.parametrize("policy, actions", [(0, ["try-restart", "stop"]), (101, [])])
+def test_the_package_touches_the_service_only_as_the_system_allows(tmp_path, deb, policy, actions):
+    root = debian_root.unpack(tmp_path / "root", debian_root.this_release())
+    shutil.copy(deb, root / "memprofd.deb")
+    (root / "run/systemd/system").mkdir(parents=True)
+    for path, script in (("usr/bin/systemctl", 'echo "$*" >>/calls'), ("usr/sbin/policy-rc.d", f"exit {policy}")):
+        (root / path).write_text(f"#!/bin/sh\n{script}\n")
+        (root / path).chmod(0o755)
+    debian_root.run(root, """
+        for step in install upgrade; do dpkg --force-depends --install memprofd.deb; done
+        mkdir -p /etc/systemd/system/multi-user.target.wants
+        ln -s /usr/lib/systemd/system/memprofd.service /etc/systemd/system/multi-user.target.wants
+        dpkg --purge memprofd
+    """)
+    assert re.findall(r"(\S+) memprofd.service", (root / "calls").read_text()) == actions
+    assert not list((root / "etc/systemd").rglob("memprofd.service"))
+    debian_root.remove(root)
+
+
+@needs_root
+def test_the_package_serves_in_a_new_debian(tmp_path, deb):
+    root = debian_root.unpack(tmp_path / "root", debian_root.this_release())
+    shutil.copy(deb, root / "memprofd.deb")
+    debian_root.run(root, "apt-get update && apt-get install -y --no-install-recommends /memprofd.deb")
     assert "memprofd.toml" in toolchain.call("chroot", root, "dpkg-query", "-Wf", "${Conffiles}", "memprofd")
     assert "ExecStart=/usr/bin/memprofd serve" in (root / "usr/lib/systemd/system/memprofd.service").read_text()
     assert (root / "usr/lib/memprofd/libmemprofd-record.so").exists()
@@ -63,7 +118,7 @@ def test_the_package_serves_in_a_new_debian(tmp_path):
 
     toolchain.call("chroot", root, "dpkg", "--purge", "memprofd")
     assert not (root / "etc/memprofd").exists() and (root / "var/lib/memprofd" / EXAMPLE.name).exists()
-    shutil.rmtree(root)
+    debian_root.remove(root)
 
 
 @needs_root
