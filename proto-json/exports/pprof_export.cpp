@@ -34,11 +34,12 @@ enum Line { kOfFunction = 1, kLineNumber, kColumn };
 enum Function { kFunctionId = 1, kName, kSystemName, kFile, kStartLine };
 }  // namespace pprof
 
-// Viewers know these two from Go's heap profiles.
+// Viewers know these four from Go's heap profiles.
 std::string_view SampleTypeOf(Metric metric) {
-  return metric == Metric::kAllocCount  ? "alloc_objects"
-         : metric == Metric::kTotalSize ? "alloc_space"
-                                        : NameOf(metric);
+  if (metric == Metric::kAllocCount) return "alloc_objects";
+  if (metric == Metric::kTotalSize) return "alloc_space";
+  if (metric == Metric::kLiveCount) return "inuse_objects";
+  return metric == Metric::kLiveSize ? "inuse_space" : NameOf(metric);
 }
 
 // Repeated fields may come in any order, so each string, function and location is written when it is first needed.
@@ -86,10 +87,12 @@ class PprofExporter {
     for (const Metric metric : kAllMetrics) {
       AddValueType(pprof::kSampleType, SampleTypeOf(metric), NameOf(TraitsOf(metric).unit));
       if (view_.question().profile.metrics().Has(metric)) continue;
-      profile_.add_int64(pprof::kComment,
-                         AddString(fmt::format("{} is 0 because the profile's schema cannot give it", NameOf(metric))));
+      profile_.add_int64(pprof::kComment, AddString(fmt::format("{} is 0 because the profile's schema cannot give it",
+                                                                SampleTypeOf(metric))));
     }
-    profile_.add_int64(pprof::kComment, AddString("byte_seconds is an estimate"));
+    if (!view_.question().profile.metrics().is_recorded()) {
+      profile_.add_int64(pprof::kComment, AddString("byte_seconds is an estimate"));
+    }
     profile_.add_int64(pprof::kDefaultSampleType, AddString(SampleTypeOf(Metric::kTotalSize)));
     AddValueType(pprof::kPeriodType, "space", "bytes");
     profile_.add_int64(pprof::kPeriod, 1);

@@ -138,6 +138,11 @@ std::vector<std::string> Call::Warnings() const {
       warnings.push_back(fmt::format("profile '{}' is incomplete: {}", used.generation->name(), gap));
     }
   }
+  const auto is_recorded = [](const UsedProfile& used) { return used.generation->profile().metrics().is_recorded(); };
+  if (const auto other = std::ranges::find_if_not(used_, is_recorded);
+      other != used_.end() && std::ranges::any_of(used_, is_recorded)) {
+    warnings.push_back(fmt::format("profile '{}': {}", other->generation->name(), kMissesLibraryBytes));
+  }
   const bool has_llvm_thresholds = thresholds_.cold_density == Thresholds().cold_density &&
                                    thresholds_.cold_lifetime_s == Thresholds().cold_lifetime_s;
   if (!has_asked_ || (route_.suits_made_up_counters && has_llvm_thresholds)) return warnings;

@@ -20,6 +20,11 @@ namespace memprofd {
 
 struct Route;
 
+// The warning about a profile that is no recording, where it is compared with one.
+inline constexpr std::string_view kMissesLibraryBytes =
+    "it is from LLVM's runtime, which misses bytes that libraries allocate, so the difference to a recording is not "
+    "all growth; record both with 'memprofd record'";
+
 // Callbacks of the command that runs the routes. Each may be empty.
 struct CommandHooks {
   std::function<std::uint64_t()> dropped_log_lines;

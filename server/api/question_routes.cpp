@@ -3,6 +3,7 @@
 #include "proto-json/answers/hints_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/summary_json.h"
+#include "proto-json/answers/timeline_json.h"
 #include "server/api/results.h"
 #include "server/api/route.h"
 
@@ -115,6 +116,21 @@ TopResult AskTop(Call& call) {
 Answer AnswerTop(Call& call) {
   const auto [envelope, ranking, top] = AskTop(call);
   return {TopJson(envelope, ranking, top)};
+}
+
+TimelineResult AskTimeline(Call& call) {
+  constexpr std::uint64_t kDefaultRows = 10;
+  const Ranking ranking{ParseRanking(call.target()).by, Scope::kSelf, Metric::kLiveSize};
+  const std::optional<GroupBy> by = call.target().Text("by") ? std::optional(ranking.by) : std::nullopt;
+  const PageRange range = ParsePageRange(call.target(), kDefaultRows);
+  const Generation& generation = call.Open();
+  const Question question = call.AskRanked(generation, ranking);
+  return {call.EnvelopeOf(generation, range), by, BuildTimeline(question, by, range)};
+}
+
+Answer AnswerTimeline(Call& call) {
+  const auto [envelope, by, timeline] = AskTimeline(call);
+  return {TimelineJson(envelope, by, timeline)};
 }
 
 std::string FindingsBody(const Call& call, const FindingsResult& result) {

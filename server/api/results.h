@@ -9,6 +9,7 @@
 #include "core/findings/findings.h"
 #include "core/hints/hints.h"
 #include "core/query/source_report.h"
+#include "core/query/timeline.h"
 #include "core/source/source_text.h"
 #include "server/api/call.h"
 
@@ -22,6 +23,13 @@ struct TopResult {
   RankedPlaces top;
 };
 TopResult AskTop(Call& call);
+
+struct TimelineResult {
+  Envelope envelope;
+  std::optional<GroupBy> by;
+  Timeline timeline;
+};
+TimelineResult AskTimeline(Call& call);
 
 struct FindingsResult {
   Envelope envelope;

@@ -56,6 +56,7 @@ std::vector<Route> MakeRoutes() {
       {"/distribution", question + metric + P{"by"} + json, Route::kScan, AnswerDistribution},
       {"/symbols", question + page + sort + json, Route::kScan, AnswerSymbols},
       {"/top", question + page + ranking + json, Route::kScan, AnswerTop},
+      {"/timeline", question + page + P{"by"} + json, Route::kScan, AnswerTimeline},
       {"/findings", question + page + json, Route::kScan, AnswerFindings},
       {.pattern = "/hints",
        .parameters = question + page + P{"by"} + json,

@@ -71,6 +71,14 @@ TrendResult AskTrend(Call& call) {
       warnings, points,
       [](const TrendPoint& point) { return HasNames(point) && point.sample->fit() >= Verdict::kStale; },
       "the symbols are of another build, so names and lines may be wrong; keep NAME.symbols.json beside each profile");
+  const auto is_recorded = [](const TrendPoint& point) {
+    return point.sample && point.sample->metrics().is_recorded();
+  };
+  if (std::ranges::any_of(points, is_recorded)) {
+    WarnOf(
+        warnings, points, [&](const TrendPoint& point) { return point.sample && !is_recorded(point); },
+        kMissesLibraryBytes);
+  }
   if (has_rows) MarkComparablePoints(points, call.filter(), warnings);
   call.Warn(warnings);
 

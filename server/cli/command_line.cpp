@@ -203,14 +203,20 @@ class BaseAndNewFormatter final : public CLI::Formatter {
 // The flags are the route's own parameters, with the help that its OpenAPI document gives them.
 void AddTable(CommandLine& line, const TableCommand& table) {
   const auto parameters = std::make_shared<RouteParameters>();
+  const auto options = std::make_shared<TableOptions>();
   CLI::App& command = line.Add(std::string(table.name), std::string(table.summary), {Group::kInput, Group::kAnalysis},
-                               [&table, parameters](const Settings& settings) {
-                                 RunTable(table, *parameters, settings);
+                               [&table, parameters, options](const Settings& settings) {
+                                 RunTable(table, *parameters, *options, settings);
                                  return 0;
                                });
   line.TakeProfiles(command);
   if (table.takes == TableCommand::kBaseAndNew) {
     command.formatter(std::make_shared<BaseAndNewFormatter>())->get_formatter()->column_width(kHelpColumn);
+  }
+  if (table.takes_stacks) {
+    command.add_option("--stacks", options->stacks, "Show each row's largest call stacks")
+        ->check(CLI::Range(std::size_t{0}, TableOptions::kMaxStacks))
+        ->option_text("N");
   }
   // The flag is the route's, which adds to the setting.
   command.remove_option(command.get_option("--hide"));

@@ -9,6 +9,7 @@
 
 #include "config/settings.h"
 #include "server/cli/local_api.h"
+#include "server/cli/tables.h"
 
 // What each command does once its arguments are parsed.
 namespace memprofd {
@@ -26,14 +27,15 @@ struct TableCommand {
 
   std::string_view name;
   std::string_view summary;
-  std::string (*write)(Call&);
+  std::string (*write)(Call&, const TableOptions&);
   Profiles takes = kOne;
   std::string_view default_by;
   bool shows_names = true;
+  bool takes_stacks = false;
 };
 std::span<const TableCommand> TableCommands();
 
-void RunTable(const TableCommand& command, RouteParameters parameters, Settings settings);
+void RunTable(const TableCommand& command, RouteParameters parameters, const TableOptions& options, Settings settings);
 
 struct BudgetOptions {
   std::string file;

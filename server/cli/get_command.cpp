@@ -30,7 +30,8 @@ void RunGet(const std::string& target, const Settings& settings) {
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;
   if (is_terminal && route != nullptr && (route->answer == AnswerTop || route->answer == AnswerDiff) &&
       !Target(absolute).Flag("pretty")) {
-    return WriteOut(api.Run(Target(absolute), route->answer == AnswerTop ? TopTable : DiffTable));
+    const auto write = route->answer == AnswerTop ? TopTable : DiffTable;
+    return WriteOut(api.Run(Target(absolute), [&](Call& call) { return write(call, {}); }));
   }
   const http::Response response = api.Respond(absolute);
   const std::string& body = response.content->bytes;

@@ -97,7 +97,7 @@ std::string SiteTable(const HintsResult& result) {
 
 }  // namespace
 
-std::string HintsTable(Call& call) {
+std::string HintsTable(Call& call, const TableOptions& /*options*/) {
   const HintsResult result = AskHints(call);
   const HintFunnel& funnel = result.report.funnel;
   call.Warn(result.report.warnings);

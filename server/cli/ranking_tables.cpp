@@ -4,16 +4,19 @@
 
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
+#include "server/cli/stack_rows.h"
 #include "server/cli/table.h"
 #include "server/cli/tables.h"
 
-// In both tables the sorted metric has three columns, and each other primary metric has one after them.
+// In both tables the sorted metric has three columns, and each other primary metric that is not all zero has one
+// after them.
 namespace memprofd {
 namespace {
 
-std::vector<Metric> OtherColumns(Metric sorted, const MetricSet& base, const MetricSet& current) {
+std::vector<Metric> OtherColumns(Metric sorted, const MetricSet& base, const MetricSet& current, const Change& totals) {
   std::vector<Metric> others;
   for (const Metric metric : kAllMetrics) {
+    if (totals.base[metric] == 0 && totals.current[metric] == 0) continue;
     if (TraitsOf(metric).is_primary && metric != sorted && base.Has(metric) && current.Has(metric))
       others.push_back(metric);
   }
@@ -33,13 +36,13 @@ std::string_view FootnoteFor(Metric sorted, std::span<const Metric> others, cons
 
 }  // namespace
 
-std::string TopTable(Call& call) {
+std::string TopTable(Call& call, const TableOptions& options) {
   const TopResult result = AskTop(call);
   const Ranking& ranking = result.ranking;
   const RankedPlaces& top = result.top;
   const MetricSet& metrics = result.envelope.metrics;
   const Metric sorted = ranking.metric;
-  const std::vector<Metric> others = OtherColumns(sorted, metrics, metrics);
+  const std::vector<Metric> others = OtherColumns(sorted, metrics, metrics, {top.totals, top.totals});
   std::vector<TableRow> rows = {
       Headings({fmt::format("self {}", metrics.ColumnOf(sorted)), "total", "share"}, others, ranking.by, metrics)};
   const auto add_row = [&](const SelfAndTotal& totals, std::string place) {
@@ -52,6 +55,7 @@ std::string TopTable(Call& call) {
   };
   for (const PlaceRow& row : top.page.rows) {
     add_row(row.totals, PlaceCell(row.place, ranking.by, result.envelope.SymbolOf(row.place.guid)));
+    AddStackRows(rows, call.Ask(call.Open()), row.place, ranking, options.stacks);
   }
   if (top.unattributed.contexts != 0) add_row({top.unattributed, top.unattributed}, "(no stack)");
   add_row({top.totals, top.totals},
@@ -59,14 +63,14 @@ std::string TopTable(Call& call) {
   return Aligned(rows).append(FootnoteFor(sorted, others, metrics));
 }
 
-std::string DiffTable(Call& call) {
+std::string DiffTable(Call& call, const TableOptions& options) {
   const DiffResult result = AskDiff(call);
   const Diff& diff = result.diff;
   const Metric sorted = result.ranking.metric;
   const GroupBy by = result.ranking.by;
   // A change is an estimate if either side is.
   const MetricSet& metrics = result.base.metrics.is_recorded() ? result.current.metrics : result.base.metrics;
-  const std::vector<Metric> others = OtherColumns(sorted, result.base.metrics, result.current.metrics);
+  const std::vector<Metric> others = OtherColumns(sorted, result.base.metrics, result.current.metrics, diff.totals);
   std::vector<TableRow> rows = {
       Headings({fmt::format("base {}", metrics.ColumnOf(sorted)), "new", "change"}, others, by, metrics)};
   const auto add_row = [&](const Change& change, std::string place) {
@@ -81,19 +85,26 @@ std::string DiffTable(Call& call) {
   };
   // Lifetimes differ from run to run, so they count only when the table is sorted by them.
   const auto has_changed = [&](const Change& change) {
-    return std::ranges::any_of(std::array{sorted, Metric::kTotalSize, Metric::kAllocCount}, [&](Metric metric) {
-      return result.base.metrics.Has(metric) && result.current.metrics.Has(metric) &&
-             change.base[metric] != change.current[metric];
-    });
+    return std::ranges::any_of(
+        std::array{sorted, Metric::kTotalSize, Metric::kAllocCount, Metric::kPeakSize, Metric::kLiveSize},
+        [&](Metric metric) {
+          return result.base.metrics.Has(metric) && result.current.metrics.Has(metric) &&
+                 change.base[metric] != change.current[metric];
+        });
   };
+  std::size_t shown = 0;
   for (const DiffRow& row : diff.page.rows) {
     if (!has_changed(row.change)) continue;
     const Place& place = row.current ? *row.current : *row.base;
     const FunctionSymbol* symbol = row.current ? result.current.SymbolOf(place.guid) : nullptr;
     if (symbol == nullptr && row.base) symbol = result.base.SymbolOf(place.guid);
     add_row(row.change, PlaceCell(place, by, symbol) + MatchNote(!row.current, row.is_unsure));
+    ++shown;
+    // What is gone has its stacks in the base.
+    const bool is_gone = row.base && (!row.current || row.change.current[sorted] == 0);
+    const Generation& side = *(is_gone ? call.used().back() : call.used().front()).generation;
+    AddStackRows(rows, call.Ask(side), is_gone ? *row.base : place, result.ranking, options.stacks);
   }
-  const std::size_t shown = rows.size() - 1;
   if (has_changed(diff.unattributed)) add_row(diff.unattributed, "(no stack)");
   add_row(diff.totals, fmt::format("(all; {} of {} rows shown; unchanged ones are left out)", HumanCount(shown),
                                    HumanCount(diff.page.count)));

@@ -87,8 +87,10 @@ void ShowRecording(const std::string& path, Settings settings) {
   settings.source_maps = {};
   spdlog::set_level(spdlog::level::err);  // The warnings about its names have been given.
   LocalApi api(std::move(settings));
-  std::istringstream lines(fmt::format("\n{}\n{}\n", api.Run(Target("/summary"), SummaryTable),
-                                       api.Run(Target("/findings?limit=3"), FindingsTable)));
+  std::istringstream lines(
+      fmt::format("\n{}\n{}\n{}\n", api.Run(Target("/summary"), [](Call& call) { return SummaryTable(call, {}); }),
+                  api.Run(Target("/timeline"), SmallTimeline),
+                  api.Run(Target("/findings?limit=3"), [](Call& call) { return FindingsTable(call, {}); })));
   for (std::string line; std::getline(lines, line);) Announce(line);
 }
 

@@ -9,12 +9,13 @@
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
 #include "server/cli/logging.h"
+#include "server/cli/stack_rows.h"
 #include "server/cli/table.h"
 #include "server/cli/tables.h"
 
 namespace memprofd {
 
-std::string SummaryTable(Call& call) {
+std::string SummaryTable(Call& call, const TableOptions& /*options*/) {
   const Question question = call.Ask(call.Open());
   const Totals totals = Summarize(question).totals;
   const MetricSet& metrics = question.profile.metrics();
@@ -36,7 +37,7 @@ std::string SummaryTable(Call& call) {
   return Aligned(rows);
 }
 
-std::string FindingsTable(Call& call) {
+std::string FindingsTable(Call& call, const TableOptions& options) {
   const auto [envelope, findings] = AskFindings(call);
   const std::span<const Finding> shown = envelope.range.Of<Finding>(findings.rows);
   std::vector<TableRow> rows;
@@ -46,6 +47,8 @@ std::string FindingsTable(Call& call) {
     rows.push_back({"", SummaryOf(finding, findings.totals, call.thresholds())});
     // The advice to hide wrappers comes once, at the end.
     if (std::ranges::count(findings.wrappers, finding.place.guid) == 0) rows.push_back({"", AdviceFor(finding)});
+    AddStackRows(rows, call.Ask(call.Open()), finding.place, {GroupBy::kLine, Scope::kSelf, finding.metric},
+                 options.stacks);
   }
   std::string text =
       findings.rows.empty() ? fmt::format("No line {}stands out.\n", FilterClause(call.filter())) : Aligned(rows);

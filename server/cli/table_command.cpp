@@ -48,19 +48,30 @@ void NameByFolders(std::vector<std::string>& arguments) {
 std::span<const TableCommand> TableCommands() {
   static constexpr auto kCommands = std::to_array<TableCommand>({
       {.name = "summary", .summary = "Show a profile's totals", .write = SummaryTable, .shows_names = false},
-      {"top", "Show the functions, lines or files that weigh most", TopTable},
-      {"findings", "Show the few lines that are worth changing", FindingsTable},
+      {.name = "top",
+       .summary = "Show the functions, lines or files that weigh most",
+       .write = TopTable,
+       .takes_stacks = true},
+      {"timeline", "Draw the heap over time, and its largest lines", TimelineTable, TableCommand::kOne, "line"},
+      {.name = "findings",
+       .summary = "Show the few lines that are worth changing",
+       .write = FindingsTable,
+       .takes_stacks = true},
       // By line, since in C++ most sites are one line of the standard library.
       {"hints", "Show what the compiler can hint as cold, and what a build did", HintsTable, TableCommand::kOne,
        "line"},
-      {"diff", "Show what changed from BASE to NEW", DiffTable, TableCommand::kBaseAndNew},
+      {.name = "diff",
+       .summary = "Show what changed from BASE to NEW",
+       .write = DiffTable,
+       .takes = TableCommand::kBaseAndNew,
+       .takes_stacks = true},
       {"trend", "Show totals over many profiles, and the places that changed most", TrendTable, TableCommand::kSeries,
        "function"},
   });
   return kCommands;
 }
 
-void RunTable(const TableCommand& command, RouteParameters parameters, Settings settings) {
+void RunTable(const TableCommand& command, RouteParameters parameters, const TableOptions& options, Settings settings) {
   if (settings.profiles.empty()) {
     Fail(ErrorCode::kBadRequest, "no profile is named; try 'memprofd {} app.memprofdata'", command.name);
   }
@@ -69,7 +80,8 @@ void RunTable(const TableCommand& command, RouteParameters parameters, Settings 
   if (parameters["by"].empty()) parameters["by"] = command.default_by;
   std::vector<std::string> warnings;  // They are given only with a table.
   LocalApi api(std::move(settings), {.on_warning = [&](const std::string& warning) { warnings.push_back(warning); }});
-  const std::string table = api.Run({fmt::format("/{}", command.name), parameters}, command.write);
+  const std::string table =
+      api.Run({fmt::format("/{}", command.name), parameters}, [&](Call& call) { return command.write(call, options); });
   if (command.shows_names) api.WarnOfMissingNames();
   if (command.takes == TableCommand::kOne && api.catalog().size() > 1 && parameters["profile"].empty()) {
     spdlog::warn("this shows only '{}' of {} profiles; pick one with --profile, or add them up with 'memprofd merge'",

@@ -35,10 +35,12 @@ std::string PointsTable(std::span<const TrendPoint> points, Metric chosen) {
   const MetricSet kind(Schema(), /*is_recorded=*/std::ranges::none_of(points, is_estimated));
   std::vector<Metric> shown = {chosen};
   for (const Metric metric : kAllMetrics) {
-    const auto has_it = [&](const TrendPoint& point) { return point.sample && point.sample->metrics().Has(metric); };
+    const auto has_it = [&](const TrendPoint& point) {
+      return point.sample && point.sample->metrics().Has(metric) && point.sample->totals()[metric] != 0;
+    };
     if (TraitsOf(metric).is_primary && metric != chosen && std::ranges::any_of(points, has_it)) shown.push_back(metric);
   }
-  std::vector<TableRow> rows = {{"modified"}};
+  std::vector<TableRow> rows = {{"time"}};
   for (const Metric metric : shown) rows[0].push_back(kind.ColumnOf(metric));
   rows[0].emplace_back("profile");
   for (const TrendPoint& point : points) {
@@ -65,7 +67,7 @@ std::string WhyNoChange(const TrendResult& trend, const Filter& filter) {
 
 }  // namespace
 
-std::string TrendTable(Call& call) {
+std::string TrendTable(Call& call, const TableOptions& /*options*/) {
   const TrendResult trend = AskTrend(call);
   const Page<TrendRow>& page = trend.rows.value();
   const MetricTraits& metric = TraitsOf(trend.ranking.metric);

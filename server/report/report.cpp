@@ -14,6 +14,7 @@
 #include "proto-json/answers/label.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/source_json.h"
+#include "proto-json/answers/timeline_json.h"
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
 #include "server/api/route.h"
@@ -30,6 +31,7 @@ using Json = nlohmann::json;
 constexpr std::size_t kMaxReportBytes = 5'000'000;
 constexpr std::size_t kMaxReportTextBytes = 1000;
 constexpr std::size_t kExcerptMargin = 3;
+constexpr std::size_t kTimelineRows = 6;
 
 // How much a report holds for each metric.
 struct ReportDetail {
@@ -77,6 +79,12 @@ class ReportCollector {
     const Json findings = Json::parse(FindingsBody(call, findings_));
     for (const char* key : {"findings", "unavailable", "suggested_hide"}) head_[key] = findings[key];
     head_["has_names"] = question_.names != nullptr;
+    head_["timeline"] = nullptr;
+    if (envelope_.metrics.is_recorded()) {
+      const Timeline timeline = BuildTimeline(question_, GroupBy::kLine, {.limit = kTimelineRows});
+      head_["timeline"] = Json::parse(TimelineJson(envelope_, GroupBy::kLine, timeline));
+      head_["timeline"]["next"] = nullptr;
+    }
     if (call.used().size() == 1) return;
     const Generation& base = *call.used().back().generation;
     pair_.emplace(Pair{call.Ask(base), question_, call.EnvelopeOf(base)});

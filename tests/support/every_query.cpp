@@ -15,6 +15,7 @@
 #include "proto-json/answers/record_json.h"
 #include "proto-json/answers/source_json.h"
 #include "proto-json/answers/summary_json.h"
+#include "proto-json/answers/timeline_json.h"
 #include "proto-json/answers/trend_json.h"
 #include "proto-json/exports/contexts_export.h"
 #include "proto-json/exports/folded_export.h"
@@ -117,6 +118,9 @@ class QueryRunner {
     RequireJson(TopJson(envelope_, ranking, RankPlaces(question, {ranking.by, Scope::kTotal}, envelope_.range)));
     RequireJson(
         FindingsJson(envelope_, question.thresholds, FindWhatToChange(question), [](const Finding&) { return "/"; }));
+    if (profile_.metrics().is_recorded()) {
+      RequireJson(TimelineJson(envelope_, ranking.by, BuildTimeline(question, ranking.by, envelope_.range)));
+    }
     Question base{profile_, question.names};
     Question current = question;
     PairFunctions(base, current);
