@@ -68,6 +68,13 @@ BinarySymbols::BinarySymbols(std::string path, std::optional<std::span<const Gui
   notes_ = debug_info.Notes();
 }
 
+SymbolTable BinarySymbols::SelectAll() const {
+  std::vector<Guid> all;
+  all.reserve(functions_.size());
+  for (const CollectedFunction& collected : functions_) all.push_back(collected.function.guid);
+  return Select(all);
+}
+
 SymbolTable BinarySymbols::Select(std::span<const Guid> wanted) const {
   std::vector<FunctionSymbol> functions;
   std::size_t from_symbol_table = 0;

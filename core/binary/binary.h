@@ -39,6 +39,7 @@ class BinarySymbols {
                 const Progress& progress);
 
   SymbolTable Select(std::span<const Guid> wanted) const;
+  SymbolTable SelectAll() const;
 
  private:
   std::string path_;

@@ -104,6 +104,10 @@ class BudgetChecker {
     const Coverage now = MeasureCurrent(budget);
     const Coverage before = base_ != nullptr ? MeasureBase(budget, now.match) : Coverage();
     BudgetResult result{budget, now.value};
+    const auto is_recorded = [](const BudgetProfile* side) {
+      return side == nullptr || side->question.profile.metrics().is_recorded();
+    };
+    result.is_estimate = budget.metric == Metric::kByteSeconds && !(is_recorded(&current_) && is_recorded(base_));
     if (base_ != nullptr) Compare(before, result);
     if (!result.is_exceeded()) return result;
     if (!lines_) lines_.emplace(base_ != nullptr ? &base_->question : nullptr, current_.question);
@@ -157,7 +161,20 @@ class BudgetChecker {
     return coverage;
   }
 
-  // A profile has only what is on the way to an allocation, so it cannot tell a fix from a rename or a skipped test.
+  // The function of a budget of 0, if the base or the binary shows that it exists.
+  std::optional<Guid> FindFixedFunction(const Budget& budget) const {
+    if (budget.selector != Budget::kFunction || budget.max != 0U) return std::nullopt;
+    for (const auto* find : {base_ != nullptr ? &base_->find_function : nullptr, &current_.find_in_binary}) {
+      try {
+        if (find != nullptr && *find) return (*find)(budget.subject);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::kNotFound) throw;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // A profile has only what is on the way to an allocation, so by itself it cannot tell a fix from a misspelt name.
   Coverage MeasureCurrent(const Budget& budget) const {
     std::string nearest;
     try {
@@ -171,13 +188,19 @@ class BudgetChecker {
         throw;
       }
     }
+    if (const std::optional<Guid> guid = FindFixedFunction(budget)) {
+      // It may allocate after all, and only lack its name in this profile.
+      const std::optional<FunctionIndex> function = current_.question.profile.Functions().Find(*guid);
+      return function ? Measure(budget, current_, Hex(*guid)) : Coverage{Hex(*guid)};
+    }
     if (budget.selector == Budget::kWhole) {
       Fail(ErrorCode::kNotFound, "profile '{}' has no allocation; record it again", current_.name);
     }
     Fail(ErrorCode::kNotFound,
          "{} '{}' matches no allocation of profile '{}'{}; correct it, or if that code no longer allocates, move the "
-         "budget to its caller",
-         NameOf(budget.selector), budget.subject, current_.name, nearest);
+         "budget to its caller{}",
+         NameOf(budget.selector), budget.subject, current_.name, nearest,
+         budget.selector == Budget::kFunction && budget.max == 0U ? ", or give a binary or a base that has it" : "");
   }
 
   bool IsInCurrent(const Budget& budget, const std::string& match) const {

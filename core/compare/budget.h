@@ -63,6 +63,7 @@ struct BudgetResult {
   std::optional<Base> base;
   std::optional<std::uint64_t> growth_limit;  // The most that `max_growth` allows `value` to be.
   bool cannot_grow = false;                   // It covers everything on both sides, and those are scaled to be equal.
+  bool is_estimate = false;                   // Whether either side is no recording, and the metric is byte-seconds.
   std::vector<BudgetLine> lines;              // Those that grew most, or else the largest.
 
   bool exceeds_max() const { return budget.max && value > *budget.max; }
@@ -75,6 +76,8 @@ struct BudgetProfile {
   Question question;  // Its filter may hide frames, but selects no contexts.
   // From a name or a GUID as a user wrote it. Throws kNotFound or kAmbiguous.
   std::function<Guid(const std::string&)> find_function;
+  // The same among all functions of the program, allocating or not. It may be empty.
+  std::function<Guid(const std::string&)> find_in_binary;
 };
 
 // `base` may be null. Without a `base_scale`, it is scaled to the same total in each budget's metric.

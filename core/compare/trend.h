@@ -17,6 +17,7 @@ namespace memprofd {
 struct TrendPoint {
   std::string profile;
   std::optional<std::int64_t> modified_ns;
+  std::optional<std::int64_t> time_ns;        // Of the recording, or else of the file.
   std::shared_ptr<const TrendSample> sample;  // Null for a gap.
   std::string problem;                        // Why it is one.
   bool has_places = false;                    // Whether its places can stand beside those of the others.

@@ -12,6 +12,7 @@ std::string TrendJson(const Envelope& envelope, bool is_by_name, const Ranking& 
   json.MemberIf(rows != nullptr, "by", NameOf(ranking.by));
   json.ListMember("points", points, [&](const TrendPoint& point) {
     json.Member("profile", point.profile).Text("modified", point.modified_ns ? IsoTime(*point.modified_ns) : "");
+    json.Text("time", point.time_ns ? IsoTime(*point.time_ns) : "");
     if (point.sample != nullptr) {
       WriteTotalsMember(json, "totals", point.sample->totals(), point.sample->metrics());
     } else {

@@ -34,7 +34,7 @@ std::vector<TrendPoint> TrendReader::Read(std::span<const SeriesMember> members)
   for (const SeriesMember& member : members) {
     ThrowIfStopped(call_.stop());
     store_.RequireRoom(held_bytes);
-    TrendPoint& point = points.emplace_back(TrendPoint{member.name(), member.modified_ns()});
+    TrendPoint& point = points.emplace_back(TrendPoint{member.name(), member.modified_ns(), member.time_ns()});
     Reading reading;
     if (const std::optional<Error> problem = ProfileErrorOf(call_, [&] { reading = Find(member); })) {
       point.problem = problem->what();

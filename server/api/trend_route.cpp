@@ -63,6 +63,11 @@ TrendResult AskTrend(Call& call) {
 
   std::vector<TrendPoint> points = TrendReader(call, has_rows ? std::optional(ranking) : std::nullopt).Read(members);
   std::vector<std::string> warnings;
+  if (!target.Text("order") && !FileTimesAgreeWithNames(members)) {
+    warnings.emplace_back(
+        "the names and the files' times disagree about the order, and this goes by the times; if the files were "
+        "copied, go by name (order=name), and otherwise say order=time");
+  }
   const auto is_gap = [](const TrendPoint& point) { return point.sample == nullptr; };
   if (const auto gap = std::ranges::find_if(points, is_gap); gap != points.end()) {
     WarnOf(warnings, points, is_gap, fmt::format("a gap in the series; for '{}', {}", gap->profile, gap->problem));

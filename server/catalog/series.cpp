@@ -18,6 +18,7 @@ bool IsEarlierByName(const SeriesMember& a, const SeriesMember& b) {
 }
 
 bool IsEarlierByTime(const SeriesMember& a, const SeriesMember& b) {
+  if (a.time_ns() != b.time_ns()) return a.time_ns() < b.time_ns();
   return a.modified_ns() != b.modified_ns() ? a.modified_ns() < b.modified_ns() : IsEarlierByName(a, b);
 }
 
@@ -31,7 +32,10 @@ std::vector<SeriesMember> MembersWhere(const Catalog& catalog, IsWanted is_wante
 }
 
 void StampAndSort(std::vector<SeriesMember>& members, bool is_by_name) {
-  for (SeriesMember& member : members) member.stamp = FileStamp::Of(member.slot->source().path);
+  for (SeriesMember& member : members) {
+    member.stamp = FileStamp::Of(member.slot->source().path);
+    if (member.stamp && member.stamp->is_regular) member.recorded_ns = member.slot->RecordingTime(*member.stamp);
+  }
   std::ranges::sort(members, is_by_name ? IsEarlierByName : IsEarlierByTime);
 }
 
@@ -80,6 +84,16 @@ std::vector<SeriesMember> SelectSeries(const Catalog& catalog, const SeriesQuery
   DropLinksToOthers(members);
   if (members.size() > count) members.erase(members.begin(), members.end() - static_cast<std::ptrdiff_t>(count));
   return members;
+}
+
+bool FileTimesAgreeWithNames(std::span<const SeriesMember> members) {
+  const SeriesMember* previous = nullptr;
+  for (const SeriesMember& member : members) {
+    if (!member.stamp || member.recorded_ns) continue;
+    if (previous != nullptr && IsEarlierByName(member, *previous)) return false;
+    previous = &member;
+  }
+  return true;
 }
 
 std::string PreviousProfile(const Catalog& catalog, const Source& source) {

@@ -107,6 +107,25 @@ std::uint64_t Slot::IdOfFiles(const Source::Stamps& stamps) {
   return files_id_;
 }
 
+std::optional<std::int64_t> Slot::RecordingTime(const FileStamp& stamp) {
+  {
+    const Lock lock(mutex_);
+    if (timed_ == stamp) return recording_time_ns_;
+  }
+  std::optional<std::int64_t> time_ns;
+  try {
+    const MappedFile file(source_.path, {.timeout = {}, .as_stored = true});
+    const std::optional<RecordedRun> run = RecordingSection(file.bytes()).run();
+    file.RequireIntact();
+    if (run) time_ns = static_cast<std::int64_t>(run->started_unix_ns + run->duration_ns);
+  } catch (const Error&) {
+    return std::nullopt;  // Opening the profile reports it.
+  }
+  const Lock lock(mutex_);
+  timed_ = stamp;
+  return recording_time_ns_ = time_ns;
+}
+
 void Slot::Remember(const Generation& generation) {
   std::shared_ptr<const KnownTotals> totals = generation.known_totals();
   const Lock lock(mutex_);

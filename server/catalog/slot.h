@@ -67,6 +67,9 @@ class Slot {
   // Identifies the contents of the files with these stamps, without opening them. It changes when they do, and is
   // unique in this process.
   std::uint64_t IdOfFiles(const Source::Stamps& stamps);
+  // When the recording in the file with this stamp ended, or its snapshot was taken. Nothing for other profiles, and
+  // for a gzipped one. It reads each state of the file once.
+  std::optional<std::int64_t> RecordingTime(const FileStamp& stamp);
   // Keeps its totals, if it has them.
   void Remember(const Generation& generation);
   // Null unless they are known for the file with this stamp.
@@ -127,6 +130,8 @@ class Slot {
   std::shared_ptr<const Generation> current_ GUARDED_BY(mutex_);
   std::optional<FileStamp> served_ GUARDED_BY(mutex_);  // Outlasts `Close`.
   std::vector<FileVersion> known_files_ GUARDED_BY(mutex_);
+  std::optional<FileStamp> timed_ GUARDED_BY(mutex_);  // What `recording_time_ns_` is about.
+  std::optional<std::int64_t> recording_time_ns_ GUARDED_BY(mutex_);
   std::uint64_t files_id_ GUARDED_BY(mutex_) = 0;
   std::shared_ptr<const KnownTotals> totals_ GUARDED_BY(mutex_);
   std::optional<Clock::time_point> closed_ GUARDED_BY(mutex_);

@@ -2,16 +2,46 @@
 
 #include "config/budget_file.h"
 #include "core/base/text.h"
+#include "core/binary/binary.h"
+#include "core/symbols/name_lookup.h"
 #include "server/cli/budget_output.h"
 #include "server/report/caveats.h"
 
 namespace memprofd {
 namespace {
 
+// The binaries that were given, or else the recorded program if it is still at the path that it was started by.
+std::vector<std::string> BinariesOf(const Generation& generation) {
+  const std::optional<RecordedRun>& run = generation.profile().recording().run();
+  if (!generation.source().binaries.empty() || !run || run->command.empty()) return generation.source().binaries;
+  try {
+    CheckBinary(run->command[0]);
+    return {run->command[0]};
+  } catch (const Error&) {
+    return {};  // It has moved, or is a script.
+  }
+}
+
+Guid FindInBinaries(const Generation& generation, const BinaryOptions& options, const FunctionRef& function) {
+  for (const std::string& path : BinariesOf(generation)) {
+    const SymbolTable symbols = BinarySymbols(path, std::nullopt, options, {}).SelectAll();
+    if (symbols.Find(function.guid) != nullptr) return function.guid;
+    try {
+      if (!function.name.empty()) return FindFunction(symbols, function.name);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+    }
+  }
+  Fail(ErrorCode::kNotFound, "no binary has the function");
+}
+
 BudgetProfile ProfileToCheck(Call& call, const Generation& generation) {
-  return {generation.name(), call.Ask(generation), [&call, &generation](const std::string& text) {
-            return call.RequireFunction(generation, ParseFunction(text));
-          }};
+  return {
+      generation.name(), call.Ask(generation),
+      [&call, &generation](const std::string& text) { return call.RequireFunction(generation, ParseFunction(text)); },
+      [&call, &generation](const std::string& text) {
+        return FindInBinaries(generation, {call.services().settings.debug_dirs}, ParseFunction(text));
+      }};
 }
 
 void RequireComplete(const Generation& generation) {

@@ -132,8 +132,7 @@ std::string BudgetPage(const BudgetReport& report, Quote quote, WriteTable write
     blocks.push_back(Excess(result, quote));
     if (!result.lines.empty()) blocks.push_back(write_table(LineRows(result, quote)));
   }
-  const auto is_estimate = [](const BudgetResult& result) { return result.budget.metric == Metric::kByteSeconds; };
-  if (std::ranges::any_of(report.results, is_estimate)) {
+  if (std::ranges::any_of(report.results, &BudgetResult::is_estimate)) {
     blocks.emplace_back("byte_seconds is size times lifetime, an estimate.\n");
   }
   const std::size_t warnings = std::min(report.warnings.size(), std::max(max_details, kMinWarningsShown));

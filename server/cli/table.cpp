@@ -24,7 +24,8 @@ std::string PlaceCell(const Place& place, GroupBy by, const FunctionSymbol* symb
     if (const auto line = symbol->LineAt(place.line_offset))
       return fmt::format("{}  {}:{}", name, symbol->file(), *line);
   }
-  if (by == GroupBy::kFunction) return name;
+  // Code without debug information has a name, and nothing but offset 0.
+  if (by == GroupBy::kFunction || (symbol != nullptr && place.line_offset == 0)) return name;
   // A call that the compiler gave no line has a negative offset.
   const auto offset = static_cast<std::int32_t>(place.line_offset);
   return offset < 0 ? name + "  line unknown" : fmt::format("{} {:+}", name, offset);

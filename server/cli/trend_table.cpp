@@ -44,14 +44,15 @@ std::string PointsTable(std::span<const TrendPoint> points, Metric chosen) {
   for (const Metric metric : shown) rows[0].push_back(kind.ColumnOf(metric));
   rows[0].emplace_back("profile");
   for (const TrendPoint& point : points) {
-    TableRow& row = rows.emplace_back(TableRow{point.modified_ns ? IsoTime(*point.modified_ns) : "-"});
+    TableRow& row = rows.emplace_back(TableRow{point.time_ns ? IsoTime(*point.time_ns) : "-"});
     for (const Metric metric : shown) {
       const bool is_known = point.sample != nullptr && point.sample->metrics().Has(metric);
       row.push_back(is_known ? Cell(point.sample->totals()[metric], TraitsOf(metric).unit) : "-");
     }
     row.push_back(point.problem.empty() ? point.profile : fmt::format("{}  ({})", point.profile, point.problem));
   }
-  return Aligned(rows).append(kind.is_recorded() ? "" : kHeldFootnote);
+  return Aligned(rows).append(
+      kind.is_recorded() || std::ranges::count(shown, Metric::kByteSeconds) == 0 ? "" : kHeldFootnote);
 }
 
 std::string WhyNoChange(const TrendResult& trend, const Filter& filter) {

@@ -18,6 +18,8 @@ struct Figures {
   std::array<std::optional<std::uint64_t>, kMetrics.size()> values;
 
   std::optional<std::uint64_t> operator[](Metric metric) const { return values[static_cast<std::size_t>(metric)]; }
+  // Only a recording has live bytes, and its held memory is exact.
+  bool is_recorded() const { return (*this)[Metric::kLiveSize].has_value(); }
   bool operator==(const Figures&) const = default;
 };
 

@@ -16,31 +16,40 @@ namespace {
 
 constexpr std::size_t kMaxShownBytes = 600;
 constexpr std::size_t kCallersPerContext = 4;
-constexpr std::uint64_t kMinHeldPercent = 1;
+constexpr std::uint64_t kMinShownPercent = 1;
 
 // They come first, as editors cut the end off.
 std::string Marks(bool is_edited, bool is_stale) {
   return fmt::format("{}{}", is_edited ? "edited · " : "", is_stale ? "stale binary · " : "");
 }
 
-std::string MetricAmount(Metric metric, std::uint64_t value) {
+std::string Holds(const std::string& amount, const Figures& whole) {
+  return fmt::format("holds {}{}", whole.is_recorded() ? "" : "~", amount);
+}
+
+std::string MetricAmount(Metric metric, std::uint64_t value, const Figures& whole) {
   std::string title(TraitsOf(metric).title);
   title[0] = static_cast<char>(std::tolower(title[0]));
   std::string amount = HumanAmount(value, TraitsOf(metric).unit);
-  if (metric == Metric::kByteSeconds) return fmt::format("holds ~{}", amount);
+  if (metric == Metric::kByteSeconds) return Holds(amount, whole);
   if (metric == Metric::kTotalSize) return amount;
   return fmt::format("{} {}", amount, metric == Metric::kColdSize ? "cold" : title);
 }
 
 std::string Headline(const Figures& figures, const Figures& whole, std::optional<Metric> metric) {
   if (metric && figures[*metric]) {
-    return fmt::format("{} · {} of all", MetricAmount(*metric, *figures[*metric]),
+    return fmt::format("{} · {} of all", MetricAmount(*metric, *figures[*metric], whole),
                        HumanShare(*figures[*metric], whole[*metric].value_or(0)));
   }
-  const std::uint64_t held = figures[Metric::kByteSeconds].value_or(0);
-  const std::uint64_t all_held = whole[Metric::kByteSeconds].value_or(0);
-  if (held == 0 || held < all_held / 100 * kMinHeldPercent) return FiguresLabel(figures);
-  return fmt::format("{} · holds ~{}", FiguresLabel(figures), HumanShare(held, all_held));
+  std::string text = FiguresLabel(figures);
+  for (const Metric shared : {Metric::kByteSeconds, Metric::kPeakSize}) {
+    const std::uint64_t part = figures[shared].value_or(0);
+    const std::uint64_t all = whole[shared].value_or(0);
+    if (part == 0 || part < all / 100 * kMinShownPercent) continue;
+    const std::string share = HumanShare(part, all);
+    text += " · " + (shared == Metric::kPeakSize ? share + " of the peak" : Holds(share, whole));
+  }
+  return text;
 }
 
 // Empty where it would only repeat that the context is not cold.
@@ -110,10 +119,11 @@ class HoverWriter {
     return style_.is_markdown ? CodeSpan(InertText(name)) : InertText(name);
   }
 
-  std::string Context(const ContextReport& context, const std::string& file, std::size_t line) const {
+  std::string Context(const ContextReport& context, const FileReport& report, std::size_t line) const {
+    const std::string& file = report.file;
     std::string text = fmt::format("- {}", Strong(FiguresLabel(context.figures)));
     if (const std::uint64_t held = context.figures[Metric::kByteSeconds].value_or(0); held != 0) {
-      text.append(", ").append(MetricAmount(Metric::kByteSeconds, held));
+      text.append(", ").append(MetricAmount(Metric::kByteSeconds, held, report.whole));
     }
     if (!context.type.empty()) text += fmt::format(", {}\n  - {}", TypeWords(context.type), Reasons(context));
     if (const std::string words = CompilerWords(context); !words.empty()) text.append("\n  - ").append(words);
@@ -212,9 +222,15 @@ std::string HoverText(const FileReport& report, const PlacedLine& line,
   if (line.is_stale) text += "\n\nThe binary is stale: it is not the profiled build, so this may be the wrong line.";
   if (line.is_edited) text += "\n\nThis line or its function was edited after the profiled build.";
   if (const std::uint64_t held = row.total[Metric::kByteSeconds].value_or(0); held != 0) {
-    text += fmt::format("\n\nHolds an estimated {} (size times lifetime), {} of all.",
-                        HumanAmount(held, Unit::kByteSeconds),
+    text += fmt::format("\n\nHolds {}{} (size times lifetime), {} of all.",
+                        report.whole.is_recorded() ? "" : "an estimated ", HumanAmount(held, Unit::kByteSeconds),
                         HumanShare(held, report.whole[Metric::kByteSeconds].value_or(0)));
+  }
+  for (const Metric metric : {Metric::kPeakSize, Metric::kLiveSize}) {
+    const std::uint64_t size = row.total[metric].value_or(0);
+    if (size == 0) continue;
+    text += fmt::format("\n\n{}, {} of all.", MetricAmount(metric, size, report.whole),
+                        HumanShare(size, report.whole[metric].value_or(0)));
   }
   if (row.contexts_disagree) text += "\n\nWhether this line's memory is cold depends on the caller.";
   if (!contexts) return text + "\n\nIts contexts are not available yet; hover again.";
@@ -222,7 +238,7 @@ std::string HoverText(const FileReport& report, const PlacedLine& line,
   text += fmt::format("\n\n{}{} in profile {}:\n", has_more ? fmt::format("The largest {} of ", contexts->size()) : "",
                       Counted(row.total.contexts, "context"), writer.Name(report.profile));
   for (const ContextReport& context : *contexts) {
-    text.append("\n").append(writer.Context(context, report.file, row.line));
+    text.append("\n").append(writer.Context(context, report, row.line));
   }
   return text;
 }

@@ -188,10 +188,10 @@ def test_tables_in_a_pipe(tmp_path):
         return done.stdout.splitlines()
 
     assert lines("top", new, "--by", "line", "--sort", "byte_seconds", "--limit", 2, "--ignore", "Idle") == [
-        "self held~       total  share  allocs     bytes  cold  line",
-        "40.0 MiB·s  40.0 MiB·s    67%       1  20.0 MiB   0 B  Keep  app.cpp:11",
-        "20.0 MiB·s  20.0 MiB·s    33%       1  10.0 MiB   0 B  Spare  app.cpp:11",
-        "60.0 MiB·s  60.0 MiB·s   100%   5,081  51.5 MiB   0 B  (all; 2 of 6 rows shown)",
+        "self held~       total  share  allocs     bytes  line",
+        "40.0 MiB·s  40.0 MiB·s    67%       1  20.0 MiB  Keep  app.cpp:11",
+        "20.0 MiB·s  20.0 MiB·s    33%       1  10.0 MiB  Spare  app.cpp:11",
+        "60.0 MiB·s  60.0 MiB·s   100%   5,081  51.5 MiB  (all; 2 of 6 rows shown)",
         "held~ is size times lifetime, an estimate."]
     assert [" ".join(line.split()) for line in lines("diff", old, new)[1:3]] == [
         "64.0 MiB 20.0 MiB -44.0 MiB -1 0 -88.0 MiB·s Keep app.cpp:10",

@@ -9,7 +9,7 @@ import pytest
 import harness
 from documented import DOCUMENT, checked, path_of, validate
 from model import FIGURES
-from profiles import Frame, Image, Record, counters, hexed
+from profiles import Frame, Image, Record, counters, hexed, records_of
 
 ODD = ["tiny-llvm15-v0", "tiny-llvm19-v1-two-runs", "tiny-llvm22-v4-full", "yaml-callees-v4", "yaml-data-access-v4",
        "yaml-empty-stack-v3", "yaml-empty-v2", "yaml-extremes-v4", "yaml-schema-no-density-v3", "yaml-schema-none-v4",
@@ -29,6 +29,8 @@ def daemon(tmp_path_factory):
     directory = tmp_path_factory.mktemp("profiles")
     (directory / "bad.memprofdata").write_text("not a profile")
     Image({1: Record([((Frame(1),) * 20_000, counters())])}).write(directory / "deep.memprofdata")
+    records = records_of([((Frame(1),), {**counters(), "peak_size": 8})])
+    Image(records).add_recording(records, [0, 8]).write(directory / "recorded.memprofdata")
     damaged = Image({1: Record()})
     damaged.put(damaged.at["record", "data", 1], 99)
     damaged.write(directory / "damaged.memprofdata")
@@ -52,6 +54,7 @@ def test_every_route_answers_as_documented(daemon):
                "/export/contexts?profiles=[bn]*",
                "/trend", "/trend?by=line&scope=total&limit=9", "/trend?by=file&order=name",
                "/export/jsonl?profile=named", "/export/jsonl?profile=yaml-schema-none-v4",
+               "/timeline?profile=recorded", "/timeline?profile=recorded&by=line",
                "/function/_ZL10file_localv?profile=named"]
     for name in ["example", "named", *ODD]:
         first = daemon.get(f"/contexts?profile={name}&limit=1")["contexts"] or [{"id": 1, "call_stack": []}]

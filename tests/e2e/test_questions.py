@@ -412,7 +412,9 @@ def test_json_lines_export(case):
     lines = list(map(json.loads, case.daemon.fetch(f"/export/jsonl?{urlencode(lens)}").body.splitlines()))
     assert [line["guid"] for line in lines] == [hexed(guid) for guid in sorted(case.new.records)]
     for line in lines:
-        assert line == case.get(f"/record/{line['guid']}", lens, sort="stored", limit=10_000)
+        answer = case.get(f"/record/{line['guid']}", lens, sort="stored", limit=10_000)
+        answer.pop("contexts", None)  # A link, which only a daemon can follow.
+        assert line == answer
         assert [(site["call_stack"], site["info"], site["type"]) for site in line["alloc_sites"]] == [
             (list(map(case.new.frame_json, stack)), model.merged([info]), model.classify(info, lens))
             for stack, info in case.new.records[int(line["guid"], 16)].allocs]

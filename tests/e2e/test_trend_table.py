@@ -20,10 +20,10 @@ def table(directory, sizes, *flags):
 
 def test_totals_gaps_and_the_places_that_changed(tmp_path):
     lines = table(tmp_path, [100, None, 700, 400])
-    assert [(line[1], line[5]) for line in lines[:5]] == [("bytes", "profile"), ("200 B", "n0"), ("-", "n1"),
+    assert [(line[1], line[3]) for line in lines[:5]] == [("bytes", "profile"), ("200 B", "n0"), ("-", "n1"),
                                                           ("800 B", "n2"), ("500 B", "n3")]
-    assert "n1.memprofdata" in lines[2][6]
-    assert lines[8:] == [["100 B", "400 B", "+300 B", "▂·█▅", hexed(1)]]
+    assert "n1.memprofdata" in lines[2][4]
+    assert lines[7:] == [["100 B", "400 B", "+300 B", "▂·█▅", hexed(1)]]
     assert table(tmp_path, [], "--last", 2, "--by", "line")[-1] == ["700 B", "400 B", "-300 B", "█▅", f"{hexed(1)} +0"]
     assert table(tmp_path, [], "--metric", "alloc_count")[-1] == ["No function has changed in alloc_count."]
     assert "that passes the filters" in table(tmp_path, [], "--focus", hexed(2))[-1][0]

@@ -14,9 +14,8 @@ NEED_RECORDING = ("peak_size", "live_size", "live_count")
 METRICS = {"total_size": lambda info, kind, lens: info["total_size"],
            "alloc_count": lambda info, kind, lens: info["alloc_count"],
            "cold_size": lambda info, kind, lens: info["total_size"] if kind == "cold" else 0,
-           "byte_seconds": lambda info, kind, lens: byte_seconds(info),
-           "temporary_count": lambda info, kind, lens: info["alloc_count"] * (
-               temperature(info)[1] < single(lens.get("temporary_lifetime", 0.001) * 1000)),
+           "byte_seconds": lambda info, kind, lens: info.get("byte_seconds", byte_seconds(info)),
+           "temporary_count": lambda info, kind, lens: temporary_count(info, lens.get("temporary_lifetime", 0.001)),
            "access_count": lambda info, kind, lens: info.get("total_access_count", 0),
            "untouched_size": lambda info, kind, lens: info["total_size"] * (info.get("total_access_count") == 0),
            **{name: lambda info, kind, lens, name=name: info.get(name, 0) for name in NEED_RECORDING}}
@@ -41,6 +40,13 @@ def temperature(info):
     """Accesses per byte and second, and milliseconds."""
     return (single(mean(info["total_lifetime_access_density"], info["alloc_count"]) / 100),
             mean(info["total_lifetime"], info["alloc_count"]))
+
+
+def temporary_count(info, lifetime):
+    """A recording has counted those under 1 ms, which bounds the estimate for another lifetime."""
+    estimate = info["alloc_count"] * (temperature(info)[1] < single(lifetime * 1000))
+    counted = info.get("temporary_count", estimate)
+    return counted if lifetime == 0.001 else min(estimate, counted) if lifetime < 0.001 else max(estimate, counted)
 
 
 def byte_seconds(info):

@@ -1,5 +1,6 @@
 """Writes indexed profiles and symbols files for tests. It shares nothing with the program's reader or writer."""
 
+import ctypes
 import hashlib
 import json
 import struct
@@ -15,6 +16,7 @@ FULL = tuple(WIDTHS)
 HOT_COLD = ("alloc_count", "total_size", "total_lifetime", "total_lifetime_access_density")
 VERSIONS = range(5)
 MAX = 2**64 - 1
+HEAP_COUNTERS = "peak_size live_size live_count byte_seconds temporary_count growth_count growth_size flags".split()
 
 Frame = namedtuple("Frame", "guid line_offset column inline", defaults=(0, 0, False))
 # `allocs` are pairs of a stack and its counters, `calls` pairs of a stack and callees. A stack is a tuple of frames.
@@ -28,6 +30,22 @@ def guid_of(name):
 
 def hexed(number):
     return f"{number:#018x}"
+
+
+def leb128(*numbers):
+    encoded = bytearray()
+    for number in numbers:
+        while number >= 128:
+            encoded.append(number & 127 | 128)
+            number >>= 7
+        encoded.append(number)
+    return bytes(encoded)
+
+
+def xxh3(data):
+    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    function.argtypes, function.restype = (ctypes.c_char_p, ctypes.c_size_t), ctypes.c_uint64
+    return function(data, len(data))
 
 
 def counters(size=8, count=1, lifetime=0, density=0):
@@ -82,6 +100,29 @@ class Image:
             if word < self._header_bytes:
                 self.put(word, self._mark(name))
                 self._add("Q", 0)
+
+    def add_recording(self, records, heap, rss=0):
+        """Appends a recording section to V3 or V4. `heap` is the live size in each second. An observation's dict also
+        has its HEAP_COUNTERS, and if it `has_series`, its own `sizes` in each second."""
+        def words(*numbers):
+            return struct.pack(f"<{len(numbers)}Q", *numbers)
+
+        infos = list({id(info): info for record in records.values() for _, info in record.allocs}.values())
+        rows = {id(info): row for row, info in enumerate(infos)}
+        stride = 4 + struct.calcsize("<" + "".join(WIDTHS[name] for name in self.schema))
+        entries = sorted((self.at["record", "data", guid] + 12 + i * stride, rows[id(info)])
+                         for guid, record in records.items() for i, (_, info) in enumerate(record.allocs))
+        series = [leb128(row, len(heap)) + b"".join(leb128(0, size) for size in info["sizes"])
+                  for row, info in enumerate(infos) if info.get("has_series")]
+        timeline = b"".join([leb128(10**9, len(heap)), *(leb128(size, rss) for size in heap), leb128(len(series)),
+                             *series])
+        run = words(0, 10**18, len(heap) * 10**9, 0, 1, max(heap), heap.index(max(heap)) * 10**9, rss, 1)
+        body = b"".join([words(0, 1), run, words(len(infos)),
+                         *(words(*(info.get(name, 0) for name in HEAP_COUNTERS)) for info in infos),
+                         words(len(entries)), *(struct.pack("<QI", *entry) for entry in entries),
+                         words(len(timeline)), timeline, words(1), leb128(0)])
+        self.bytes += b"MPROFREC" + words(1, len(body), xxh3(body)) + body
+        return self
 
     def write(self, path):
         path.write_bytes(self.bytes)

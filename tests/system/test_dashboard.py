@@ -76,7 +76,8 @@ def infinity_table(daemon, query, **chosen):
         rows.append({})
         for column in query["columns"]:
             value = functools.reduce(dict.__getitem__, column["selector"].split("."), item)
-            assert type(value) is {"number": int, "string": str, "timestamp": str}[column["type"]], (column, value)
+            if value is not None or not column["selector"].endswith(("peak_size", "live_size")):
+                assert type(value) is {"number": int, "string": str, "timestamp": str}[column["type"]], (column, value)
             rows[-1][column["text"]] = value
     return rows
 
@@ -130,7 +131,7 @@ def test_every_query_of_the_daemon(daemon):
     assert (totals["Contexts"], totals["Cold contexts"]) == (stored["contexts"], stored["cold_contexts"])
     assert infinity_table(daemon, by_title["Totals"], cold_lifetime="0", cold_density="1e9")[0]["Cold"] > totals["Cold"]
 
-    assert VARIABLES["metric"]["query"] == "total_size,cold_size"
+    assert VARIABLES["metric"]["query"] == "total_size,peak_size,live_size,cold_size"
     for metric, whole in [("total_size", totals["Allocated"]), ("cold_size", totals["Cold"])]:
         rows = infinity_table(daemon, by_title["Flame graph of $metric"], metric=metric)
         assert (rows[0]["level"], rows[0]["value"]) == (0, whole)
@@ -147,7 +148,7 @@ def test_the_trend(daemon):
     by_title = dict(queries("memprofd"))
     old, new = (harness.get("/summary", profile)["totals"] for profile in (OLDER, EXAMPLE))
     for title, metric in [("Allocated in each profile", "total_size"), ("Allocations in each profile", "alloc_count"),
-                          ("Held in each profile (estimate)", "byte_seconds")]:
+                          ("Held in each profile", "byte_seconds")]:
         times, values = zip(*(row.values() for row in infinity_table(daemon, by_title[title])))
         assert values == (old[metric], new[metric])
         assert datetime.datetime.fromisoformat(times[0]).timestamp() == 86400
@@ -191,6 +192,6 @@ def test_every_query_of_prometheus(daemon, tmp_path):
             prometheus.kill()
     totals = harness.get("/summary", EXAMPLE)["totals"]
     assert results["Allocated bytes"] == [totals["total_size"]]
-    assert results["Held memory (estimate)"] == [totals["byte_seconds"]]
+    assert results["Held memory"] == [totals["byte_seconds"]]
     assert results["Cold share"] == [pytest.approx(totals["cold_size"] / totals["total_size"])]
     assert 0 < results["Cache hit rate"][0] <= 1
