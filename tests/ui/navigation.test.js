@@ -50,6 +50,35 @@ suite("navigation", () => {
     }
   });
 
+  pageTest("a name can be pasted as the table prints it", async (page) => {
+    const query = "system=show&by=function&scope=total";
+    const printed = [];
+    for (const offset of [0, 15, 30, 45]) {
+      await open(page, `${query}&offset=${offset}`);
+      printed.push(
+        ...(await page
+          .locator(".top .name")
+          .evaluateAll((links) => links.map((link) => [link.text, new URL(link.href).searchParams.get("function")]))),
+      );
+    }
+    const kinds = [/operator\[\]/, /\(.*\)/, /<.*>/].map((kind) => printed.find(([name]) => kind.test(name)));
+    for (const [name, guid] of kinds) {
+      await open(page, query);
+      await search(page, name);
+      assert.match(await textOf(page, ".found"), /of the graph. Focus on it$/, name);
+      await page.getByRole("link", { name: "Focus on it" }).click();
+      await settled(page);
+      assertBytes(
+        await allocated(page),
+        (await api(`flame?system=show&search=${encodeURIComponent(name)}`)).root.value,
+      );
+      await goTo(page, name);
+      // A short name is that of every instance of its template.
+      if (/[(<]/.test(name)) assert.equal((await stateOf(page)).function, guid, name);
+      else assert.equal(await textOf(page, ".subject h3"), name);
+    }
+  });
+
   pageTest("a search under a zoom leads to the matches outside", async (page) => {
     await open(page, "zoom=main,search::Service::Load");
     await search(page, "Evaluate");
