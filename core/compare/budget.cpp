@@ -65,20 +65,28 @@ Coverage CoverByFocus(const Budget& budget, const BudgetProfile& profile) {
   return coverage;
 }
 
-// The contexts through the functions, or for `is_self` those whose first visible frame is in one.
+// The contexts through the functions, or for `is_self` those whose first visible frame is in one. With `file`, only
+// their frames in that file count: #line and #include spread a function over several.
 Coverage CoverFunctions(const Question& question, std::span<const FunctionIndex> functions, bool is_self,
-                        std::string match) {
+                        std::string match, std::optional<FileIndex> file = std::nullopt) {
   std::vector<ContextIndex> through = question.profile.ContextsByFunction().Through(functions);
   Coverage coverage{std::move(match), !through.empty()};
-  if (!is_self) {
+  const bool is_spread = file && std::ranges::any_of(functions, [&](FunctionIndex function) {
+                           return !question.SymbolOf(function)->other_files.empty();
+                         });
+  if (!is_self && !is_spread) {
     coverage.contexts = std::move(through);
     return coverage;
   }
   ContextView view(question);
   for (const FunctionIndex function : functions) view.Reveal(function);
   const HashSet<FunctionIndex> own(functions.begin(), functions.end());
-  view.ForEach(through, Depth::kLeaf, [&](const SeenContext& context) {
-    if (own.contains(view.functions().Of(context.stack[0]))) coverage.contexts.push_back(context.index);
+  const auto is_own = [&](FrameIndex frame) {
+    return is_spread ? question.names->FileOfFrame(frame) == *file : own.contains(view.functions().Of(frame));
+  };
+  view.ForEach(through, is_self ? Depth::kLeaf : Depth::kWhole, [&](const SeenContext& context) {
+    if (std::ranges::any_of(is_self ? context.stack.first(1) : context.stack, is_own))
+      coverage.contexts.push_back(context.index);
   });
   return coverage;
 }
@@ -139,12 +147,13 @@ class BudgetChecker {
     }
     if (budget.selector != Budget::kFile) return CoverByFocus(budget, profile);
     RequireNamesFor("a file needs symbols", profile);
-    const SourceFile& file = question.names->files()[question.names->FindFile(subject)];
+    const FileIndex index = question.names->FindFile(subject);
+    const SourceFile& file = question.names->files()[index];
     // The base may have been built with shorter paths.
     if (!PathEndsWith(file.path, subject) && !(&profile == base_ && PathEndsWith(subject, file.path))) {
       throw Error(ErrorCode::kNotFound, "no such file", {{.file = std::string(file.path)}});
     }
-    return CoverFunctions(question, file.functions, budget.is_self, std::string(file.path));
+    return CoverFunctions(question, file.functions, budget.is_self, std::string(file.path), index);
   }
 
   Coverage Measure(const Budget& budget, const BudgetProfile& profile, const std::string& subject) const {

@@ -155,10 +155,14 @@ nlohmann::json OrNull(const std::optional<T>& value) {
 nlohmann::json LineJson(const BudgetLine& line) {
   static const FunctionSymbol unresolved;
   const FunctionSymbol& symbol = line.symbol != nullptr ? *line.symbol : unresolved;
-  return {{"guid", Hex(line.place.guid)},  {"line_offset", line.place.line_offset},
-          {"name", OrNull(symbol.name)},   {"short_name", OrNull(symbol.short_name)},
-          {"file", OrNull(symbol.file())}, {"line", OrNull(symbol.LineAt(line.place.line_offset))},
-          {"value", line.value},           {"growth", OrNull(line.growth)},
+  return {{"guid", Hex(line.place.guid)},
+          {"line_offset", line.place.line_offset},
+          {"name", OrNull(symbol.name)},
+          {"short_name", OrNull(symbol.short_name)},
+          {"file", OrNull(symbol.FileAt(line.place.line_offset))},
+          {"line", OrNull(symbol.LineAt(line.place.line_offset))},
+          {"value", line.value},
+          {"growth", OrNull(line.growth)},
           {"unsure", line.is_unsure}};
 }
 

@@ -20,9 +20,9 @@ std::string ChangeCell(std::int64_t change, Unit unit) {
 std::string PlaceCell(const Place& place, GroupBy by, const FunctionSymbol* symbol) {
   if (by == GroupBy::kFile) return std::string(place.file.empty() ? "(unknown file)" : place.file);
   std::string name = LabelOf(place.guid, symbol);
-  if (symbol != nullptr && !symbol->file().empty()) {
-    if (const auto line = symbol->LineAt(place.line_offset))
-      return fmt::format("{}  {}:{}", name, symbol->file(), *line);
+  if (const auto line = symbol != nullptr ? symbol->LineAt(place.line_offset) : std::nullopt) {
+    const std::string_view file = by == GroupBy::kFunction ? symbol->file() : symbol->FileAt(place.line_offset);
+    if (!file.empty()) return fmt::format("{}  {}:{}", name, file, *line);
   }
   // Code without debug information has a name, and nothing but offset 0.
   if (by == GroupBy::kFunction || (symbol != nullptr && place.line_offset == 0)) return name;

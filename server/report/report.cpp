@@ -220,15 +220,16 @@ class ReportCollector {
 
   std::optional<std::size_t> LineOf(const Place& place) const {
     const FunctionSymbol* const symbol = envelope_.SymbolOf(place.guid);
-    return symbol != nullptr && !symbol->file().empty() ? symbol->LineAt(place.line_offset) : std::nullopt;
+    if (symbol == nullptr || symbol->FileAt(place.line_offset).empty()) return std::nullopt;
+    return symbol->LineAt(place.line_offset);
   }
 
   // Gives a row that has a line in today's code the index of its file in `sources`.
   void AddSource(Json& row, const Place& place) {
     const std::optional<std::size_t> line = LineOf(place);
     if (!line || source_roots().empty()) return;
-    WantedFile& file =
-        files_.emplace(envelope_.SymbolOf(place.guid)->file(), WantedFile{files_.size(), {}}).first->second;
+    const std::string_view path = envelope_.SymbolOf(place.guid)->FileAt(place.line_offset);
+    WantedFile& file = files_.emplace(path, WantedFile{files_.size(), {}}).first->second;
     for (std::size_t near = *line - std::min(*line, kExcerptMargin); near <= *line + kExcerptMargin; ++near) {
       file.lines.insert(near);
     }

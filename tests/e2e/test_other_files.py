@@ -77,6 +77,18 @@ def test_each_file_has_its_own_bytes_and_lines(served):
         assert get(f"/summary?focus={file}:{lines[0]}", *served)["totals"]["total_size"] == 100
 
 
+@pytest.mark.parametrize("scope", ["self", "total"])
+def test_a_budget_for_a_file_counts_and_names_its_own_lines(served, tmp_path, scope):
+    (tmp_path / "b.toml").write_text(f'[[budget]]\nfile = "grammar.y"\nscope = "{scope}"\nmax = 1\n')
+    result, = json.loads(run("budget", tmp_path / "b.toml", *served, "--format", "json").stdout)["budgets"]
+    assert result["value"] == 100
+    assert [place(line["file"], line["line"]) for line in result["lines"]] == [("grammar.y", 40)]
+
+
+def test_tables_name_each_lines_own_file(served):
+    assert "grammar.y:40" in run("top", *served, "--by", "line").stdout
+
+
 def test_a_source_map_moves_them_too(served):
     rows = get("/top?by=file", *served, "--source-map", f"{served[0].parent}=/moved")["rows"]
     assert sorted(row["file"] for row in rows) == ["/moved/actions.inc", "/moved/grammar.y", "/moved/parser.c"]
