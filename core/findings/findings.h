@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,16 +12,24 @@
 
 namespace memprofd {
 
-enum class FindingKind : std::uint8_t { kHeld, kTemporary, kGrowth, kUntouched, kCold };
+enum class FindingKind : std::uint8_t { kPeak, kLeak, kHeld, kTemporary, kGrowth, kUntouched, kCold };
 
-inline constexpr std::array kFindingKinds = {FindingKind::kHeld, FindingKind::kTemporary, FindingKind::kGrowth,
-                                             FindingKind::kUntouched, FindingKind::kCold};
+inline constexpr std::array kFindingKinds = {FindingKind::kPeak,      FindingKind::kLeak,   FindingKind::kHeld,
+                                             FindingKind::kTemporary, FindingKind::kGrowth, FindingKind::kUntouched,
+                                             FindingKind::kCold};
 
 constexpr std::string_view NameOf(FindingKind kind) {
-  constexpr std::array<std::string_view, kFindingKinds.size()> kNames = {"held", "temporary", "growth", "untouched",
-                                                                         "cold"};
+  constexpr std::array<std::string_view, kFindingKinds.size()> kNames = {"peak",   "leak",      "held", "temporary",
+                                                                         "growth", "untouched", "cold"};
   return kNames[static_cast<std::size_t>(kind)];
 }
+
+// One of the contexts that give a finding most of its value.
+struct FindingStack {
+  ContextId context{};
+  std::uint64_t value = 0;
+  Stack frames;  // The first few visible ones, from the finding's line on.
+};
 
 // A line that is worth changing.
 struct Finding {
@@ -34,6 +43,11 @@ struct Finding {
   double share = 0;
   std::optional<std::uint64_t> largest_size;  // Of the evidence's blocks, if the schema tells.
   std::optional<Held> held;                   // Likewise.
+  std::vector<FindingStack> stacks;           // The largest first.
+  // What the largest of those does below the line: it copies an object of this class, or enlarges a buffer.
+  std::string copied_type;
+  bool is_growing = false;
+  std::vector<Guid> implicit_copies;  // Those that the line calls. It has their bytes only while they are hidden.
 };
 
 struct Findings {

@@ -18,6 +18,8 @@ constexpr std::array<std::string_view, 10> kGrowthNames = {
 constexpr std::array<std::string_view, 5> kPlumbingNames = {"alloc", "::_M_create", "::__split_buffer", "operator_new",
                                                             "operator new"};
 
+constexpr std::uint64_t kMinGrowthSteps = 3;
+
 bool ContainsAny(std::string_view name, std::span<const std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
 }
@@ -36,21 +38,35 @@ bool CanSeeGrowth(const Question& question) {
 
 bool GrowthTest::operator()(ContextIndex context) {
   const Profile& profile = question_.profile;
+  // A recording has counted the calls of `realloc` that enlarged a block.
+  if (const HeapCounters* counters = profile.Contexts().CountersOf(context)) {
+    std::uint64_t count = 0;
+    std::uint64_t growth_count = 0;
+    for (const Observation& seen : profile.Contexts().ObservationsOf(context)) {
+      count += seen.alloc_count;
+      growth_count += counters++->growth_count;
+    }
+    if (growth_count > 0 || CallsRealloc(context)) return growth_count >= std::max(kMinGrowthSteps, count / 2);
+  }
   const bool has_extremes = CanBoundHeld(profile.schema());
   bool has_steps = false;
   for (const std::uint64_t offset : profile.Contexts().InfoOffsetsOf(context)) {
     const SizesAndLifetimes blocks = profile.reader().ReadSizesAndLifetimes(offset);
     if (has_extremes && !FreesEarlySteps(blocks)) continue;
     if (has_extremes && IsDoubling(blocks)) return true;
-    has_steps |= blocks.count >= 3 && (!has_extremes || blocks.max_size > 2 * blocks.min_size);
+    has_steps |= blocks.count >= kMinGrowthSteps && (!has_extremes || blocks.max_size > 2 * blocks.min_size);
   }
   return has_steps && question_.names != nullptr && IsInGrowthFunction(context);
 }
 
+bool GrowthTest::CallsRealloc(ContextIndex context) const {
+  const Frame& leaf = question_.profile.Frames().frames()[question_.profile.Contexts().LeafOf(context)];
+  return question_.names != nullptr && question_.names->AllocatorOf(leaf) == Allocator::kRealloc;
+}
+
 bool GrowthTest::IsInGrowthFunction(ContextIndex context) {
   const Profile& profile = question_.profile;
-  const Frame& leaf = profile.Frames().frames()[profile.Contexts().LeafOf(context)];
-  if (question_.names->AllocatorOf(leaf) == Allocator::kRealloc) return true;
+  if (CallsRealloc(context)) return true;
   for (const FrameIndex frame : cursor_.Read(profile.Contexts().PositionOf(context))) {
     const FunctionSymbol* symbol = question_.names->SymbolOf(profile.Functions().Of(frame));
     if (symbol == nullptr) return false;

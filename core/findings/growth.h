@@ -15,6 +15,7 @@ class GrowthTest {
   bool operator()(ContextIndex context);
 
  private:
+  bool CallsRealloc(ContextIndex context) const;
   bool IsInGrowthFunction(ContextIndex context);
 
   const Question& question_;

@@ -8,9 +8,6 @@
 
 namespace memprofd {
 
-// A finding in words, which the tables show too.
-std::string SummaryOf(const Finding& finding, const Totals& whole, const Thresholds& thresholds);
-std::string AdviceFor(const Finding& finding);
 // An expression for `hide` that matches the wrappers by their short names, and so their overloads too. Empty for none.
 std::string SuggestedHide(const Findings& findings, const Envelope& envelope);
 

@@ -1,3 +1,4 @@
+#include "core/findings/copies.h"
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/findings_json.h"
 #include "proto-json/answers/hints_json.h"
@@ -136,13 +137,15 @@ Answer AnswerTimeline(Call& call) {
 std::string FindingsBody(const Call& call, const FindingsResult& result) {
   // With the request's own filters and thresholds, so that the contexts add up to the finding's totals.
   const auto link_to_contexts = [&](const Finding& finding) {
-    return call.target()
-        .Elsewhere("/contexts", {"limit", "offset", "revision"})
-        .With({{"profile", std::string(result.envelope.profile)},
-               {"function", Hex(finding.place.guid)},
-               {"line_offset", std::to_string(finding.place.line_offset)},
-               {"scope", "self"},
-               {"sort", std::string(NameOf(finding.metric))}});
+    std::string link = call.target()
+                           .Elsewhere("/contexts", {"limit", "offset", "revision"})
+                           .With({{"profile", std::string(result.envelope.profile)},
+                                  {"function", Hex(finding.place.guid)},
+                                  {"line_offset", std::to_string(finding.place.line_offset)},
+                                  {"scope", "self"},
+                                  {"sort", std::string(NameOf(finding.metric))}});
+    for (const std::string& copies : ExpressionsFor(finding.implicit_copies)) link += "&hide=" + PercentEncode(copies);
+    return link;
   };
   return FindingsJson(result.envelope, call.thresholds(), result.findings, link_to_contexts);
 }

@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/findings/copies.h"
 #include "core/query/summary.h"
+#include "proto-json/answers/finding_wording.h"
 #include "proto-json/answers/findings_json.h"
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
@@ -14,6 +16,23 @@
 #include "server/cli/tables.h"
 
 namespace memprofd {
+namespace {
+
+// The nearest callers in the finding's largest stack.
+void AddCallersRow(std::vector<TableRow>& rows, const Finding& finding, const Envelope& envelope) {
+  constexpr std::size_t kMaxCallers = 2;
+  if (finding.stacks.empty() || finding.stacks.front().frames.size() < 2) return;
+  const FindingStack& stack = finding.stacks.front();
+  const std::span<const Frame> callers = std::span(stack.frames).subspan(1);
+  std::string text = HumanShare(stack.value, finding.evidence[finding.metric]);
+  for (const Frame& frame : callers.first(std::min(callers.size(), kMaxCallers))) {
+    text += (&frame == callers.data() ? " of it from " : ", from ") +
+            PlaceCell({frame.guid, frame.line_offset}, GroupBy::kLine, envelope.SymbolOf(frame.guid));
+  }
+  rows.push_back({"", text});
+}
+
+}  // namespace
 
 std::string SummaryTable(Call& call, const TableOptions& /*options*/) {
   const Question question = call.Ask(call.Open());
@@ -44,11 +63,12 @@ std::string FindingsTable(Call& call, const TableOptions& options) {
   for (const Finding& finding : shown) {
     rows.push_back({std::string(NameOf(finding.kind)),
                     PlaceCell(finding.place, GroupBy::kLine, envelope.SymbolOf(finding.place.guid))});
-    rows.push_back({"", SummaryOf(finding, findings.totals, call.thresholds())});
+    rows.push_back({"", SummaryOf(finding, findings.totals, envelope.metrics, call.thresholds())});
     // The advice to hide wrappers comes once, at the end.
     if (std::ranges::count(findings.wrappers, finding.place.guid) == 0) rows.push_back({"", AdviceFor(finding)});
-    AddStackRows(rows, call.Ask(call.Open()), finding.place, {GroupBy::kLine, Scope::kSelf, finding.metric},
-                 options.stacks);
+    if (options.stacks == 0) AddCallersRow(rows, finding, envelope);
+    AddStackRows(rows, Hiding(call.Ask(call.Open()), finding.implicit_copies), finding.place,
+                 {GroupBy::kLine, Scope::kSelf, finding.metric}, options.stacks);
   }
   std::string text =
       findings.rows.empty() ? fmt::format("No line {}stands out.\n", FilterClause(call.filter())) : Aligned(rows);
@@ -62,9 +82,10 @@ std::string FindingsTable(Call& call, const TableOptions& options) {
   if (!findings.unavailable.empty()) {
     std::vector<std::string_view> kinds;
     for (const FindingKind kind : findings.unavailable) kinds.push_back(NameOf(kind));
+    const bool lacks_only_recording = findings.unavailable.back() == FindingKind::kLeak;
     text +=
-        fmt::format("This profile cannot show: {}. Record a build by clang with $(memprofd flags record) for those.\n",
-                    fmt::join(kinds, ", "));
+        fmt::format("This profile cannot show: {}. Record {} for those.\n", fmt::join(kinds, ", "),
+                    lacks_only_recording ? "with 'memprofd record'" : "a build by clang with $(memprofd flags record)");
   }
   return text;
 }

@@ -78,6 +78,7 @@ class ReportCollector {
     for (const char* key : {"totals", "metrics", "thresholds", "hide"}) head_[key] = summary[key];
     const Json findings = Json::parse(FindingsBody(call, findings_));
     for (const char* key : {"findings", "unavailable", "suggested_hide"}) head_[key] = findings[key];
+    for (Json& finding : head_["findings"]) finding.erase("stacks");  // The flame graph has them.
     head_["has_names"] = question_.names != nullptr;
     head_["timeline"] = nullptr;
     if (envelope_.metrics.is_recorded()) {
