@@ -101,17 +101,13 @@ class Service {
     return std::to_string(filter->Evaluate(index_).size()).size();
   }
 
-  // One snapshot is sent to a replica and freed, and the other is kept. The compiler unrolls the loop, so both have
-  // the same frames: that gives one context which is cold in one observation and not in the other.
+  // One snapshot is sent to a replica and freed, and the other is kept. The same line allocates both, so only the
+  // callers of that line tell which one is cold.
   void Checkpoint() {
-    std::array<Buffer, 2> snapshots;
+    const Buffer sent = index_.Snapshot();
     compressed_.reserve(3 << 20);  // For a replica that asks for compression, which none does.
-#pragma unroll
-    for (Buffer& snapshot : snapshots) {
-      snapshot = index_.Snapshot();
-    }
-    std::printf("replicated %zu bytes\n", snapshots[0].view().size());
-    last_snapshot_ = std::move(snapshots[1]);
+    std::printf("replicated %zu bytes\n", sent.view().size());
+    last_snapshot_ = index_.Snapshot();
     compressed_.shrink_to_fit();
   }
 
@@ -133,6 +129,30 @@ void RunClient(Service& service, TextSource& source, int queries) {
   std::printf("answered with %zu bytes\n", bytes);
 }
 
+// The leak: nothing deletes the reply.
+void HandleHealthCheck() {
+  constexpr std::size_t kReplySize = 32 << 10;
+  char* const reply = new char[kReplySize]();
+  std::snprintf(reply, kReplySize, "healthy");
+  std::puts(reply);
+}
+
+// The peak: the whole archive is in memory for as long as the upload takes.
+void UploadBackup(std::chrono::milliseconds upload_time) {
+  const std::vector<char> archive(16 << 20, 'x');
+  std::this_thread::sleep_for(upload_time);
+  std::printf("uploaded %.8s\n", archive.data());
+}
+
+// A time without clients, in which there are 200 health checks and one backup.
+void Idle(std::chrono::milliseconds time) {
+  for (int i = 0; i < 200; ++i) {
+    HandleHealthCheck();
+    if (i == 120) UploadBackup(time / 40);
+    std::this_thread::sleep_for(time / 205);
+  }
+}
+
 }  // namespace
 }  // namespace search
 
@@ -146,6 +166,6 @@ int main(int argc, char** argv) {
   service->Load(source, std::stoi(argv[1]));
   service->Checkpoint();
   search::RunClient(*service, source, std::stoi(argv[2]));
-  std::this_thread::sleep_for(std::chrono::seconds(std::stoi(argv[4])));
+  search::Idle(std::chrono::seconds(std::stoi(argv[4])));
   search::RunClient(*service, source, 50);
 }

@@ -5,6 +5,7 @@ import { toasts } from "./lib/dialog.js";
 import { fill, html, keepFocusInPage } from "./lib/dom.js";
 import { registerMetrics } from "./lib/format.js";
 import { link, toView } from "./lib/links.js";
+import { isPlainRecording } from "./lib/metrics.js";
 import { currentPress } from "./lib/press.js";
 import { currentState, hasBounds, navigate, NO_BOUNDS, queryOf } from "./lib/state.js";
 import { startTheme } from "./lib/theme.js";
@@ -149,7 +150,7 @@ function draw() {
   if (!view) return navigate(toView(""), { replace: true });
   if (state.base && state.base === state.profile) return navigate({ base: "" }, { replace: true });
   if (state.base && hasBounds(state)) return navigate({ ...NO_BOUNDS, offset: state.offset }, { replace: true });
-  bar.update(state, catalog?.profiles ?? []);
+  bar.update(state, catalog?.profiles ?? [], !known || !isPlainRecording(known.summary));
   document.title = [state.profile, "memprofd"].filter(Boolean).join(" · ");
   if (!catalog)
     return showOnly(watcher.error ? errorMessage(watcher.error, () => watcher.poll()) : message("Connecting…"));

@@ -16,6 +16,8 @@ const vscode = require("vscode");
 
 /** @type {Record<string, [title: string, icon: string] | undefined>} */
 const KINDS = {
+  peak: ["Peak", "triangle-up"],
+  leak: ["Leaks", "warning"],
   held: ["Holds", "database"],
   temporary: ["Temporaries", "zap"],
   growth: ["Grows", "graph-line"],

@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+import signal
 
 import pytest
 
 import browser
 import harness
 from profiles import Frame, Image, Record, Symbol, counters, records_of, write_symbols
+from recorder import finish
 
 pytestmark = pytest.mark.browser
 
@@ -50,6 +52,31 @@ def test_the_example(name, tmp_path):
     with harness.Daemon(harness.EXAMPLE, harness.EXAMPLE.with_stem("example-after"),
                         "--source-root", harness.EXAMPLE.parent) as daemon:
         browser.run(name, url=daemon.url, directory=tmp_path)
+
+
+def test_the_timeline(recorder):
+    # Each step keeps 1 MiB and churns through 8 MiB. Another 128 MiB are resident outside the heap.
+    program = recorder.build("""#include <sys/mman.h>
+        NAMED void Keep() { sink = malloc(1 << 20); }
+        NAMED void Churn() { for (int i = 0; i < 128; ++i) free(sink = malloc(1 << 16)); }
+        int main() {
+          memset(mmap(0, 128 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 128 << 20);
+          do { Keep(); Churn(); puts("ready"); fflush(stdout); } while (getchar() == 'x');
+        }""")
+    with recorder.start(program, flags=("-o", "plain", "--keep")) as process:
+        for _ in range(2):
+            process.send_signal(signal.SIGRTMIN)
+            assert "wrote a snapshot" in process.stderr.readline()
+            print(end="x", file=process.stdin, flush=True)
+            assert process.stdout.readline() == "ready\n"
+        process.stdin.close()
+        assert finish(process)[0] == 0
+    directory = recorder.directory
+    for profile in (harness.EXAMPLE, directory / "plain.memprofdata"):
+        harness.run("report", profile, "--source-root", harness.EXAMPLE.parent, "--source-root", directory,
+                    "-o", directory / f"{profile.stem}.html", check=True)
+    with harness.Daemon(harness.EXAMPLE, directory, "--source-root", harness.EXAMPLE.parent) as daemon:
+        browser.run("timeline", url=daemon.url, directory=directory)
 
 
 def test_made_profiles(tmp_path):

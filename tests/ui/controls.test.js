@@ -134,13 +134,6 @@ suite("the controls", () => {
     assert.equal((await stateOf(page)).cold_lifetime, "0");
   });
 
-  pageTest("the class Cold says where the other cold bytes are", async (page) => {
-    await open(page, "type=cold");
-    const [all, cold] = await Promise.all(["summary", "summary?type=cold"].map(api));
-    const [, rest] = (await textOf(page, ".totals .note")).match(/Another (.*) of cold bytes are in 1 mixed context/);
-    assertBytes(rest, all.totals.cold_size - cold.totals.cold_size);
-  });
-
   pageTest("a second focus narrows the first", async (page) => {
     await open(page, "focus=RunClient");
     await search(page, "Tokenize");
@@ -198,8 +191,8 @@ suite("the controls", () => {
   });
 
   pageTest("contexts show the figure that they are sorted by", async (page) => {
-    await open(page, "view=contexts&metric=cold_size&type=mixed");
-    assertBytes(await textOf(page, ".context-size strong"), (await api("summary?type=mixed")).totals.cold_size);
+    await open(page, "view=contexts&metric=live_size");
+    assertBytes(await textOf(page, ".context-size strong"), (await api("contexts?sort=live_size")).contexts[0].totals.live_size);
   });
 
   pageTest(

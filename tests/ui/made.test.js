@@ -37,6 +37,11 @@ suite("made profiles", () => {
     assert.match(await textOf(page, ".context:last-child .why li"), /^✕Lives 19.999 s on average.*at least 20 s/);
   });
 
+  pageTest("the class Cold says where the other cold bytes are", async (page) => {
+    await open(page, "profile=near&type=cold");
+    assert.match(await textOf(page, ".totals .note"), /^Another 8 B of cold bytes are in 1 mixed context/);
+  });
+
   pageTest("a dot of the plot selects what it stands for, also with unlike observations", async (page) => {
     await open(page, "profile=near");
     const dots = page.locator(".plot-view g circle");

@@ -53,7 +53,7 @@ suite("the overview", () => {
     await page.locator(".tile.byte_seconds").click();
     await settled(page);
     assert.deepEqual(asked.sort(), ["/distribution", "/flame", "/top"]);
-    assert.equal(await textOf(page, ".top [aria-sort]"), "Held (estimate)");
+    assert.equal(await textOf(page, ".top [aria-sort]"), "Held");
     await page.locator("[name=metric]").selectOption("untouched_size");
     await settled(page);
     assert.equal(await textOf(page, ".tile[aria-pressed=true] .muted"), "Untouched");
@@ -84,7 +84,7 @@ suite("the overview", () => {
     const { totals, rows } = await api("hints?by=line");
     assertBytes(await textOf(page, ".funnel .cold_size strong"), totals.cold_size);
     assertBytes(await textOf(page, ".funnel .at_most_size strong"), totals.at_most_size);
-    assert.deepEqual(await texts(page, ".outcomes .badge"), ["direct", "outweighed", "needs cloning"]);
+    assert.deepEqual(await texts(page, ".outcomes .badge"), ["direct", "needs cloning"]);
     assert.deepEqual(await texts(page, ".hints td .source"), rows.map(lineOf));
     await press(page, "Sites");
     assert.equal(await page.locator(".hints tbody tr").count(), (await api("hints?by=site")).count);

@@ -22,6 +22,11 @@ export function titleOf(metric) {
   return metrics.get(metric)?.title ?? metric;
 }
 
+/** Whether it was measured, and not estimated. @param {Metric} metric */
+export function isExact(metric) {
+  return metrics.get(metric)?.exact ?? false;
+}
+
 /** @param {Metric} metric */
 function isInBytes(metric) {
   return metrics.get(metric)?.unit === "bytes";

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {string} Metric One of those that the summary lists.
- * @typedef {{name: Metric, title: string, unit: string, available: boolean, primary: boolean}} MetricTraits
+ * @typedef {{available: boolean, primary: boolean, exact: boolean}} MetricFlags
+ * @typedef {{name: Metric, title: string, unit: string} & MetricFlags} MetricTraits
  * @typedef {Record<Metric, number | null> & {contexts: number, cold_contexts: number | null}} Totals
  * @typedef {{base: Totals, new: Totals, delta: Totals}} Change
  * @typedef {{cold_density: number, cold_lifetime: number, hot_density: number | null}} Thresholds
@@ -53,6 +54,20 @@
  */
 
 /**
+ * @typedef {Place & {values: number[], largest: number}} TimelineRow
+ * @typedef {object} Timeline Each list but `rows` is by interval.
+ * @property {number} interval In seconds.
+ * @property {number[]} live_size
+ * @property {boolean} lower_bound
+ * @property {(number | null)[]} rss
+ * @property {string | null} rss_note
+ * @property {number} peak_index Of the whole heap, whatever the filters.
+ * @property {number} peak_time
+ * @property {TimelineRow[]} rows
+ * @property {number[]} rest
+ */
+
+/**
  * @typedef {object} ProfileEntry
  * @property {string} name
  * @property {string} path
@@ -73,6 +88,7 @@
  * @property {MetricTraits[]} metrics
  * @property {Thresholds} thresholds
  * @property {number | null} [mean_live_size]
+ * @property {{ended: string | null, peak_time: number | null} | null} [recording]
  * @property {Fit} [symbols]
  * @property {{version: number, dropped_size: number, unexplained_modules?: UnexplainedModule[]}} [raw]
  */

@@ -1,14 +1,27 @@
 // The page of `memprofd report`. It draws the data in its own file, and asks for nothing.
 import { fill, html, keepFocusInPage } from "../lib/dom.js";
-import { amount, counted, decimal, growth, registerMetrics, share, signed, titleOf, trend } from "../lib/format.js";
+import {
+  amount,
+  counted,
+  decimal,
+  growth,
+  isExact,
+  registerMetrics,
+  share,
+  signed,
+  titleOf,
+  trend,
+} from "../lib/format.js";
 import { shownMetrics } from "../lib/metrics.js";
 import { startTheme, toggleTheme } from "../lib/theme.js";
+import { placeLinks } from "../widgets/places.js";
+import { TimelineChart, timelineNotes } from "../widgets/timeline_chart.js";
 import { tooltip } from "../widgets/tooltip.js";
 import { ReportFlame } from "./report_flame.js";
-import { changesSection, findingsSection, largestSection } from "./report_lines.js";
-import { chooser } from "./report_parts.js";
+import { changesSection, findingsSection, largestSection, revealLine } from "./report_lines.js";
+import { chooser, section } from "./report_parts.js";
 
-/** @import {Metric} from "../lib/types.js" */
+/** @import {Metric, Place, Timeline} from "../lib/types.js" */
 /** @import {Report} from "./report_types.js" */
 
 /** @param {Report} report */
@@ -56,8 +69,14 @@ function about(report) {
   /** @type {[string, string | false][]} */
   const items = [
     ["Allocated", "Every byte that was ever requested, not the peak."],
-    ["Held", "Size times lifetime, added up. It is an estimate."],
-    ["Cold", `Lives ${decimal(cold_lifetime)} s or more, with under ${cold_density} accesses per byte and second.`],
+    ["At the peak", report.totals.peak_size !== null && "What was live when the heap was largest."],
+    ["Not freed", report.totals.live_size !== null && "What was still live at the end, or at the snapshot."],
+    ["Held", `Size times lifetime, added up.${isExact("byte_seconds") ? "" : " It is an estimate."}`],
+    [
+      "Cold",
+      report.totals.cold_size !== null &&
+        `Lives ${decimal(cold_lifetime)} s or more, with under ${cold_density} accesses per byte and second.`,
+    ],
     [
       "Lines",
       `What system headers${report.hide.length > 0 ? ` and ${report.hide.join(", ")}` : ""} allocate counts for the caller.`,
@@ -72,7 +91,7 @@ function about(report) {
   return html(
     "dl",
     { class: "about" },
-    ...items.flatMap(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]),
+    ...items.filter(([, text]) => text).flatMap(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]),
   );
 }
 
@@ -92,7 +111,28 @@ function measured(report, metrics) {
   );
   show(metrics[0]);
   const bar = choice && html("div", { class: "measure" }, html("span", { class: "muted" }, "Measure"), choice);
-  return html("div", { class: "stacked" }, bar, flame.element, tables);
+
+  /** Goes to a line under this metric, or else under one whose table has it. @param {Place} line @param {Metric} best */
+  function showLine({ guid, line_offset }, best) {
+    for (const metric of [best, ...metrics].filter((each) => metrics.includes(each))) {
+      const index = report.measures[metric].rows.findIndex(
+        (row) => row.guid === guid && row.line_offset === line_offset,
+      );
+      if (index < 0) continue;
+      if (choice) choice.querySelectorAll("button")[metrics.indexOf(metric)].click();
+      return revealLine(/** @type {HTMLElement} */ (tables.lastElementChild), index);
+    }
+  }
+  return { element: html("div", { class: "stacked" }, bar, flame.element, tables), showLine };
+}
+
+/** @param {Timeline} timeline @param {(line: Place, metric: Metric) => void} showLine */
+function timelineSection(timeline, showLine) {
+  const chart = new TimelineChart(showLine, (row, metric) => [
+    html("button", { class: "label", onclick: () => showLine(row, metric) }, ...placeLinks(row)),
+  ]);
+  chart.show(timeline);
+  return section("timeline", "Heap over time", [], chart.element, ...timelineNotes(timeline));
 }
 
 /** @param {Report} report */
@@ -104,14 +144,16 @@ function draw(report) {
   const warnings = [...report.warnings];
   if (!report.has_names) warnings.push("Functions appear as GUIDs. For names, make the report with --binary PROGRAM.");
   if (drawable.length === 0) warnings.push("This profile has no sizes or counts, so there is nothing to draw.");
+  const lines = drawable.length > 0 && measured(report, drawable);
   const main = html(
     "main",
     { class: "report" },
     heading(report),
     ...warnings.map((text) => html("p", { class: "banner warning" }, text[0].toUpperCase() + text.slice(1))),
     html("div", { class: "tiles" }, ...metrics.map((metric) => tile(report, metric))),
+    lines && report.timeline?.live_size.some(Boolean) && timelineSection(report.timeline, lines.showLine),
     findingsSection(report),
-    drawable.length > 0 && measured(report, drawable),
+    lines && lines.element,
     about(report),
   );
   document.getElementById("unstarted")?.replaceWith(main, tooltip);

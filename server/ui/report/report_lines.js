@@ -76,6 +76,16 @@ function linesTable(report, metric, columns, rows) {
   return [element, folded(drawn, FIRST_ROWS)];
 }
 
+/** Unfolds a row of the table, opens its source, and goes there. @param {HTMLElement} largest @param {number} index */
+export function revealLine(largest, index) {
+  const row = /** @type {HTMLElement} */ (largest.querySelectorAll("tbody > tr:not(.opened)")[index]);
+  if (row.hidden) /** @type {HTMLElement} */ (largest.querySelector(".fold")).click();
+  /** @type {HTMLElement | null} */ (row.querySelector(".opener[aria-expanded=false]"))?.click();
+  row.tabIndex = -1;
+  row.focus({ preventScroll: true });
+  row.scrollIntoView({ block: "center" });
+}
+
 /** @param {Report} report */
 export function findingsSection(report) {
   const { unavailable, suggested_hide } = report;
@@ -92,7 +102,7 @@ export function findingsSection(report) {
     [],
     findings.length > 0 ? list : note("No line stands out."),
     folded([...list.querySelectorAll("li")], FIRST_FINDINGS),
-    unavailableNote(unavailable),
+    unavailableNote(unavailable, report),
     suggested_hide &&
       note(
         "Allocation wrappers hide their callers. Make the report with ",

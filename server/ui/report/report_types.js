@@ -1,5 +1,5 @@
 // The data that `memprofd report` puts into the page. Rows and totals are as the routes give them.
-/** @import {Diff, Finding, Metric, MetricTraits, PlaceRow, Thresholds, Totals} from "../lib/types.js" */
+/** @import {Diff, Finding, Metric, MetricTraits, PlaceRow, Thresholds, Timeline, Totals} from "../lib/types.js" */
 
 /**
  * @typedef {[value: number, self: number, pruned: number, total_size: number | null, cold_size: number | null]} Figures
@@ -25,6 +25,7 @@
  * @property {string[]} hide
  * @property {string[]} warnings
  * @property {boolean} has_names
+ * @property {Timeline | null} timeline
  * @property {(Finding & Located)[]} findings
  * @property {string[]} unavailable The kinds of findings that the profile cannot show.
  * @property {string | null} suggested_hide

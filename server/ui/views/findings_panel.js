@@ -52,7 +52,7 @@ export function findingsPanel() {
       return [
         answer.suggested_hide && wrapperNote(model, answer.suggested_hide),
         findings.length > 0 ? list : note("No line stands out."),
-        unavailableNote(answer.unavailable),
+        unavailableNote(answer.unavailable, summary),
       ];
     });
   }

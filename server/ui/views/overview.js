@@ -1,12 +1,13 @@
-// The opening view: the findings, the flame graph, the top table and the plot.
+// The opening view: the timeline, the findings, the flame graph, the top table and the plot.
 import { fill, html, note } from "../lib/dom.js";
-import { chosenMetric } from "../lib/metrics.js";
+import { chosenMetric, isPlainRecording } from "../lib/metrics.js";
 import { hasBounds, filtersOf, NO_REGION } from "../lib/state.js";
 import { nothingFound, Panel } from "../widgets/panel.js";
 import { Plot } from "../widgets/plot.js";
 import { boundChips } from "./filter_bar.js";
 import { findingsPanel } from "./findings_panel.js";
 import { FlamePanel } from "./flame_panel.js";
+import { timelinePanel } from "./timeline_panel.js";
 import { topPanel } from "./top_panel.js";
 
 /** @import {Distribution, Component, PageModel} from "../lib/types.js" */
@@ -19,6 +20,7 @@ function plotPanel() {
 
   /** @param {PageModel} model */
   function update(model) {
+    if (panel.hideIf(isPlainRecording(model.summary))) return;
     if (model.summary.totals.cold_size === null) {
       return panel.explain(
         "Nothing to plot",
@@ -51,5 +53,5 @@ function plotPanel() {
 }
 
 export function overview() {
-  return [findingsPanel(), new FlamePanel(), topPanel(), plotPanel()];
+  return [timelinePanel(), findingsPanel(), new FlamePanel(), topPanel(), plotPanel()];
 }

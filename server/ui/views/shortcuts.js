@@ -40,10 +40,21 @@ const FLAME_KEYS = [
   ["o", "Open the function"],
 ];
 
+const TIMELINE_KEYS = [
+  ["← →", "Move through the run; finely with Shift"],
+  ["Escape", "Return to the peak"],
+];
+
 export function showShortcuts() {
   /** @param {[string, string, ...unknown[]][] | string[][]} keys */
   const listOf = (keys) => facts(keys.map(([key, meaning]) => [meaning, html("kbd", {}, key)]));
-  openDialog("Keys", [listOf(SHORTCUTS), html("h3", {}, "In the flame graph"), listOf(FLAME_KEYS)]);
+  openDialog("Keys", [
+    listOf(SHORTCUTS),
+    html("h3", {}, "In the flame graph"),
+    listOf(FLAME_KEYS),
+    html("h3", {}, "In the timeline"),
+    listOf(TIMELINE_KEYS),
+  ]);
 }
 
 export function startShortcuts() {

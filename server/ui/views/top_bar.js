@@ -74,14 +74,14 @@ export function topBar(...tools) {
     ),
   );
 
-  /** @param {State} state @param {ProfileEntry[]} profiles */
-  function update(state, profiles) {
+  /** @param {State} state @param {ProfileEntry[]} profiles @param {boolean} offersHints */
+  function update(state, profiles, offersHints) {
     /** @type {[string, string][]} */
     const views = [
       ["", "Overview"],
       ["contexts", "Contexts"],
-      ["hints", "Hints"],
     ];
+    if (offersHints || state.view === "hints") views.push(["hints", "Hints"]);
     if (profiles.length > 1 || state.view === "trend") views.push(["trend", "Trend"]);
     views.push(...[...TEMPORARY_TABS].filter(([view]) => view === state.view));
     const links = offerTabs(views);

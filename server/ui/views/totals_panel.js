@@ -1,6 +1,6 @@
 // The totals at the head of the page, under the filters and against the base. Each is also the switch to its metric.
 import { html, note } from "../lib/dom.js";
-import { amount, bytes, counted, growth, share, signed, titleOf, trend } from "../lib/format.js";
+import { amount, bytes, counted, duration, growth, share, signed, titleOf, trend } from "../lib/format.js";
 import { link } from "../lib/links.js";
 import { chosenMetric, metricsOf, shownMetrics } from "../lib/metrics.js";
 import { filtersOf, navigate } from "../lib/state.js";
@@ -16,6 +16,8 @@ const LABELS = { total_size: "Allocated", cold_size: "Cold" };
 /** @type {Record<Metric, string>} */
 const MEANINGS = {
   total_size: "Every byte that was ever requested, not the peak.",
+  peak_size: "What was live when the heap was largest.",
+  live_size: "What was still live at the end, or at the snapshot.",
   byte_seconds: "Size times lifetime, added up: what holds memory.",
   cold_size: "Bytes that live long and are seldom used.",
 };
@@ -41,11 +43,13 @@ function tiles(model, totals, asideOf) {
 }
 
 /** @param {PageModel} model @param {Summary} filtered */
-function totalTiles(model, { totals, mean_live_size: meanLive }) {
+function totalTiles(model, { totals, recording, mean_live_size: meanLive }) {
   const whole = model.summary.totals;
   return tiles(model, totals, (metric) => {
     if (metric === "cold_size") return `${share(totals.cold_size, totals.total_size)} of bytes`;
     if (totals[metric] !== whole[metric]) return `of ${amount(metric, whole[metric])}`;
+    if (metric === "peak_size") return `after ${duration(recording?.peak_time)}`;
+    if (metric === "live_size") return `in ${counted(totals.live_count ?? 0, "block")}`;
     if (metric === "byte_seconds") return typeof meanLive === "number" && `${bytes(meanLive)} on average`;
     if (metric === "total_size") return `in ${counted(totals.contexts, "context")}`;
     const { total_size: size, alloc_count: allocations } = totals;

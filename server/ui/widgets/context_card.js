@@ -1,7 +1,7 @@
 // One allocation context: a line that sums it up, and under it why it has its class, its counters and its stack.
 import { copy } from "../lib/dialog.js";
 import { facts, html } from "../lib/dom.js";
-import { amount, bytes, count, counted, distinctDigits, duration } from "../lib/format.js";
+import { amount, bytes, count, counted, distinctDigits, duration, titleOf } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
 import { accessHistogram } from "./histogram.js";
@@ -64,12 +64,17 @@ function explanation({ observations }, why) {
 }
 
 /** @param {Context} context */
-function figures({ info, held, hint }) {
+function figures({ info, totals, held, hint }) {
   const range = (/** @type {string[]} */ ...ends) => [...new Set(ends)].join(" to ");
   const heldAs = (/** @type {number | null} */ value) => amount("byte_seconds", value);
   return facts([
     ["Block size", typeof info.min_size === "number" && range(bytes(info.min_size), bytes(info.max_size))],
-    ["Held (estimate)", held && heldAs(held.estimate)],
+    [titleOf("peak_size"), Boolean(totals.peak_size) && bytes(totals.peak_size)],
+    [
+      titleOf("live_size"),
+      totals.live_count ? `${bytes(totals.live_size)} in ${counted(totals.live_count, "block")}` : null,
+    ],
+    [titleOf("byte_seconds"), held && heldAs(held.estimate)],
     ["Held (bounds)", held && held.low !== held.high && range(heldAs(held.low), heldAs(held.high))],
     ["Compiler's verdict", hint && hint.verdict !== "notcold" && verdictBadge(hint.verdict, hint.label)],
   ]);

@@ -1,12 +1,21 @@
 // The findings of a profile: where, what was seen, and what to do about it.
 import { html, note } from "../lib/dom.js";
+import { isPlainRecording } from "../lib/metrics.js";
 import { functionLink, sourceLink } from "./places.js";
 
 /** @import {Child} from "../lib/dom.js" */
-/** @import {Finding} from "../lib/types.js" */
+/** @import {Finding, Summary} from "../lib/types.js" */
 
 /** @type {Record<string, string>} */
-const KINDS = { held: "Held", temporary: "Temporary", growth: "Growth", untouched: "Untouched", cold: "Cold" };
+const KINDS = {
+  peak: "Peak",
+  leak: "Leak",
+  held: "Held",
+  temporary: "Temporary",
+  growth: "Growth",
+  untouched: "Untouched",
+  cold: "Cold",
+};
 
 /** The function opens at the line, measured by what shows the finding. @param {Finding} finding */
 const linksOf = (finding) => [
@@ -34,7 +43,11 @@ export function findingsList(findings, { placeOf = linksOf, below } = {}) {
   return html("ol", { class: "findings-list" }, ...items);
 }
 
-/** @param {string[]} kinds Those that could not be looked for. */
-export function unavailableNote(kinds) {
+/** @param {string[]} kinds Those that could not be looked for. @param {Pick<Summary, "metrics">} summary */
+export function unavailableNote(kinds, summary) {
+  if (isPlainRecording(summary)) {
+    const flags = html("code", {}, "$(memprofd flags record)");
+    return note("To also see accesses, and cold and untouched memory, record a build by clang with ", flags, ".");
+  }
   return kinds.length > 0 && note(`This profile lacks the fields for these kinds: ${kinds.join(", ")}.`);
 }
