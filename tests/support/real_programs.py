@@ -1,4 +1,4 @@
-"""redis, yaml-cpp and ninja from Debian's source packages, plain or instrumented; kept between runs."""
+"""redis, memcached, yaml-cpp and ninja from Debian's source packages, plain or instrumented; kept between runs."""
 
 import functools
 import random
@@ -47,6 +47,28 @@ def redis():
              "USE_SYSTEMD=no", f"CFLAGS={' '.join(record_flags())}", f"LDFLAGS={' '.join(record_flags())}")
         return source / "src" / "redis-server"
     return built("redis", "redis-server", record_flags(), make)
+
+
+def leaking_memcached():
+    """Built by gcc as usual. With LEAK in its environment, `lose_block` loses 64 bytes in every tenth lookup."""
+    leak = """
+        __attribute__((noinline)) static void lose_block(void) {
+            static _Thread_local unsigned calls;
+            static void* volatile block;
+            if (++calls % 10 == 0 && getenv("LEAK")) { block = malloc(64); (void)block; block = 0; }
+        }
+    """
+
+    def make(source):
+        harness.install("make", "automake", "libevent-dev")
+        text, count = re.subn(r"^item \*do_item_get\(.*\{$", lambda start: f"{leak}\n{start[0]} lose_block();",
+                              (source / "items.c").read_text(), flags=re.M)
+        assert count == 1
+        (source / "items.c").write_text(text)
+        call("sh", "-c", "{ test -e configure || ./autogen.sh; } && ./configure --disable-docs && make -j2 memcached",
+             cwd=source)
+        return source / "memcached"
+    return built("memcached", "memcached", [leak], make)
 
 
 def yaml_cpp(instrumented=True):
