@@ -197,7 +197,7 @@ TEST(ConvertRaw, WithoutABinaryItSaysWhatIsNeeded) {
   const auto convert = [](const char* name) {
     return [name] { ConvertRaw(ReadFile(fmt::format("tests/fixtures/refused/{}.memprofraw", name)), {}, {}, {}); };
   };
-  EXPECT_THAT(convert("tiny-llvm22"), FailsWith(ErrorCode::kUnsupported, "--binary"));
+  EXPECT_THAT(convert("tiny-llvm22"), FailsWith(ErrorCode::kUnsupported, "holds only addresses"));
   EXPECT_THAT(convert("tiny-llvm22"),
               testing::ThrowsMessage<Error>(testing::ContainsRegex("raw.*build id [0-9a-f]{16}")));
   EXPECT_THAT(convert("tiny-llvm16"), FailsWith(ErrorCode::kUnsupported, "no build id"));

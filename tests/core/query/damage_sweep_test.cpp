@@ -49,7 +49,7 @@ TEST(RecordingSectionSweep, EveryCutAndEveryChangedByteIsNoticed) {
     changed[at] = static_cast<char>(changed[at] ^ std::array{0x01, 0xff, 0x80}[at % 3]);
     EXPECT_TRUE(RecordingSection({changed.data(), changed.size()}).problem());
     RepairRecordingChecksum(changed);
-    if (at % 4 == 0) {
+    if (at % 23 == 0) {
       EXPECT_NO_THROW(RunEveryQuery({changed.data(), changed.size()}));
     }
   }

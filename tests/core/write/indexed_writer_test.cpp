@@ -112,7 +112,7 @@ TEST(IndexedWriter, ABucketHoldsUpTo65535Records) {
 TEST(IndexedWriter, RefusesToSpellOutBillionsOfFrames) {
   Draft draft = DraftOf({{Guid{1}, {}, {{Stack(kMaxStackDepth)}}}}, Schema());
   draft.RecordOf(Guid{1}).calls.resize(kMaxSpelledOutFrames / kMaxStackDepth + 1);
-  EXPECT_THAT([&] { WriteIndexed(draft, 1); }, FailsWith(ErrorCode::kTooLarge, "--memprof-version 2"));
+  EXPECT_THAT([&] { WriteIndexed(draft, 1); }, FailsWith(ErrorCode::kTooLarge, "would spell out"));
   EXPECT_LT(WriteIndexed(draft, 2).size(), 1U << 20);
 }
 
