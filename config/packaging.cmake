@@ -6,7 +6,8 @@ if(TARGET memprofd_runtime)
   # The program looks for these by this path from its own directory.
   cmake_path(SET library_directory NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/memprofd)
   install(TARGETS memprofd_recorder DESTINATION ${library_directory} COMPONENT program)
-  install(FILES ${PROJECT_BINARY_DIR}/memprofd-new.o DESTINATION ${library_directory} COMPONENT program)
+  install(FILES ${PROJECT_BINARY_DIR}/memprofd-new.o ${PROJECT_BINARY_DIR}/memprofd-hotcold.o
+          DESTINATION ${library_directory} COMPONENT program)
 endif()
 install(FILES docs/memprofd.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT program)
 install(FILES config/memprofd.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME memprofd
@@ -62,6 +63,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Records the heap of a C or C++ program, shows which lines hold its memory,
 and serves LLVM MemProf profiles as JSON over HTTP.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libjemalloc2)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_LIST_DIR}/debian/)

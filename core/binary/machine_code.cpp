@@ -81,6 +81,13 @@ std::span<const ElfSymbol> MachineCode::FunctionsAt(std::uint64_t address) const
   return std::ranges::equal_range(functions_, address, {}, &ElfSymbol::address);
 }
 
+FunctionFlow MachineCode::FlowAround(std::uint64_t address) const {
+  const auto after = std::ranges::upper_bound(functions_, address, {}, &ElfSymbol::address);
+  if (after == functions_.begin()) return {{}, 0};
+  const ElfSymbol& function = after[-1];
+  return {CodeIn({function.address, function.address + function.size}), function.address};
+}
+
 std::span<const ElfSymbol> MachineCode::TargetOf(const Branch& branch) const {
   if (branch.operand == Branch::Operand::kComputed) return {};
   if (branch.operand == Branch::Operand::kSlot) {
@@ -96,7 +103,7 @@ std::span<const ElfSymbol> MachineCode::TargetOf(const Branch& branch) const {
   }
   if (branch.target % kPltAlignment != 0) return {};
   // Each linker puts something else before an entry's jump.
-  BranchScanner entry(start, branch.target);
+  BranchDecoder entry(start, branch.target);
   while (const std::optional<Branch> jump = entry.Next()) {
     if (!jump->is_call && jump->operand == Branch::Operand::kSlot) return TargetOf(*jump);
   }
@@ -109,7 +116,7 @@ const MachineCode::Callee& MachineCode::CalleeOf(std::span<const ElfSymbol> name
   if (!is_new) return callee;
   if (names.empty()) return callee = {{Guid{}}, CallKind::kIndirect};
   for (const ElfSymbol& symbol : names.first(std::min(names.size(), kMaxCalleeNames))) {
-    const Guid guid = GuidOf(WithoutCloneSuffix(symbol.name));
+    const Guid guid = GuidOf(WithoutAllocToken(WithoutCloneSuffix(symbol.name)));
     // The runtime's allocators have aliases, and are a jump to its interceptor.
     if (AllocatorNamed(guid)) return callee = {{guid}, CallKind::kDirect};
     callee.names.insert(callee.names.end(), {guid, GuidOf(symbol.name)});
@@ -120,14 +127,11 @@ const MachineCode::Callee& MachineCode::CalleeOf(std::span<const ElfSymbol> name
 }
 
 bool MachineCode::MayJumpOn(const ElfSymbol& function) const {
-  const std::string_view code = CodeIn({function.address, function.address + function.size});
-  BranchScanner scanner(code, function.address);
-  while (const std::optional<Branch> jump = scanner.Next()) {
+  BranchDecoder decoder(CodeIn({function.address, function.address + function.size}), function.address);
+  while (const std::optional<Branch> jump = decoder.Next()) {
     if (jump->is_call) continue;
     if (jump->operand == Branch::Operand::kComputed) {
-      // A tail call follows `pop %rbp`, and perhaps a REX prefix; the jump of a switch does not.
-      const std::string_view before = code.substr(0, jump->start - function.address);
-      if (before.ends_with('\x5d') || before.ends_with("\x5d\x41")) return true;
+      if (jump->follows_pop) return true;
     } else if (jump->target - function.address >= function.size && !TargetOf(*jump).empty()) {
       return true;
     }
@@ -143,13 +147,11 @@ void MachineCode::ForEachCall(AddressRange range, const VisitCall& visit) {
 
 void MachineCode::ForEachExit(AddressRange range,
                               const std::function<void(const Branch&, std::span<const ElfSymbol>)>& visit) const {
-  BranchScanner scanner(CodeIn(range), range.begin);
-  std::uint64_t end_of_direct_call = 0;
-  while (const std::optional<Branch> branch = scanner.Next()) {
+  BranchDecoder decoder(CodeIn(range), range.begin);
+  while (const std::optional<Branch> branch = decoder.Next()) {
     if (const std::span<const ElfSymbol> names = TargetOf(*branch); !names.empty()) {
-      if (branch->is_call) end_of_direct_call = branch->end;
       visit(*branch, IsIndirectThunk(names[0].name) ? names.first(0) : names);
-    } else if (branch->operand != Branch::Operand::kRelative && branch->start >= end_of_direct_call) {
+    } else if (branch->operand != Branch::Operand::kRelative) {
       visit(*branch, {});
     }
   }

@@ -10,7 +10,7 @@
 #include "core/base/hash.h"
 #include "core/binary/elf_file.h"
 #include "core/binary/range_map.h"
-#include "core/binary/x86_branches.h"
+#include "core/binary/x86_code.h"
 #include "core/symbols/symbol_table.h"
 
 namespace memprofd {
@@ -30,7 +30,7 @@ class MachineCode {
   // False for another processor than x86-64, for a debug file, which has no code, and without symbols.
   bool is_readable() const { return !functions_.empty(); }
 
-  // A direct call is there if its target has a symbol. An indirect one may be another instruction's bytes.
+  // A direct call is there if its target has a symbol.
   void ForEachCall(AddressRange range, const VisitCall& visit);
   // The same with jumps to functions, which are tail calls. An indirect one has no names.
   void ForEachExit(AddressRange range,
@@ -38,6 +38,8 @@ class MachineCode {
 
   std::string_view CodeIn(AddressRange range) const;
   std::span<const ElfSymbol> FunctionsAt(std::uint64_t address) const;
+  // Of the last function that starts at or before the address.
+  FunctionFlow FlowAround(std::uint64_t address) const;
 
  private:
   void ReadSlots(const ElfFile& binary, const ElfFile::Section& relocations);

@@ -8,7 +8,7 @@
 
 #include "core/binary/code_unit.h"
 #include "core/binary/line_table.h"
-#include "core/binary/x86_branches.h"
+#include "core/binary/x86_code.h"
 
 namespace memprofd {
 

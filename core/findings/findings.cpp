@@ -27,12 +27,14 @@ struct Evidence {
   Totals totals;
   std::uint64_t largest_size = 0;
   Held held;
+  std::uint64_t hintable_size = 0;
   std::vector<std::pair<std::uint64_t, ContextIndex>> largest_contexts;  // With their values, the largest first.
 
   Evidence& operator+=(const Evidence& other) {
     totals += other.totals;
     largest_size = std::max(largest_size, other.largest_size);
     held += other.held;
+    hintable_size = SaturatingAdd(hintable_size, other.hintable_size);
     for (const auto& [value, context] : other.largest_contexts) Rank(value, context);
     return *this;
   }
@@ -141,7 +143,6 @@ class Finder {
           if (own.totals[MetricOf(kind)] == 0 || (kind == FindingKind::kGrowth && !grows(context))) continue;
           if (kind == FindingKind::kLeak && !leaks_.contains(context)) continue;
           if (IsAboutIdleMemory(kind) && MayBeUsedUnseen(context)) continue;
-          if (kind == FindingKind::kCold && !AllowsHint(hints_->contexts[context].verdict)) continue;
           Evidence& sum = rows[row_of_line[lines_.Of(frame)]][static_cast<std::size_t>(kind)];
           sum += own;
           sum.Rank(own.totals[MetricOf(kind)], context);
@@ -164,6 +165,9 @@ class Finder {
 
   Evidence EvidenceOf(ContextIndex context) const {
     Evidence evidence{selection_.TotalsOf(context)};
+    if (hints_ && AllowsHint(hints_->contexts[context].verdict)) {
+      evidence.hintable_size = evidence.totals[Metric::kColdSize];
+    }
     if (!schema().Has(Field::kMaxSize)) return evidence;
     evidence.held = question_.profile.HeldBy(context);
     for (const std::uint64_t offset : selection_.contexts().InfoOffsetsOf(context)) {
@@ -177,6 +181,7 @@ class Finder {
     Finding finding{kind, {frame.guid, frame.line_offset}, self_[line], evidence.totals, MetricOf(kind)};
     if (schema().Has(Field::kMaxSize)) finding.largest_size = evidence.largest_size;
     if (CanBoundHeld(schema())) finding.held = evidence.held;
+    finding.hintable_size = evidence.hintable_size;
     const auto share_in = [&](Metric metric) { return ShareOf(evidence.totals[metric], metric); };
     if (kind == FindingKind::kGrowth && share_in(Metric::kAllocCount) > share_in(Metric::kTotalSize)) {
       finding.metric = Metric::kAllocCount;
@@ -193,6 +198,7 @@ class Finder {
     const std::uint64_t value = finding.evidence[finding.metric];
     if (finding.kind == FindingKind::kLeak) return value > 0;  // However slow it is.
     if (finding.kind == FindingKind::kPeak || finding.kind == FindingKind::kHeld) return finding.share >= kMinHeldShare;
+    if (finding.kind == FindingKind::kCold && finding.hintable_size == 0) return false;
     if (finding.kind == FindingKind::kTemporary && value < kMinTemporaries) return false;
     if (finding.share >= kMinShare) return true;
     // Beside heavy churn, idle memory is a small part of the bytes and yet a large one of what is held.

@@ -43,6 +43,7 @@ struct Finding {
   double share = 0;
   std::optional<std::uint64_t> largest_size;  // Of the evidence's blocks, if the schema tells.
   std::optional<Held> held;                   // Likewise.
+  std::uint64_t hintable_size = 0;            // Of the evidence's cold bytes, at most.
   std::vector<FindingStack> stacks;           // The largest first.
   // What the largest of those does below the line: it copies an object of this class, or enlarges a buffer.
   std::string copied_type;

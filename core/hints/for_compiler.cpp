@@ -21,6 +21,17 @@ bool IsSynthetic(Temperature mean) {
   return mean.lifetime_ms == synthetic.lifetime_ms && mean.access_density == synthetic.access_density;
 }
 
+// Of all observations of one context.
+struct BytesByClass {
+  std::uint64_t cold = 0;
+  std::uint64_t warm = 0;
+
+  // The class that has most of the bytes, with those. Cold loses a tie.
+  ClassifiedSize Majority() const {
+    return cold > warm ? ClassifiedSize{cold, AllocType::kCold} : ClassifiedSize{warm, AllocType::kNotCold};
+  }
+};
+
 InfoIndex AddSynthetic(InfoPool& infos, const ClassifiedSize& winner) {
   MemInfo info;
   info[Field::kAllocCount] = 1;
@@ -77,17 +88,19 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
          TraitsOf(field).name, Advice(NextStep::kInstrument));
   }
   HashMap<StackIndex, std::uint64_t> ids;
-  HashMap<std::uint64_t, ClassifiedSize> winners;
+  HashMap<std::uint64_t, BytesByClass> bytes_by_id;
   for (const DraftRecord& record : draft.records()) {
+    // Each function of the inline chain has the context's observations, so only the first record counts.
+    HashSet<StackIndex> own;
     for (const DraftAlloc& alloc : record.allocs) {
       const auto [id, is_new] = ids.try_emplace(alloc.stack);
-      if (is_new) id->second = HashOfSites(draft.stacks, alloc.stack);
+      if (is_new) id->second = HashOfSites(draft.stacks, *own.insert(alloc.stack).first);
+      if (!own.contains(alloc.stack)) continue;
       const bool is_counted =
           !draft.recording || !draft.recording->CountersOf(alloc.info).Has(HeapCounters::kAccessesUnknown);
-      const ClassifiedSize observed{
-          draft.infos.Get(alloc.info, Field::kTotalSize),
-          is_counted ? thresholds.Classify(draft.infos.TemperatureOf(alloc.info)) : AllocType::kNotCold};
-      if (ClassifiedSize& winner = winners[id->second]; observed.Outweighs(winner)) winner = observed;
+      const bool is_cold = is_counted && thresholds.Classify(draft.infos.TemperatureOf(alloc.info)) == AllocType::kCold;
+      std::uint64_t& bytes = is_cold ? bytes_by_id[id->second].cold : bytes_by_id[id->second].warm;
+      bytes = SaturatingAdd(bytes, draft.infos.Get(alloc.info, Field::kTotalSize));
     }
   }
   draft.recording.reset();
@@ -96,7 +109,7 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
     std::vector<DraftAlloc> allocs;
     for (const DraftAlloc& alloc : record.allocs) {
       if (!filed.insert(alloc.stack).second) continue;
-      allocs.push_back({alloc.stack, AddSynthetic(synthetic, winners[ids[alloc.stack]])});
+      allocs.push_back({alloc.stack, AddSynthetic(synthetic, bytes_by_id[ids[alloc.stack]].Majority())});
     }
     record.allocs = std::move(allocs);
   }
@@ -104,7 +117,7 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
   draft.summary.reset();
   draft.UniteCallSites();
   AddCallees(draft, ids);
-  return std::ranges::count_if(winners, [](const auto& id_and_winner) { return id_and_winner.second.is_cold(); });
+  return std::ranges::count_if(bytes_by_id, [](const auto& context) { return context.second.Majority().is_cold(); });
 }
 
 bool IsForCompiler(const InfoPool& infos, InfoIndex first) {

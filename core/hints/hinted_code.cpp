@@ -36,7 +36,7 @@ bool IsClone(const ElfSymbol& symbol) { return symbol.name.find(kCloneMarker) !=
 Guid OriginalOf(std::string_view clone) { return GuidOf(clone.substr(0, clone.find(kCloneMarker))); }
 
 bool IsOperatorNew(const ElfSymbol& symbol) {
-  return symbol.name.starts_with("_Zn") && AllocatorNamed(GuidOf(symbol.name)) == Allocator::kNew;
+  return AllocatorNamed(GuidOf(WithoutAllocToken(symbol.name))) == Allocator::kNew;
 }
 
 bool IsOfStandardLibrary(std::string_view symbol) {
@@ -91,7 +91,6 @@ class HintedCode::Reader {
   struct CallPlace {
     std::uint32_t place = 0;
     bool is_original_entry = false;
-    bool is_merged = false;  // A line is missing on the way there.
   };
 
   std::vector<ElfSymbol> CheckedSymbols() {
@@ -152,7 +151,7 @@ class HintedCode::Reader {
       graph_.at_site_[site].push_back(place);
       if (start.is_original_entry) graph_.at_site_of_original_[site].push_back(place);
     }
-    return {place, false, start.is_merged || !IsInBody(position.line_offset)};
+    return {place};
   }
 
   void AddCall(CallPlace spot, const Branch& branch, std::span<const ElfSymbol> names) {
@@ -163,17 +162,20 @@ class HintedCode::Reader {
     place.may_leave |= !is_known;
     if (names.empty()) return;
     place.has_call = true;
-    const auto hinted = std::ranges::find_if(names, TakesHint, &ElfSymbol::name);
-    if (hinted != names.end()) {
-      graph_.has_hints_ = true;
-      // Calls that are merged into one may bring different hints along, of which the code before shows only one.
-      const std::uint64_t from = branch.start - std::min<std::uint64_t>(branch.start - last_call_end_, kHintReachBytes);
-      place.hints |=
-          BitOf(spot.is_merged ? ActualHint::kUnknown : HintPassedTo(hinted->name, code_.CodeIn({from, branch.start})));
-    } else if (std::ranges::any_of(names, IsOperatorNew)) {
-      place.hints |= BitOf(ActualHint::kNone);
-    }
-    if (branch.is_call) last_call_end_ = branch.end;
+    // A linker may have folded a hinted operator with a plain one.
+    const auto takes_hint = [](const ElfSymbol& symbol) { return HintArgumentOf(symbol.name).has_value(); };
+    auto allocator = std::ranges::find_if(names, takes_hint);
+    if (allocator == names.end()) allocator = std::ranges::find_if(names, IsOperatorNew);
+    if (allocator != names.end()) place.hints |= BitOf(HintPassedBy(branch, allocator->name));
+  }
+
+  ActualHint HintPassedBy(const Branch& call, std::string_view allocator) {
+    const std::optional<std::size_t> argument = HintArgumentOf(allocator);
+    if (!argument) return ActualHint::kNone;
+    graph_.has_hints_ = true;
+    if (!flow_.Contains(call.start)) flow_ = code_.FlowAround(call.start);
+    const std::optional<std::uint8_t> value = flow_.ConstantArgument(call.start, *argument);
+    return value ? HintWithValue(*value) : ActualHint::kUnknown;
   }
 
   HintedCode& graph_;
@@ -182,7 +184,7 @@ class HintedCode::Reader {
   HashMap<std::uint64_t, Guid> clones_;  // The original of each, by address.
   const MachineCode code_;
   HashMap<std::uint64_t, std::uint32_t> entries_;  // By address.
-  std::uint64_t last_call_end_ = 0;
+  FunctionFlow flow_{{}, 0};                       // Of the last function with a hint.
   // Of the present unit.
   std::vector<Guid> guids_;
   std::vector<std::optional<CallPlace>> scopes_;

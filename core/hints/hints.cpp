@@ -13,15 +13,16 @@ void AddSize(std::uint64_t& sum, std::uint64_t size) { sum = SaturatingAdd(sum, 
 
 class HintCounter {
  public:
-  HintCounter(const Question& question, const BuildOutcome& build, HintRows by)
+  HintCounter(const Question& question, const BuildOutcome& build, const HintOptions& options)
       : question_(question),
         build_(build),
+        options_(options),
         prediction_(question),
         selection_(question),
         frames_(question.profile.Frames().frames()),
-        lines_(by == HintRows::kByLine ? &question.profile.Lines(question.stop) : nullptr) {}
+        lines_(options.by == HintRows::kByLine ? &question.profile.Lines(question.stop) : nullptr) {}
 
-  HintReport Report(PageRange range) {
+  HintReport Report() {
     HintReport report{.knows_calls = prediction_.knows_calls};
     std::vector<std::uint64_t> cold_sizes(frames_.size());
     std::vector<bool> has_row(frames_.size());
@@ -31,10 +32,11 @@ class HintCounter {
         continue;
       ThrowIfStopped(question_.stop);
       const Totals totals = selection_.TotalsOf(context);
+      report.is_cold_filtered_out |= totals.contexts == 0;
       if (totals.contexts == 0) continue;
-      Count(context, totals[Metric::kColdSize], report.funnel);
+      Count(context, totals, report.funnel);
       const FrameIndex row = RowOf(context);
-      if (row == kNoFrame) continue;
+      if (row == kNoFrame || !HasWantedOutcome(context)) continue;
       kept.push_back({context, row, totals[Metric::kColdSize]});
       AddSize(cold_sizes[row], totals[Metric::kColdSize]);
       has_row[row] = true;
@@ -43,11 +45,13 @@ class HintCounter {
     for (FrameIndex row{}; row < frames_.size(); ++row) {
       if (has_row[row]) order.emplace_back(~cold_sizes[row], frames_[row]);
     }
-    const auto page = SortedPage(std::move(order), range, std::less());
+    const auto page = SortedPage(std::move(order), options_.range, std::less());
     report.page.count = page.count;
     for (const auto& [key, place] : page.rows) report.page.rows.push_back({place});
     Describe(report.page.rows, kept);
     report.warnings = Warnings(report.funnel);
+    report.is_cold_filtered_out &= report.funnel.cold_size == 0;
+    if (report.funnel.cold_size == 0) report.suggestions = SuggestThresholds(selection_);
     return report;
   }
 
@@ -80,22 +84,27 @@ class HintCounter {
     for (; count > 0; --count) visit(frames_[slice.Ascend(ascent)]);
   }
 
-  void Count(ContextIndex context, std::uint64_t cold_size, HintFunnel& funnel) const {
+  bool HasWantedOutcome(ContextIndex context) const {
+    const std::optional<HintOutcome>& wanted = options_.outcome;
+    return !wanted || prediction_.contexts[context].verdict == wanted || LossOf(context) == wanted;
+  }
+
+  void Count(ContextIndex context, const Totals& totals, HintFunnel& funnel) const {
     const PredictedHint& hint = prediction_.contexts[context];
-    const std::uint64_t size = hint.is_repeat ? 0 : hint.winner.size;
-    const bool is_hinted = ActualOf(context) == ActualHint::kCold;
-    AddSize(funnel.cold_size, cold_size);
-    if (hint.winner.is_cold()) {
-      AddSize(funnel.compiler_cold_size, size);
-      if (AllowsHint(hint.verdict)) AddSize(funnel.at_most_size, size);
-      if (ReportOf(context).is_matched) AddSize(funnel.matched_size, size);
-      if (ReportOf(context).is_hinted_cold) AddSize(funnel.reported_size, size);
+    const std::uint64_t size = totals[Metric::kColdSize];
+    AddSize(funnel.cold_size, size);
+    if (hint.winner.is_cold()) AddSize(funnel.compiler_cold_size, size);
+    if (AllowsHint(hint.verdict)) AddSize(funnel.at_most_size, size);
+    if (hint.winner.is_cold() && ReportOf(context).is_matched) AddSize(funnel.matched_size, size);
+    if (ReportOf(context).is_hinted_cold) AddSize(funnel.reported_size, size);
+    if (ActualOf(context) == ActualHint::kCold) {
+      AddSize(funnel.hinted_size, size);
+      AddSize(funnel.wrongly_cold_size, totals[Metric::kTotalSize] - size);
     }
-    if (is_hinted) AddSize(hint.winner.is_cold() ? funnel.hinted_size : funnel.wrongly_cold_size, size);
     if (hint.verdict == HintOutcome::kNotCold) return;
     const auto add = [&](OutcomeTotal& total) {
       total.contexts += hint.is_repeat ? 0 : 1;
-      AddSize(total.size, hint.winner.is_cold() ? size : cold_size);
+      AddSize(total.size, size);
     };
     add(funnel.verdicts[hint.verdict]);
     if (const std::optional<HintOutcome> loss = LossOf(context)) add(funnel.losses[*loss]);
@@ -107,7 +116,7 @@ class HintCounter {
     const PredictedHint& hint = prediction_.contexts[context];
     const ActualHint actual = ActualOf(context);
     const bool is_hinted = followed ? actual == ActualHint::kCold : ReportOf(context).is_hinted_cold;
-    if ((!followed && !reported) || (is_hinted && hint.winner.is_cold())) return std::nullopt;
+    if ((!followed && !reported) || is_hinted) return std::nullopt;
     if (!AllowsHint(hint.verdict)) return hint.verdict;
     if (reported && reported->has_matches && !ReportOf(context).is_matched) return HintOutcome::kUnmatched;
     if (followed) {
@@ -139,7 +148,7 @@ class HintCounter {
       ThrowIfStopped(question_.stop);
       RowDetail& detail = found->second;
       const PredictedHint& hint = prediction_.contexts[one.context];
-      Count(one.context, one.cold_size, detail.row->funnel);
+      Count(one.context, selection_.TotalsOf(one.context), detail.row->funnel);
       if (detail.largest == nullptr || one.cold_size > detail.largest->cold_size) detail.largest = &one;
       if (!AllowsHint(hint.verdict)) continue;
       detail.row->depth = std::max(detail.row->depth, hint.depth);
@@ -222,6 +231,7 @@ class HintCounter {
 
   const Question& question_;
   const BuildOutcome& build_;
+  const HintOptions options_;
   const HintPrediction prediction_;
   const Selection selection_;
   const std::span<const Frame> frames_;
@@ -236,8 +246,8 @@ std::optional<HintOutcome> OutcomeTotals::Largest() const {
   return largest->contexts > 0 ? std::optional(static_cast<HintOutcome>(largest - by_outcome.data())) : std::nullopt;
 }
 
-HintReport ReportHints(const Question& question, const BuildOutcome& build, HintRows by, PageRange range) {
-  return HintCounter(question, build, by).Report(range);
+HintReport ReportHints(const Question& question, const BuildOutcome& build, const HintOptions& options) {
+  return HintCounter(question, build, options).Report();
 }
 
 }  // namespace memprofd

@@ -8,6 +8,7 @@
 
 #include "core/hints/build_outcome.h"
 #include "core/hints/hint_prediction.h"
+#include "core/hints/threshold_suggestions.h"
 #include "core/query/paging.h"
 
 namespace memprofd {
@@ -26,7 +27,8 @@ struct OutcomeTotals {
   std::optional<HintOutcome> Largest() const;
 };
 
-// How many cold bytes are left after each stage of a build. All but the first count each context's winning observation.
+// How many of the cold bytes are left after each stage of a build. The verdicts add up to `cold_size`, and so do the
+// losses with what is hinted.
 struct HintFunnel {
   std::uint64_t cold_size = 0;
   std::uint64_t compiler_cold_size = 0;
@@ -34,7 +36,7 @@ struct HintFunnel {
   std::uint64_t matched_size = 0;
   std::uint64_t reported_size = 0;
   std::uint64_t hinted_size = 0;
-  std::uint64_t wrongly_cold_size = 0;
+  std::uint64_t wrongly_cold_size = 0;  // The warm bytes of the contexts that are hinted cold.
   OutcomeTotals verdicts;
   OutcomeTotals losses;  // Empty without a build.
 };
@@ -57,11 +59,20 @@ struct HintReport {
   HintFunnel funnel;
   Page<HintRow> page;  // The most cold bytes first.
   std::vector<std::string> warnings;
+  // If nothing is cold: whether something would be without the filter, and thresholds under which something is.
+  bool is_cold_filtered_out = false;
+  std::vector<SuggestedThresholds> suggestions;
 };
 
 enum class HintRows { kBySite, kByLine };  // The call of the allocator, or the first visible line.
 
+struct HintOptions {
+  HintRows by = HintRows::kBySite;
+  std::optional<HintOutcome> outcome;  // The rows then cover only the contexts with this verdict or loss.
+  PageRange range;
+};
+
 // The filter says which contexts count, and changes no verdict.
-HintReport ReportHints(const Question& question, const BuildOutcome& build, HintRows by, PageRange range);
+HintReport ReportHints(const Question& question, const BuildOutcome& build, const HintOptions& options);
 
 }  // namespace memprofd

@@ -119,14 +119,15 @@ inline constexpr std::array kMetrics = {
 };
 // clang-format on
 
-// A row of kMetrics. Only those that other code singles out need a name here.
+// A row of kMetrics.
 enum class Metric : std::uint8_t {
   kAllocCount,
   kTotalSize,
   kColdSize,
   kByteSeconds,
   kTemporaryCount,
-  kUntouchedSize = 6,
+  kAccessCount,
+  kUntouchedSize,
   kPeakSize,
   kLiveSize,
   kLiveCount,
@@ -143,7 +144,7 @@ constexpr std::string_view NameOf(Metric metric) { return TraitsOf(metric).name;
 
 static_assert(NameOf(Metric::kAllocCount) == "alloc_count" && NameOf(Metric::kTotalSize) == "total_size" &&
               NameOf(Metric::kColdSize) == "cold_size" && NameOf(Metric::kByteSeconds) == "byte_seconds" &&
-              NameOf(Metric::kTemporaryCount) == "temporary_count" &&
+              NameOf(Metric::kTemporaryCount) == "temporary_count" && NameOf(Metric::kAccessCount) == "access_count" &&
               NameOf(Metric::kUntouchedSize) == "untouched_size" && NameOf(Metric::kPeakSize) == "peak_size" &&
               NameOf(Metric::kLiveSize) == "live_size" && NameOf(Metric::kLiveCount) == "live_count");
 

@@ -14,6 +14,9 @@ std::optional<Allocator> AllocatorNamed(Guid function) {
         for (const char* hint : {"", "12__hot_cold_t"}) known[GuidOf(name + parameters + hint)] = Allocator::kNew;
       }
     }
+    for (const std::string name : {"__size_returning_new", "__size_returning_new_aligned"}) {
+      for (const char* hint : {"", "_hot_cold"}) known[GuidOf(name + hint)] = Allocator::kNew;
+    }
     for (const char* name : {"malloc", "calloc", "aligned_alloc", "posix_memalign", "memalign", "valloc", "pvalloc"}) {
       known[GuidOf(name)] = Allocator::kMalloc;
     }
@@ -22,6 +25,15 @@ std::optional<Allocator> AllocatorNamed(Guid function) {
   }();
   const auto found = allocators.find(function);
   return found == allocators.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string_view WithoutAllocToken(std::string_view symbol) {
+  constexpr std::string_view kPrefix = "__alloc_token_";
+  if (!symbol.starts_with(kPrefix)) return symbol;
+  symbol.remove_prefix(kPrefix.size());
+  // With -fsanitize-alloc-token-fast-abi, the token and an underscore come next.
+  const std::size_t digits = symbol.find_first_not_of("0123456789");
+  return digits == 0 || digits == std::string_view::npos ? symbol : symbol.substr(digits + 1);
 }
 
 // `new T(...)` calls the allocator and the constructor from one position, so a known allocator decides.

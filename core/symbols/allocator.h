@@ -24,6 +24,8 @@ constexpr std::string_view NameOf(Allocator allocator) {
 
 // Never kLibrary.
 std::optional<Allocator> AllocatorNamed(Guid function);
+// The allocator that clang's -fsanitize=alloc-token has replaced by this one. Other symbols stay as they are.
+std::string_view WithoutAllocToken(std::string_view symbol);
 
 // For a context's innermost frame. Nothing if the calls there are unknown, indirect, or of several allocators.
 std::optional<Allocator> AllocatorAt(const FunctionSymbol& function, Position position);

@@ -126,8 +126,11 @@ std::string AdviceFor(const Finding& finding) {
     case FindingKind::kUntouched:
       return "Unless a library or the kernel uses it, allocate it on first use or not at all.";
     case FindingKind::kCold:
-      return "The compiler may be able to hint it, for an allocator that keeps cold memory apart; 'memprofd hints' "
-             "says how.";
+      return fmt::format(
+          "The compiler can hint {} of it at best, for an allocator that keeps cold memory apart; 'memprofd hints' "
+          "says "
+          "how.",
+          finding.hintable_size == finding.evidence[Metric::kColdSize] ? "all" : HumanBytes(finding.hintable_size));
   }
   return {};
 }

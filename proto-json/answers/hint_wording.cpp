@@ -22,13 +22,14 @@ constexpr auto kHintWordings = std::to_array<HintWording>({
      "own."},
     {"inseparable", "cannot hint it: its stack is the start of a warm one",
      "Its stack is the start of a warm one, so it was probably cut short. Record again with "
-     "MEMPROF_OPTIONS=malloc_context_size=255."},
+     "'memprofd record', which keeps whole stacks."},
     {"not operator new", "cannot hint it: it is no call of operator new in the program",
      "Only a call of the global operator new takes a hint: not malloc, nor an allocation inside a shared library. "
      "Allocate with new, or build the library with the program; -std=c++20 does that for std::string."},
     {"outweighed", "cannot hint it: a warm observation of this stack is at least as large",
-     "A warm observation of the same stack is at least as large, and the compiler goes by the largest. Give the cold "
-     "case a call of its own."},
+     "A warm observation of the same stack is at least as large, and the compiler goes by the largest. The profile of "
+     "'memprofd merge --for-compiler' goes by most of the bytes. If those are warm, give the cold case a call of its "
+     "own."},
     // The losses of a build.
     {"unmatched", "",
      "The compiler did not find the call. Build from the profiled sources, and record at the level of optimisation "

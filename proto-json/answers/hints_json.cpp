@@ -78,6 +78,12 @@ std::string HintsJson(Envelope envelope, const Thresholds& thresholds, const Bui
       json.Member("label", WordingOf(outcome).label).Member("remedy", RemedyFor(outcome));
     });
   }
+  json.Text("emptied_by", report.funnel.cold_size > 0 ? "" : report.is_cold_filtered_out ? "filter" : "thresholds");
+  json.ListMember("suggestions", report.suggestions, [&](const SuggestedThresholds& suggestion) {
+    json.Member("cold_lifetime", suggestion.cold_lifetime_s).Member("cold_density", suggestion.cold_density);
+    json.Member("cold_size", suggestion.cold_size).Member("access_share", suggestion.access_share);
+    json.Member("access_share_exact", suggestion.is_share_exact);
+  });
   json.PageMembers("rows", report.page, [&](const HintRow& row) { WriteHintRow(json, build, by, row); });
   return json.EndObject().Finish();
 }

@@ -57,6 +57,7 @@ class Target {
     const std::optional<std::size_t> index = IndexOfChoice(name, words);
     return index ? std::optional<T>(std::in_place, choices.begin()[*index].second) : std::nullopt;
   }
+  std::optional<std::size_t> IndexOfChoice(std::string_view name, const std::vector<std::string_view>& words) const;
 
   // The same target, escaped, with these parameters set.
   std::string With(std::vector<std::pair<std::string, std::string>> replacements) const;
@@ -64,8 +65,6 @@ class Target {
   Target Elsewhere(std::string path, std::initializer_list<std::string_view> dropped) const;
 
  private:
-  std::optional<std::size_t> IndexOfChoice(std::string_view name, const std::vector<std::string_view>& words) const;
-
   std::string path_;
   std::vector<std::pair<std::string, std::string>> parameters_;
 };

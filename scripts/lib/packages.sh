@@ -24,6 +24,8 @@ libiberty-dev         binutils-devel         binutils
 libzstd-dev           libzstd-devel          zstd
 liblzma-dev           xz-devel               xz
 libutfcpp-dev         utf8cpp-devel          utf8cpp
+libzydis-dev          zydis-devel            zydis
+libjemalloc-dev       jemalloc-devel         jemalloc
 libgtest-dev          gtest-devel            gtest
 libgmock-dev          gmock-devel            gtest
 python3-pytest        python3-pytest         python-pytest
@@ -108,7 +110,7 @@ newest_clang() {
 install_build_tools() {
   install_missing g++ cmake ninja-build ccache pkg-config "$(boost_package)" nlohmann-json3-dev libspdlog-dev \
     libfmt-dev libcli11-dev libtomlplusplus-dev libmd-dev zlib1g-dev libdw-dev libelf-dev libre2-dev libprotozero-dev \
-    libxxhash-dev libiberty-dev libzstd-dev liblzma-dev libutfcpp-dev
+    libxxhash-dev libiberty-dev libzstd-dev liblzma-dev libutfcpp-dev libzydis-dev libjemalloc-dev
 }
 
 # Run as a program, it installs its arguments.

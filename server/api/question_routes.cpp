@@ -160,19 +160,22 @@ FindingsResult AskFindings(Call& call) {
 Answer AnswerFindings(Call& call) { return {FindingsBody(call, AskFindings(call))}; }
 
 HintsResult AskHints(Call& call) {
-  const HintRows by = call.target()
-                          .Choice<HintRows>("by", {{"site", HintRows::kBySite}, {"line", HintRows::kByLine}})
-                          .value_or(HintRows::kBySite);
-  const PageRange range = ParsePageRange(call.target());
+  const Target& target = call.target();
+  HintOptions options{.range = ParsePageRange(target)};
+  options.by =
+      target.Choice<HintRows>("by", {{"site", HintRows::kBySite}, {"line", HintRows::kByLine}}).value_or(options.by);
+  if (const auto index = target.IndexOfChoice("outcome", {kHintOutcomeNames.begin(), kHintOutcomeNames.end()})) {
+    options.outcome = static_cast<HintOutcome>(*index);
+  }
   const Generation& generation = call.Open();
   const BuildOutcome& build = PrepareHints(call, generation);
-  HintReport report = ReportHints(call.Ask(generation, HintScratchBytes), build, by, range);
-  return {call.EnvelopeOf(generation, range), build, by, std::move(report)};
+  HintReport report = ReportHints(call.Ask(generation, HintScratchBytes), build, options);
+  return {call.EnvelopeOf(generation, options.range), build, options, std::move(report)};
 }
 
 Answer AnswerHints(Call& call) {
-  const auto [envelope, build, by, report] = AskHints(call);
-  return {HintsJson(envelope, call.thresholds(), build, by, report)};
+  const auto [envelope, build, options, report] = AskHints(call);
+  return {HintsJson(envelope, call.thresholds(), build, options.by, report)};
 }
 
 Answer AnswerFunction(Call& call) {

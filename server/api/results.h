@@ -41,7 +41,7 @@ std::string FindingsBody(const Call& call, const FindingsResult& result);
 struct HintsResult {
   Envelope envelope;
   const BuildOutcome& build;
-  HintRows by;
+  HintOptions options;
   HintReport report;
 };
 HintsResult AskHints(Call& call);

@@ -59,7 +59,7 @@ std::vector<Route> MakeRoutes() {
       {"/timeline", question + page + P{"by"} + json, Route::kScan, AnswerTimeline},
       {"/findings", question + page + json, Route::kScan, AnswerFindings},
       {.pattern = "/hints",
-       .parameters = question + page + P{"by"} + json,
+       .parameters = question + page + P{"by"} + P{"outcome"} + json,
        .kind = Route::kScan,
        .answer = AnswerHints,
        .suits_made_up_counters = true},

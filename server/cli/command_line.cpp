@@ -374,6 +374,9 @@ void AddFlags(CommandLine& line) {
   command.add_option("--lto", options->lto, "For compile and link alike (thin)")
       ->check(CLI::IsMember({"thin", "full", "none"}))
       ->option_text("thin|full|none");
+  command.add_option("--allocator", options->allocator, "For compile and link alike: the one that acts on the hints")
+      ->check(CLI::IsMember({"jemalloc", "tcmalloc"}))
+      ->option_text("jemalloc|tcmalloc");
   command.add_flag("--no-reports", options->no_reports, "Without the messages that --compiler-report reads");
 }
 

@@ -89,6 +89,7 @@ int RunRecord(const RecordOptions& options, const Settings& settings);
 struct FlagsOptions {
   std::string step;          // "record", "compile" or "link".
   std::string lto = "thin";  // Or "full" or "none".
+  std::string allocator;     // "jemalloc", "tcmalloc" or none.
   bool no_reports = false;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/text.h"
 #include "proto-json/answers/hint_wording.h"
 #include "proto-json/answers/label.h"
 #include "proto-json/answers/units.h"
@@ -20,9 +21,11 @@ constexpr std::size_t kMaxNamedClones = 3;
 std::string FunnelTable(const HintFunnel& funnel, const BuildOutcome& build) {
   std::vector<TableRow> rows = {{HumanBytes(funnel.cold_size), "", "Cold"}};
   const auto add_step = [&](std::uint64_t bytes, const char* title) {
-    rows.push_back({HumanBytes(bytes), HumanShare(bytes, funnel.compiler_cold_size), title});
+    rows.push_back({HumanBytes(bytes), HumanShare(bytes, funnel.cold_size), title});
   };
-  add_step(funnel.compiler_cold_size, "Cold by the compiler's rule, which takes one observation of each context");
+  if (funnel.compiler_cold_size != funnel.cold_size) {
+    add_step(funnel.compiler_cold_size, "Cold to the compiler, which goes by each context's largest observation");
+  }
   add_step(funnel.at_most_size, "Can be hinted, at most");
   if (build.reported) {
     add_step(funnel.matched_size, "Matched by the compiler");
@@ -52,7 +55,7 @@ std::string RemedyTable(const OutcomeTotals& totals, const char* heading) {
       text.remove_prefix(std::min(line.size() + 1, text.size()));
     }
   }
-  return rows.size() > 1 ? '\n' + Aligned(rows) : "";
+  return rows.size() > 1 ? fmt::format("\n{}--outcome NAME lists the lines of one {}.\n", Aligned(rows), heading) : "";
 }
 
 std::string ClonesOf(const HintRow& site, const Envelope& envelope) {
@@ -69,7 +72,7 @@ std::string SiteTable(const HintsResult& result) {
   const Page<HintRow>& page = result.report.page;
   std::vector<TableRow> rows = {{"cold", "at most", "verdict", "depth"}};
   if (build.followed || build.reported) rows[0].insert(rows[0].end(), {build.followed ? "hinted" : "reported", "loss"});
-  rows[0].emplace_back(result.by == HintRows::kBySite ? "site" : "line");
+  rows[0].emplace_back(result.options.by == HintRows::kBySite ? "site" : "line");
   const auto add_line = [&](std::string text) { rows.emplace_back(rows[0].size()).back() = std::move(text); };
   const auto line_of = [&](const Frame& frame) {
     return PlaceCell({frame.guid, frame.line_offset}, GroupBy::kLine, result.envelope.SymbolOf(frame.guid));
@@ -95,16 +98,31 @@ std::string SiteTable(const HintsResult& result) {
   return Aligned(rows);
 }
 
+std::string NothingColdTable(const Call& call, const HintsResult& result) {
+  const std::string thresholds = fmt::format("--cold-lifetime {:g} and --cold-density {:g}",
+                                             call.thresholds().cold_lifetime_s, call.thresholds().cold_density);
+  std::string text = result.report.is_cold_filtered_out
+                         ? fmt::format("The filters leave out all that is cold at {}.\n", thresholds)
+                         : fmt::format("Nothing is cold at {}.\n", thresholds);
+  if (result.report.suggestions.empty()) return text;
+  std::vector<TableRow> rows = {{"cold", "of all accesses", "thresholds"}};
+  for (const SuggestedThresholds& suggestion : result.report.suggestions) {
+    rows.push_back(
+        {HumanBytes(suggestion.cold_size),
+         fmt::format("{}{:.2g}%", suggestion.is_share_exact ? "" : "about ", suggestion.access_share * 100),
+         fmt::format("--cold-lifetime {:g} --cold-density {:g}", suggestion.cold_lifetime_s, suggestion.cold_density)});
+  }
+  return fmt::format("{}These suit this run:\n\n{}\nNext: memprofd hints {} {}\n", text, Aligned(rows),
+                     ShellQuoted(call.used().front().generation->source().path), rows[1].back());
+}
+
 }  // namespace
 
 std::string HintsTable(Call& call, const TableOptions& /*options*/) {
   const HintsResult result = AskHints(call);
   const HintFunnel& funnel = result.report.funnel;
   call.Warn(result.report.warnings);
-  if (result.report.page.count == 0 && funnel.cold_size == 0) {
-    return fmt::format("Nothing {}is cold at --cold-lifetime {:g} and --cold-density {:g}.\n",
-                       FilterClause(call.filter()), call.thresholds().cold_lifetime_s, call.thresholds().cold_density);
-  }
+  if (result.report.page.count == 0 && funnel.cold_size == 0) return NothingColdTable(call, result);
   const bool has_build = result.build.followed || result.build.reported;
   return FunnelTable(funnel, result.build) +
          (has_build ? RemedyTable(funnel.losses, "loss") : RemedyTable(funnel.verdicts, "verdict")) + '\n' +

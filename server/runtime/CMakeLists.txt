@@ -19,10 +19,20 @@ target_link_libraries(memprofd_recorder PRIVATE gcc_eh gcc c)
 set_target_properties(memprofd_recorder PROPERTIES
   OUTPUT_NAME memprofd-record LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-add_library(memprofd_new_operators OBJECT new/operators.cpp)
-target_compile_options(memprofd_new_operators PRIVATE -fPIC -fno-omit-frame-pointer -fsized-deallocation)
-add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/memprofd-new.o
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:memprofd_new_operators> ${PROJECT_BINARY_DIR}/memprofd-new.o
-  DEPENDS memprofd_new_operators $<TARGET_OBJECTS:memprofd_new_operators>)
+# Makes memprofd-NAME.o, which `memprofd flags` puts into a user's link. Unlike an archive, it may stand anywhere there.
+function(memprofd_object name source)
+  set(object ${PROJECT_BINARY_DIR}/memprofd-${name}.o)
+  add_library(memprofd_${name} OBJECT ${source})
+  target_compile_options(memprofd_${name} PRIVATE -fPIC -fsized-deallocation ${ARGN})
+  add_custom_command(OUTPUT ${object} COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:memprofd_${name}> ${object}
+    DEPENDS memprofd_${name} $<TARGET_OBJECTS:memprofd_${name}>)
+  set(objects ${objects} ${object} PARENT_SCOPE)
+endfunction()
 
-add_custom_target(memprofd_runtime DEPENDS memprofd_recorder ${PROJECT_BINARY_DIR}/memprofd-new.o)
+memprofd_object(new new/operators.cpp -fno-omit-frame-pointer)
+memprofd_object(hotcold hotcold/operators.cpp -fexceptions -frtti)
+find_path(JEMALLOC_INCLUDE_DIR jemalloc/jemalloc.h REQUIRED)
+target_include_directories(memprofd_hotcold SYSTEM PRIVATE ${JEMALLOC_INCLUDE_DIR})
+target_include_directories(memprofd_hotcold PRIVATE ${PROJECT_SOURCE_DIR})
+
+add_custom_target(memprofd_runtime DEPENDS memprofd_recorder ${objects})

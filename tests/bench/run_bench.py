@@ -10,6 +10,7 @@ from typing import Iterator
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import harness  # noqa: E402
+import hinting  # noqa: E402
 import questions  # noqa: E402
 import reading  # noqa: E402
 import recording  # noqa: E402
@@ -19,7 +20,7 @@ import toolchain  # noqa: E402
 from common import Row  # noqa: E402
 
 PARTS = ("decoding", "answers", "questions", "recorded", "pprof", "serving", "scaling", "trend", "huge",
-         "recording")
+         "recording", "hints")
 SMALL, LARGE, HUGE = 100_000, 1_000_000, 10_000_000
 
 
@@ -74,6 +75,8 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
         yield from scaling.huge_profile(profile(HUGE), profile(LARGE), rounds)
     if "recording" in parts:
         yield from recording.run_times(rounds)
+    if "hints" in parts:
+        yield from hinting.gains(rounds)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """/hints against a naive model of the compiler's rules, and `merge --for-compiler`."""
 
 import json
+import shlex
 from collections import Counter, defaultdict
 from random import Random
 
@@ -76,16 +77,21 @@ def test_hints_follow_the_model_and_survive_the_rewriting(tmp_path, seed):
         assert hint["verdict"] in expected[sites][3]
         assert hint["possible"] == (hint["verdict"] in ("direct", "clone"))
 
+    cold_bytes, warm_bytes = Counter(), Counter()
+    for stack, observations in model.Model(records).observations.items():
+        for info in observations:
+            (cold_bytes if model.classify(info, lens) == "cold" else warm_bytes)[sites_of(stack)] += info["total_size"]
     answer = harness.get(f"/hints?limit=10000&{query}", path)
     assert answer["totals"] == {
-        "cold_size": model.totals(model.Model(records).contexts(lens))["cold_size"],
-        "compiler_cold_size": sum(hint["size"] for hint in hints.values() if hint["type"] == "cold"),
-        "at_most_size": sum(hint["size"] for hint in hints.values() if hint["possible"])}
+        "cold_size": sum(cold_bytes.values()),
+        "compiler_cold_size": sum(cold_bytes[sites] for sites, hint in hints.items() if hint["type"] == "cold"),
+        "at_most_size": sum(cold_bytes[sites] for sites, hint in hints.items() if hint["possible"])}
+    assert sum(stake["size"] for stake in answer["verdicts"].values()) == answer["totals"]["cold_size"]
     assert Counter({name: stake["contexts"] for name, stake in answer["verdicts"].items()}) == Counter(
         hint["verdict"] for hint in hints.values() if hint["verdict"] != "notcold")
     rows = {(int(row["guid"], 16), row["line_offset"], row["column"]): row["at_most_size"] for row in answer["rows"]}
     assert rows == {
-        sites[0]: sum(one["size"] for other, one in hints.items() if one["possible"] and other[0] == sites[0])
+        sites[0]: sum(cold_bytes[other] for other, one in hints.items() if one["possible"] and other[0] == sites[0])
         for sites, hint in hints.items() if sites and hint["verdict"] != "notcold"}
     sizes = [row["cold_size"] for row in answer["rows"]]
     assert sizes == sorted(sizes, reverse=True)
@@ -93,8 +99,34 @@ def test_hints_follow_the_model_and_survive_the_rewriting(tmp_path, seed):
     output = tmp_path / "compiler.memprofdata"
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in lens.items()]
     assert harness.run("merge", path, "--for-compiler", *flags, "-o", output).returncode == 0
-    baked = {sites: (hint["type"] == "cold", hint["size"], hint["depth"]) for sites, hint in hints_of(output).items()}
-    assert baked == {sites: hint[:3] for sites, hint in expected.items()}
+    baked = {sites: (hint["type"] == "cold", hint["size"]) for sites, hint in hints_of(output).items()}
+    assert baked == {sites: (cold_bytes[sites] > warm_bytes[sites], max(cold_bytes[sites], warm_bytes[sites]))
+                     for sites in expected}
+
+
+def test_the_profile_for_the_compiler_goes_by_most_bytes(tmp_path):
+    stack = (Frame(1, 1), Frame(2, 1))
+    path = Image(records_of([(stack, cold(500)), (stack, cold(500)), (stack, counters(500))])).write(tmp_path / "app")
+    assert sizes_of(harness.get("/hints", path)) == {"outweighed": 1000}
+    harness.run("merge", path, "--for-compiler", "-o", tmp_path / "compiler")
+    assert sizes_of(harness.get("/hints", tmp_path / "compiler")) == {"direct": 1000}
+
+
+def test_thresholds_are_suggested_when_nothing_is_cold(tmp_path):
+    def lived(size, accesses, seconds=8):
+        return {**counters(size, lifetime=seconds * 1000), "total_access_count": accesses,
+                "total_lifetime_access_density": accesses * 100 // size // seconds}
+
+    path = Image(records_of([((Frame(1, 1),), lived(10_000, 6_000)), ((Frame(2, 1),), lived(1000, 34_000)),
+                             ((Frame(3, 1),), lived(100, 960_000)), ((Frame(4, 1),), lived(90_000, 0, 1))
+                             ])).write(tmp_path / "my app.memprofdata")
+    answer = harness.get("/hints", path)
+    assert answer["emptied_by"] == "thresholds"
+    assert [(one["cold_lifetime"], one["cold_density"], one["cold_size"], one["access_share"])
+            for one in answer["suggestions"]] == [(2, 0.1, 10_000, pytest.approx(0.006))]
+    command = shlex.split(harness.run("hints", path).stdout.split("Next: memprofd ")[1])
+    assert "9.8 KiB" in harness.run(*command).stdout
+    assert harness.get("/hints?cold_lifetime=2&cold_density=0.1&focus=0x0*2$", path)["emptied_by"] == "filter"
 
 
 @pytest.fixture
@@ -143,9 +175,15 @@ def test_a_filter_changes_what_counts_and_no_verdict(app):
     assert sizes_of(harness.get("/hints?type=cold&ignore=plain", app)) == {"clone": 100, "indirect": 500}
 
 
-def test_the_cold_finding_counts_only_what_can_be_hinted(app):
-    assert [(finding["short_name"], finding["value"]) for finding in harness.get("/findings", app)["findings"]
-            if finding["kind"] == "cold"] == [("wrap", 100)]
+def test_an_outcome_leads_to_its_lines(app):
+    answer = harness.get("/hints?by=line&outcome=indirect", app)
+    assert [(row["short_name"], row["cold_size"]) for row in answer["rows"]] == [("wrap", 500)]
+    assert answer["totals"] == harness.get("/hints", app)["totals"]
+
+
+def test_the_cold_finding_has_its_lines_cold_bytes_and_says_what_can_be_hinted(app):
+    (finding,) = [finding for finding in harness.get("/findings", app)["findings"] if finding["kind"] == "cold"]
+    assert (finding["short_name"], finding["value"]) == ("wrap", 600) and "hint 100 B of it" in finding["advice"]
 
 
 def test_the_table_has_the_funnel_the_remedies_and_the_sites(app):
@@ -155,7 +193,7 @@ def test_the_table_has_the_funnel_the_remedies_and_the_sites(app):
     assert "100 B 2% Can be hinted, at most" in lines and "600 B 100 B indirect 3 make /usr/include/make.h:31" in lines
     assert "malloc" in text and "largest from wrap" in text and "clones wrap, make" in text
     assert harness.run("hints", app, "--cold-lifetime=1000").stdout.startswith("Nothing is cold at")
-    assert harness.run("hints", app, "--focus=absent").stdout.startswith("Nothing that passes the filters is cold")
+    assert harness.run("hints", app, "--focus=absent").stdout.startswith("The filters leave out all that is cold")
 
 
 def test_the_profile_for_the_compiler_names_the_callees_and_says_what_it_is(app):

@@ -147,6 +147,12 @@ def test_what_a_log_lacks_is_null_and_named(tmp_path, profile, messages):
     assert ask(messages[:9], *both)[:2] == (111_010, 10_010)
 
 
+@pytest.mark.parametrize("level", ["-O2", "-Oz"])
+def test_a_cold_hint_may_be_zero(tmp_path, profile, level):
+    zero = compiled(tmp_path / "app", "-DCOLD=0", level)
+    assert harness.get("/hints", profile, "--optimized", zero)["totals"]["hinted_size"] == 10
+
+
 def test_a_binary_without_hints_names_the_missing_flag(tmp_path, profile):
     answer = harness.get("/hints", profile, "--optimized", compiled(tmp_path / "app", "-DNO_HINTS"))
     assert losses_of(answer) == {"no_hints": 10_111_010} and "-optimize-hot-cold-new" in answer["warnings"][-1]

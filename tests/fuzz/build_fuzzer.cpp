@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/binary/x86_branches.h"
+#include "core/binary/x86_code.h"
 #include "core/format/compiler_log.h"
-#include "core/hints/new_hint.h"
 #include "tests/support/every_query.h"
 
 namespace memprofd {
@@ -26,17 +25,17 @@ void ReadAsLog(std::string_view bytes) {
 
 void ReadAsCode(std::string_view bytes) {
   ForEachAddressTaken(bytes, 0, [&](std::uint64_t at, std::uint64_t) {
-    RequirePromise(at + 4 <= bytes.size(), "an address lies within the code");
+    RequirePromise(at < bytes.size(), "an address lies within the code");
   });
-  BranchScanner scanner(bytes, 0);
-  while (const std::optional<Branch> branch = scanner.Next()) {
+  const FunctionFlow flow(bytes, 0);
+  BranchDecoder decoder(bytes, 0);
+  // Each may walk through all of the code.
+  for (std::size_t count = 0; count < 8; ++count) {
+    const std::optional<Branch> branch = decoder.Next();
+    if (!branch) break;
     RequirePromise(branch->start < branch->end && branch->end <= bytes.size(), "a branch lies within the code");
-    // A copy, so that the sanitizer sees a read past either end.
-    const std::size_t length = std::min<std::size_t>(branch->start, kHintReachBytes);
-    const std::vector<char> before(&bytes[branch->start - length], &bytes[branch->start]);
-    for (const char* symbol : {"_Znwm12__hot_cold_t", "_ZnamSt11align_val_tRKSt9nothrow_t12__hot_cold_t"}) {
-      RequirePromise(HintPassedTo(symbol, {before.data(), length}) != ActualHint::kNone, "such a call has some hint");
-    }
+    const bool is_constant = flow.ConstantArgument(branch->start, count % 4).has_value();
+    RequirePromise(!is_constant || branch->start > 0, "only an instruction before the call can set a constant");
   }
 }
 

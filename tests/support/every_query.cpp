@@ -132,7 +132,7 @@ class QueryRunner {
                           has_names ? FlameFormat::kRows : FlameFormat::kTree));
     AskContexts(question, {});
     const HintRows by = has_names ? HintRows::kByLine : HintRows::kBySite;
-    const HintReport hints = ReportHints(question, {}, by, envelope_.range);
+    const HintReport hints = ReportHints(question, {}, {.by = by, .range = envelope_.range});
     RequirePromise(hints.funnel.cold_size == summary.totals[Metric::kColdSize], "hints start from all cold bytes");
     RequireJson(HintsJson(envelope_, question.thresholds, {}, by, hints));
     for (const Guid guid : envelope_.range.Of(profile_.Functions().guids())) {

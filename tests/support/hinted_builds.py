@@ -21,7 +21,7 @@ HINTS = {-1: "none", 1: "cold", 128: "notcold", 222: "ambiguous", 254: "hot"}
 class Program(NamedTuple):
     sources: list
     flags: tuple
-    cold_lifetime: int
+    cold_lifetime: float
     cold_density: float
     arguments: tuple = ()
 
@@ -41,9 +41,13 @@ def program(name):
         return Program(sorted((SOURCES / "tricky").glob("*.cpp")), ("-O2", "-std=c++17"), 2, 0.05)
     if name == "example":
         return Program(sorted(harness.EXAMPLE.parent.glob("*.cpp")), ("-O2", "-std=c++20"), 5, 0.5, (1000, 2000, 0, 6))
+    if name == "interleaved":
+        return Program([harness.ROOT / "docs" / "interleaved.cpp"], ("-O2", "-std=c++20"), 0.1, 2)
     root = yaml_cpp_sources()
-    return Program([SOURCES / "yaml_workload.cpp", *sorted((root / "src").glob("*.cpp"))],
-                   ("-O2", "-std=c++17", f"-I{root}/include"), 5, 5)
+    library, options = sorted((root / "src").glob("*.cpp")), ("-O2", "-std=c++17", f"-I{root}/include")
+    if name == "yaml-cpp service":
+        return Program([SOURCES / "yaml_service.cpp", *library], (*options, "-fnew-infallible"), 0.2, 2, (3000, 300))
+    return Program([SOURCES / "yaml_workload.cpp", *library], options, 5, 5)
 
 
 def flags(*step):
@@ -77,6 +81,22 @@ def record(subject, record_flags):
             toolchain.run_instrumented(binary, raw, subject.arguments,
                                        "malloc_context_size=255:fast_unwind_on_malloc=0")
     return binary, raw
+
+
+def record_with_memprofd(subject):
+    """The instrumented program and its recording."""
+    binary = build(subject.sources, [*subject.flags, *flags("record")], flags("record"))
+    profile = binary.with_name("program.memprofdata")
+    with locked(binary.parent):
+        if not profile.exists():
+            call(harness.MEMPROFD, "record", "-o", profile, "--", binary, *subject.arguments)
+    return binary, profile
+
+
+def for_compiler(subject, profile):
+    output = profile.with_name(f"compiler-{subject.cold_lifetime}-{subject.cold_density}.memprofdata")
+    call(harness.MEMPROFD, "merge", profile, "--for-compiler", *subject.thresholds, "-o", output)
+    return output
 
 
 def counting_allocator():

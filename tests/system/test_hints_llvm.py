@@ -56,22 +56,20 @@ def trial(name, workflow):
         return Trial(subject, recorded, profile, optimized, subject.thresholds)
     if workflow == "advice":
         subject = subject._replace(flags=(*subject.flags, "-fnew-infallible"))
-    recorded, raw = builds.record(subject, flags("record"))
-    profile = raw.with_name("compiler.memprofdata")
-    done = harness.run("merge", raw, "--binary", recorded, "--for-compiler", *subject.thresholds, "-o", profile)
-    assert done.returncode == 0, done.stderr
+    recorded, recording = builds.record_with_memprofd(subject)
+    profile = builds.for_compiler(subject, recording)
     return Trial(subject, recorded, profile, builds.optimize(subject, profile, flags("compile"), flags("link")))
 
 
 def run_of(tried, optimized=None):
     """Each context's `hint` by its id, and the hints that a run passes."""
     contexts = tried.contexts(optimized)
-    return ({context["id"]: context["hint"] for context in contexts},
+    return ({context["id"]: {**context["hint"], **context["totals"]} for context in contexts},
             builds.hints_at_run_time(optimized or tried.optimized, tried.subject, contexts))
 
 
-def cold_at_run_time(hints, passed, kind="cold"):
-    return sum(hint["size"] for number, hint in hints.items() if hint["type"] == kind and passed[number] == {"cold"})
+def hinted_at_run_time(hints, passed, metric="cold_size"):
+    return sum(hint[metric] for number, hint in hints.items() if passed[number] == {"cold"})
 
 
 @pytest.mark.parametrize("workflow", WORKFLOWS)
@@ -92,13 +90,16 @@ def test_the_prediction_and_the_binary_agree_with_the_compiler_and_the_run(name,
     assert len(placed) > 0.9 * seen > 0.7 * len(hints)
     assert len(wrong) <= 0.01 * len(placed), wrong
 
-    totals = tried.ask("/hints")["totals"]
-    whole, hinted = totals["compiler_cold_size"], cold_at_run_time(hints, passed)
-    assert totals["matched_size"] == sum(size for kind, size in matches.values() if kind == "cold")
+    answer = tried.ask("/hints")
+    totals = answer["totals"]
+    whole, hinted = totals["cold_size"], hinted_at_run_time(hints, passed)
+    assert totals["matched_size"] == sum(hints[number]["cold_size"] for number in matches
+                                         if matches[number][0] == "cold")
+    assert totals["hinted_size"] + sum(loss["size"] for loss in answer["losses"].values()) == whole
     assert hinted <= totals["at_most_size"]
     print(f"\n| {name} | {workflow} | {whole:,} |",
           *(f"{totals[f'{step}_size'] / whole:.1%} |" for step in ("at_most", "reported", "hinted")),
-          f"{hinted / whole:.1%} | {cold_at_run_time(hints, passed, 'notcold'):,} ({totals['wrongly_cold_size']:,}) |",
+          f"{hinted / whole:.1%} | {hinted_at_run_time(hints, passed, 'total_size') - hinted:,} |",
           f"{len(matches)} of {len(hints)} matched, {len(refused)} refused, {len(placed)} of {seen} placed,",
           f"{len(wrong)} wrong")
 
@@ -106,8 +107,7 @@ def test_the_prediction_and_the_binary_agree_with_the_compiler_and_the_run(name,
 @pytest.mark.parametrize("name, least", [("example", 0.95), ("yaml-cpp", 0.5)])
 def test_our_advice_gets_the_cold_bytes_hinted(name, least):
     hints, passed = run_of(trial(name, "advice"))
-    assert cold_at_run_time(hints, passed) >= least * sum(
-        hint["size"] for hint in hints.values() if hint["type"] == "cold")
+    assert hinted_at_run_time(hints, passed) >= least * sum(hint["cold_size"] for hint in hints.values())
 
 
 def test_a_build_that_merges_calls_is_never_followed_to_a_wrong_hint():
@@ -116,7 +116,7 @@ def test_a_build_that_merges_calls_is_never_followed_to_a_wrong_hint():
                           for step in ("compile", "link"))
     hints, passed = run_of(tried, builds.optimize(tried.subject, tried.profile, compiling, linking))
     placed = [number for number, hint in hints.items() if passed[number] and hint["actual"]]
-    print(f"\nwith merged calls: {len(placed)} placed, {cold_at_run_time(hints, passed):,} bytes hinted")
+    print(f"\nwith merged calls: {len(placed)} placed, {hinted_at_run_time(hints, passed):,} bytes hinted")
     assert len(placed) > 0.9 * len(hints) and all(passed[number] == {hints[number]["actual"]} for number in placed)
 
 
@@ -185,14 +185,12 @@ def test_the_files_of_another_build_are_refused():
         assert (done.returncode, done.stdout) == (1, "") and message in done.stderr
 
 
-@pytest.mark.parametrize("advice", ["", "-fnew-infallible"])
-def test_the_manual_leads_to_a_hinted_binary(tmp_path, advice):
+def test_the_manual_leads_to_a_measured_gain(tmp_path):
     toolchain.install(22)
-    (tmp_path / "docs").symlink_to(harness.ROOT / "docs")
-    page = (tmp_path / "docs" / "hints.md").read_text().replace('app="', f'app="{advice} ')
-    page = page.replace("docs=/usr/share/doc/memprofd", "docs=$PWD/docs")
+    page = (harness.ROOT / "docs" / "hints.md").read_text().replace("/usr/share/doc/memprofd", f"'{harness.ROOT}/docs'")
     output = toolchain.call("bash", "-euc", "".join(re.findall(r"(?s)```sh\n(.*?)```", page)), cwd=tmp_path,
                             env={**os.environ, "PATH": f"{harness.MEMPROFD.parent}:{os.environ['PATH']}"})
     print(output)
-    reported, hinted = (int(re.search(rf"(\d+)%  {step}", output)[1]) for step in ("Reported", "Hinted"))
-    assert reported >= 95 and (hinted >= 95 if advice else 0 < hinted < 95 and "not_rewritten" in output)
+    assert "Next: memprofd hints" in output and int(re.search(r"(\d+)%  Hinted", output)[1]) >= 95
+    plain, hinted = map(int, re.findall(r"touched (\d+) MiB", output))
+    assert hinted < 0.4 * plain

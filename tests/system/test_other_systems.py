@@ -59,13 +59,15 @@ def test_the_newest_compiler_and_libraries(tmp_path):
     # Without a lower bound, the solver takes an old spdlog, which has a copy of fmt, to get a slightly newer fmt.
     prefix = conda.newest("gxx", "cmake", "ninja", "pkg-config", "libboost-devel", "fmt", "spdlog>=1.17", "elfutils",
                           "nlohmann_json", "cli11", "tomlplusplus", "zlib", "re2", "xxhash", "zstd", "liblzma-devel",
-                          "libmd", "utfcpp", "gtest", "gmock")
+                          "libmd", "utfcpp", "jemalloc", "gtest", "gmock")
     build = prefix.with_name(prefix.name + "-build")
-    # conda-forge lacks these two. They are copied, lest this machine's other libraries be found beside them.
+    # conda-forge lacks these. They are copied, lest this machine's other libraries be found beside them.
     borrowed = build / "borrowed"
     shutil.copytree("/usr/include/libiberty", borrowed, dirs_exist_ok=True)
-    shutil.copytree("/usr/include/protozero", borrowed / "protozero", dirs_exist_ok=True)
-    shutil.copy(toolchain.call("g++", "-print-file-name=libiberty.a").strip(), borrowed)
+    for name in ("protozero", "Zydis", "Zycore"):
+        shutil.copytree(f"/usr/include/{name}", borrowed / name, dirs_exist_ok=True)
+    for name in ("libiberty.a", "libZydis.so"):
+        shutil.copy(toolchain.call("g++", f"-print-file-name={name}").strip(), borrowed)
     # The compiler comes with a glibc that is too old for the recorder, so it gets this machine's.
     multiarch = toolchain.call("g++", "-print-multiarch").strip()
     environment = {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}", "CMAKE_BUILD_TYPE": BUILD_TYPE,

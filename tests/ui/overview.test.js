@@ -79,6 +79,20 @@ suite("the overview", () => {
     assert.deepEqual(await stateOf(page), { profile: "example" });
   });
 
+  pageTest("a verdict leads to its lines, and an empty view to what fills it", async (page) => {
+    await open(page, "view=hints");
+    await page.getByText("List its lines").last().click();
+    await settled(page);
+    const { rows } = await api(`hints?by=line&outcome=${(await stateOf(page)).outcome}`);
+    assert.deepEqual(await texts(page, ".hints td .source"), rows.map(lineOf));
+
+    await open(page, "view=hints&focus=absent");
+    assert.match(await textOf(page, ".hints .message"), /The filters leave out/);
+    await open(page, "view=hints&cold_lifetime=5000");
+    await page.locator(".hints .message a", { hasText: "of all accesses" }).first().click();
+    await page.locator(".hints .funnel").waitFor();
+  });
+
   pageTest("the hints have their funnel and their sites, which lead to a context", async (page) => {
     await open(page, "view=hints");
     const { totals, rows } = await api("hints?by=line");

@@ -5,7 +5,7 @@ import { html } from "./dom.js";
 /** @import {Changes} from "./state.js" */
 /** @typedef {{addressOf: (changes: Changes) => string, navigate: (changes: Changes) => void}} Router */
 
-const NO_SUBJECT = { function: "", line_offset: "", file: "", line: "", context: "" };
+const NO_SUBJECT = { function: "", line_offset: "", file: "", line: "", context: "", outcome: "" };
 
 /** @type {Router | undefined} */
 let router;

@@ -31,6 +31,7 @@ const KEYS = /** @type {const} */ ([
   "invert",
   "search",
   "by",
+  "outcome",
   "scope",
   "profiles",
   "order",

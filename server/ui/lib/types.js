@@ -44,7 +44,9 @@
  * @typedef {{verdict: string, loss?: string | null, label: string, remedy: string | null, largest: {id: string}}} Outcome
  * @typedef {Place & Funnel & Outcome & {clone: Place[], clone_count: number}} HintRow
  * @typedef {{verdicts: SizesByName, losses?: SizesByName, totals: Record<string, number | null | undefined>}} HintTotals
- * @typedef {Page & HintTotals & {by: string, thresholds: Thresholds, rows: HintRow[], warnings?: string[]}} Hints
+ * @typedef {Thresholds & {cold_size: number, access_share: number, access_share_exact: boolean}} Suggestion
+ * @typedef {{emptied_by: string | null, suggestions: Suggestion[]}} NothingCold
+ * @typedef {Page & HintTotals & NothingCold & {by: string, thresholds: Thresholds, rows: HintRow[], warnings?: string[]}} Hints
  */
 
 /**

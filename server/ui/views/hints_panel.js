@@ -2,7 +2,7 @@
 import { html, note } from "../lib/dom.js";
 import { bytes, count, counted, fraction, share } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
-import { filtersOf } from "../lib/state.js";
+import { filtersOf, NO_FILTERS } from "../lib/state.js";
 import { pager, segments } from "../widgets/controls.js";
 import { message, nothingFound, Panel, warningsIn } from "../widgets/panel.js";
 import { nameOf, placeLinks, disambiguated } from "../widgets/places.js";
@@ -50,8 +50,11 @@ function withCode(text) {
   return parts.map((part, i) => (i % 2 === 1 ? html("code", {}, part.replaceAll("'", "")) : part));
 }
 
-/** What a build lost, if one is given and it lost anything; otherwise the verdicts. @param {Hints} hints */
-function outcomes({ verdicts, losses = {} }) {
+/**
+ * What a build lost, if one is given and it lost anything; otherwise the verdicts.
+ * @param {Hints} hints @param {string} chosen The one whose lines are listed.
+ */
+function outcomes({ verdicts, losses = {} }, chosen) {
   const items = Object.entries(Object.values(losses).some(({ contexts }) => contexts > 0) ? losses : verdicts)
     .filter(([, { contexts }]) => contexts > 0)
     .sort(([, a], [, b]) => b.size - a.size)
@@ -60,7 +63,13 @@ function outcomes({ verdicts, losses = {} }) {
         "li",
         {},
         verdictBadge(name, label),
-        html("span", {}, html("strong", {}, bytes(size)), ` in ${counted(contexts, "context")}`),
+        html(
+          "span",
+          {},
+          html("strong", {}, bytes(size)),
+          ` in ${counted(contexts, "context")} · `,
+          name === chosen ? link({ outcome: "" }, {}, "List all lines") : link({ outcome: name }, {}, "List its lines"),
+        ),
         html("p", { class: "muted" }, ...withCode(remedy ?? "")),
       ),
     );
@@ -90,6 +99,29 @@ function sites(model, { by, rows, totals }) {
   return html("div", { class: "list" }, table(model, columns, disambiguated(rows)));
 }
 
+/** @param {Hints} hints */
+function nothingCold({ emptied_by, suggestions, thresholds }) {
+  const choices = suggestions.map(({ cold_lifetime, cold_density, cold_size, access_share, access_share_exact }) =>
+    link(
+      { cold_lifetime: String(cold_lifetime), cold_density: String(cold_density) },
+      {},
+      `From ${cold_lifetime} s and below a density of ${cold_density}, ${bytes(cold_size)} are cold, with ` +
+        `${access_share_exact ? "" : "about "}${share(access_share, 1)} of all accesses`,
+    ),
+  );
+  if (emptied_by === "filter") {
+    const { cold_lifetime, cold_density } = thresholds;
+    const reset = { ...NO_FILTERS, cold_lifetime: String(cold_lifetime), cold_density: String(cold_density) };
+    return message("The filters leave out all that is cold", link(reset, {}, "Reset the filters"), ...choices);
+  }
+  return message(
+    "Nothing is cold",
+    `Cold memory lives ${thresholds.cold_lifetime} s or more and is seldom used.`,
+    ...choices,
+    link(toView(""), {}, "Choose other thresholds in the overview's plot"),
+  );
+}
+
 /** @returns {Component} */
 export function hintsPanel() {
   const grouping = segments("by", "Group by");
@@ -105,22 +137,14 @@ export function hintsPanel() {
     ]);
     if (summary.totals.cold_size === null)
       return panel.explain("Nothing to hint", "This profile lacks the figures that tell what is cold.");
-    const parameters = { ...filtersOf(state), by, limit: PAGE_ROWS, offset: state.offset };
+    const parameters = { ...filtersOf(state), by, outcome: state.outcome, limit: PAGE_ROWS, offset: state.offset };
     panel.load(model, "hints", parameters, (/** @type {Hints} */ hints) => {
-      if (hints.count === 0) {
-        const advice = link(toView(""), {}, "Choose other thresholds in the overview's plot");
-        return [
-          message(
-            "Nothing is cold",
-            `Cold memory lives ${hints.thresholds.cold_lifetime} s or more and is seldom used.`,
-            advice,
-          ),
-        ];
-      }
+      if (hints.count === 0 && hints.emptied_by) return [nothingCold(hints)];
+      if (hints.count === 0) return [message("No line has this outcome", link({ outcome: "" }, {}, "List all lines"))];
       if (hints.rows.length === 0) return [nothingFound(model)];
       return [
         ...warningsIn(hints),
-        html("div", { class: "columns" }, funnel(hints), outcomes(hints)),
+        html("div", { class: "columns" }, funnel(hints), outcomes(hints, state.outcome)),
         sites(model, hints),
         pager(hints, Number(state.offset), hints.rows.length, PAGE_ROWS),
       ];
