@@ -32,7 +32,7 @@ AllowedGrowth ParseGrowth(std::string_view text, Metric metric) {
 
 void Select(Budget& budget, Budget::Selector selector, const std::string& subject) {
   if (budget.selector != Budget::kWhole) {
-    Fail(ErrorCode::kBadRequest, "this budget already has {}; give one of function, file and focus",
+    Fail(ErrorCode::kBadRequest, "this budget already has {}; give one of function, file, focus and data_type",
          NameOf(budget.selector));
   }
   if (Trimmed(subject).empty()) Fail(ErrorCode::kBadRequest, "it is empty; leave it out for the whole profile");
@@ -47,11 +47,12 @@ struct BudgetKey {
 };
 
 // They are applied in this order, as a limit's unit follows from the metric.
-constexpr std::array<BudgetKey, 8> kBudgetKeys{{
+constexpr std::array<BudgetKey, 9> kBudgetKeys{{
     {"name", [](Budget& budget, const std::string& value) { budget.name = Trimmed(value); }},
     {"function", [](Budget& budget, const std::string& value) { Select(budget, Budget::kFunction, value); }},
     {"file", [](Budget& budget, const std::string& value) { Select(budget, Budget::kFile, value); }},
     {"focus", [](Budget& budget, const std::string& value) { Select(budget, Budget::kFocus, value); }},
+    {"data_type", [](Budget& budget, const std::string& value) { Select(budget, Budget::kDataType, value); }},
     {"scope",
      [](Budget& budget, const std::string& value) {
        budget.is_self = ParseChoice(value, std::array<std::string_view, 2>{"total", "self"}) == 1;

@@ -38,6 +38,7 @@ enum class NextStep {
   kListUnresolved,
   kListFiles,
   kListFields,
+  kListTypes,
   kSearchFunctions,
   // Hints.
   kPrintBuildFlags,

@@ -27,6 +27,8 @@ struct SeededHash {
   std::size_t operator()(const Key& key) const {
     if constexpr (std::is_class_v<Key>) {
       return Mix(seed, hash_value(key));
+    } else if constexpr (std::is_pointer_v<Key>) {
+      return Mix(seed, reinterpret_cast<std::uintptr_t>(key));
     } else {
       return Mix(seed, static_cast<std::uint64_t>(key));
     }
@@ -35,7 +37,7 @@ struct SeededHash {
   std::uint64_t seed = HashSeed();
 };
 
-// For integer and enum keys, and those with a `hash_value`. Their order differs from run to run.
+// For integer, enum and pointer keys, and those with a `hash_value`. Their order differs from run to run.
 template <typename Key, typename Value>
 using HashMap = boost::unordered_flat_map<Key, Value, SeededHash>;
 template <typename Key>

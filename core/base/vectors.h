@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <list>
 #include <set>
 #include <span>
 #include <utility>
@@ -13,6 +15,14 @@ template <typename T>
 void SortDistinct(std::vector<T>& values) {
   std::sort(values.begin(), values.end());
   values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+// With libstdc++ 12, clang warns of a deprecated call within std::stable_sort.
+template <typename T, typename KeyOf>
+void StableSort(std::vector<T>& values, KeyOf key_of) {
+  std::list<T> list(std::move_iterator(values.begin()), std::move_iterator(values.end()));
+  list.sort([&](const T& a, const T& b) { return std::invoke(key_of, a) < std::invoke(key_of, b); });
+  std::ranges::move(list, values.begin());
 }
 
 // Keeps the first of equal values, in their order.

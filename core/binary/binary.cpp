@@ -47,11 +47,11 @@ BinarySymbols::BinarySymbols(std::string path, std::optional<std::span<const Gui
 
   std::optional<MachineCode> code;
   if (debug_info.has_symbol_table() && debug_info.unit_count() > 0) code.emplace(debug_info.binary(), symbols);
-  FunctionCollector collector(wanted_sorted, code && code->is_readable() ? &*code : nullptr);
+  FunctionCollector collector(debug_info, wanted_sorted, code && code->is_readable() ? &*code : nullptr);
   debug_info.ForEachUnit([&](std::size_t unit) {
     const CodeUnit code_unit(debug_info, unit);
     compiled_files_.push_back(MainFileOf(code_unit.roots()));
-    collector.AddUnit(debug_info, code_unit);
+    collector.AddUnit(unit, code_unit);
     progress.Advance(kStep, unit + 1, debug_info.unit_count());
   });
   for (const ElfSymbol& symbol : symbols) {
@@ -62,9 +62,9 @@ BinarySymbols::BinarySymbols(std::string path, std::optional<std::span<const Gui
       collector.AddName(symbol.name);
     }
   }
-  debug_info.RequireUnchanged();
   SortDistinct(imported_);
   functions_ = std::move(collector).Finish();
+  debug_info.RequireUnchanged();
   notes_ = debug_info.Notes();
 }
 

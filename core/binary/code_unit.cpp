@@ -6,6 +6,8 @@
 #include <functional>
 #include <utility>
 
+#include "core/binary/type_entries.h"
+
 namespace memprofd {
 namespace {
 
@@ -65,7 +67,9 @@ void CodeUnit::VisitChildren(Dwarf_Die& parent, std::optional<std::uint32_t> sco
     last_visited_ = entry.addr;
     const int tag = dwarf_tag(&entry);
     if (tag == DW_TAG_invalid) debug_info_.FailBroken("an entry");
+    if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) call_sites_.push_back(entry);
     if (!MayContainCode(tag)) continue;
+    if (IsClassTag(tag)) classes_.push_back(entry);
     std::optional<std::uint32_t> inner = scope;
     if (tag == DW_TAG_subprogram) {
       last_function_ = entry.addr;

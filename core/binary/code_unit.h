@@ -39,6 +39,9 @@ class CodeUnit {
   const UnitRoots& roots() const { return roots_; }
   const std::vector<Function>& functions() const { return functions_; }
   const std::vector<Scope>& scopes() const { return scopes_; }
+  // Declarations too.
+  const std::vector<Dwarf_Die>& classes() const { return classes_; }
+  const std::vector<Dwarf_Die>& call_sites() const { return call_sites_; }
   const RangeMap& innermost_scopes() const { return innermost_scopes_; }
 
   // Without a scope if the function is declared in another unit.
@@ -61,6 +64,8 @@ class CodeUnit {
   UnitRoots roots_;
   std::vector<Function> functions_;
   std::vector<Scope> scopes_;
+  std::vector<Dwarf_Die> classes_;
+  std::vector<Dwarf_Die> call_sites_;
   RangeMap innermost_scopes_;
   HashMap<std::uintptr_t, std::uint32_t> functions_by_origin_;
   std::vector<Container> containers_;  // In the order of the entries.

@@ -14,9 +14,9 @@ namespace memprofd {
 namespace {
 
 // The others, such as location lists, are often a third of the DWARF.
-constexpr std::array<std::string_view, 10> kNeededSections = {
-    ".debug_info", ".debug_types",    ".debug_abbrev", ".debug_str",    ".debug_str_offsets",
-    ".debug_line", ".debug_line_str", ".debug_addr",   ".debug_ranges", ".debug_rnglists"};
+constexpr std::array<std::string_view, 12> kNeededSections = {
+    ".debug_info",     ".debug_types", ".debug_abbrev", ".debug_str",      ".debug_str_offsets", ".debug_line",
+    ".debug_line_str", ".debug_addr",  ".debug_ranges", ".debug_rnglists", ".debug_loc",         ".debug_loclists"};
 
 std::vector<DwarfSlice> NeededSlicesOf(const ElfFile& file) {
   std::vector<DwarfSlice> slices;

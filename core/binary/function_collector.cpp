@@ -35,6 +35,12 @@ void AddDefinition(std::vector<Definition>& known, Definition definition, bool i
 
 }  // namespace
 
+FunctionCollector::FunctionCollector(DebugInfo& debug_info, std::optional<std::span<const Guid>> wanted_sorted,
+                                     MachineCode* code)
+    : debug_info_(debug_info), wanted_(wanted_sorted), code_(code) {
+  if (code != nullptr) types_.emplace(debug_info, *code);
+}
+
 bool FunctionCollector::IsWanted(Guid guid) const { return !wanted_ || std::ranges::binary_search(*wanted_, guid); }
 
 FunctionCollector::Found& FunctionCollector::Register(const CodeUnit& unit, const CodeUnit::Function& function) {
@@ -46,17 +52,20 @@ FunctionCollector::Found& FunctionCollector::Register(const CodeUnit& unit, cons
   return *found;
 }
 
-void FunctionCollector::AddUnit(const DebugInfo& debug_info, const CodeUnit& unit) {
+void FunctionCollector::AddUnit(std::size_t number, const CodeUnit& unit) {
   std::vector<Found*> found;  // For each of the unit's functions; null unless it is wanted.
   found.reserve(unit.functions().size());
   for (const CodeUnit::Function& function : unit.functions()) {
     found.push_back(function.symbol != nullptr && IsWanted(function.guid) ? &Register(unit, function) : nullptr);
   }
-  if (std::ranges::count(found, nullptr) == std::ssize(found)) return;
-  const LineTable lines(debug_info, unit.roots());
+  if (std::ranges::count(found, nullptr) == std::ssize(found)) {
+    if (types_) types_->AddUnit(number, unit, {});
+    return;
+  }
+  const LineTable lines(debug_info_, unit.roots());
   AddDefinitions(unit, lines, found);
   AddPositions(unit, lines, found);
-  if (code_ != nullptr) AddCalls(unit, lines, found);
+  if (types_) types_->AddUnit(number, unit, AddCalls(unit, lines, found));
 
   // Every unit repeats the positions of the inline functions that it uses.
   for (Found* one : found) {
@@ -120,14 +129,17 @@ void FunctionCollector::AddPositions(const CodeUnit& unit, const LineTable& line
 }
 
 // A call without a line is kept, since frames have that position too.
-void FunctionCollector::AddCalls(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) const {
+std::vector<TypeCollector::Call> FunctionCollector::AddCalls(const CodeUnit& unit, const LineTable& lines,
+                                                             std::span<Found* const> found) const {
+  std::vector<TypeCollector::Call> calls;
   unit.innermost_scopes().ForEach([&](AddressRange range, std::uint32_t scope) {
     const std::uint32_t index = unit.scopes()[scope].function;
     if (found[index] == nullptr) return;
-    code_->ForEachCall(range, [&](std::uint64_t return_address, const MachineCode::Callee& callee) {
-      const SourcePlace place = lines.At(return_address - 1);
+    code_->ForEachCall(range, [&](const Branch& call, const MachineCode::Callee& callee) {
+      const SourcePlace place = lines.At(call.end - 1);
       const Position position{place.line - unit.functions()[index].line, place.column};
       NoteFile(*found[index], lines, position, place);
+      calls.push_back({scope, call.start, call.end, position, &callee});
       for (const Guid name : callee.names) found[index]->function.calls.push_back({position, name, callee.kind});
     });
   });
@@ -139,6 +151,7 @@ void FunctionCollector::AddCalls(const CodeUnit& unit, const LineTable& lines, s
                             NumberAttribute(scope.entry, DW_AT_call_column)};
     found[index]->function.calls.push_back({position, unit.functions()[scope.function].guid, CallKind::kInlined});
   }
+  return calls;
 }
 
 void FunctionCollector::AddName(std::string_view symbol) {
@@ -148,6 +161,13 @@ void FunctionCollector::AddName(std::string_view symbol) {
 }
 
 std::vector<CollectedFunction> FunctionCollector::Finish() && {
+  if (types_) {
+    types_->Finish([&](Guid function, TypedCall call) {
+      if (const auto found = found_.find(function); found != found_.end()) {
+        found->second->function.typed_calls.push_back(std::move(call));
+      }
+    });
+  }
   std::vector<CollectedFunction> functions;
   functions.reserve(found_.size());
   for (auto& [guid, found] : found_) {

@@ -11,17 +11,17 @@
 #include "core/binary/code_unit.h"
 #include "core/binary/line_table.h"
 #include "core/binary/machine_code.h"
+#include "core/binary/type_collector.h"
 
 namespace memprofd {
 
 // Gathers what the units of one binary say about the wanted functions.
 class FunctionCollector {
  public:
-  // Without a list, all are wanted. Without code, no calls are collected.
-  FunctionCollector(std::optional<std::span<const Guid>> wanted_sorted, MachineCode* code)
-      : wanted_(wanted_sorted), code_(code) {}
+  // Without a list, all are wanted. Without code, no calls and no types are collected.
+  FunctionCollector(DebugInfo& debug_info, std::optional<std::span<const Guid>> wanted_sorted, MachineCode* code);
 
-  void AddUnit(const DebugInfo& debug_info, const CodeUnit& unit);
+  void AddUnit(std::size_t number, const CodeUnit& unit);
   // A name from the symbol table, for a function that DWARF lacks.
   void AddName(std::string_view symbol);
 
@@ -44,10 +44,13 @@ class FunctionCollector {
   static void AddDefinitions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found);
   void AddPositions(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) const;
   static void NoteFile(Found& found, const LineTable& lines, Position position, const SourcePlace& place);
-  void AddCalls(const CodeUnit& unit, const LineTable& lines, std::span<Found* const> found) const;
+  std::vector<TypeCollector::Call> AddCalls(const CodeUnit& unit, const LineTable& lines,
+                                            std::span<Found* const> found) const;
 
+  const DebugInfo& debug_info_;
   std::optional<std::span<const Guid>> wanted_;
   MachineCode* code_;
+  std::optional<TypeCollector> types_;
   HashMap<Guid, std::unique_ptr<Found>> found_;
 };
 

@@ -24,6 +24,18 @@ std::string MainFileOf(UnitRoots roots) {
   return PathInUnit(roots.skeleton, TextAttribute(roots.contents, DW_AT_name));
 }
 
+std::string DeclaredFileOf(Dwarf_Die entry) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word index = 0;
+  Dwarf_Die root;
+  Dwarf_Files* files = nullptr;
+  if (dwarf_formudata(dwarf_attr(&entry, DW_AT_decl_file, &attribute), &index) != 0 ||
+      dwarf_diecu(&entry, &root, nullptr, nullptr) == nullptr || dwarf_getsrcfiles(&root, &files, nullptr) != 0) {
+    return {};
+  }
+  return PathInUnit(root, dwarf_filesrc(files, index, nullptr, nullptr));
+}
+
 LineTable::LineTable(const DebugInfo& debug_info, const UnitRoots& roots) : debug_info_(debug_info), roots_(roots) {
   if (dwarf_hasattr(&roots_.skeleton, DW_AT_stmt_list) == 0) return;
   if (dwarf_getsrclines(&roots_.skeleton, &rows_, &row_count_) != 0) debug_info.FailBroken("a line table");

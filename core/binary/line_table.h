@@ -18,6 +18,9 @@ struct SourcePlace {
 // The source file that a unit was compiled from, in full; empty when unknown.
 std::string MainFileOf(UnitRoots roots);
 
+// Of an entry in a unit with a line table of its own; otherwise empty.
+std::string DeclaredFileOf(Dwarf_Die entry);
+
 // The rows and files of one unit.
 class LineTable {
  public:

@@ -81,11 +81,20 @@ std::span<const ElfSymbol> MachineCode::FunctionsAt(std::uint64_t address) const
   return std::ranges::equal_range(functions_, address, {}, &ElfSymbol::address);
 }
 
-FunctionFlow MachineCode::FlowAround(std::uint64_t address) const {
+AddressRange MachineCode::FunctionAround(std::uint64_t address) const {
   const auto after = std::ranges::upper_bound(functions_, address, {}, &ElfSymbol::address);
-  if (after == functions_.begin()) return {{}, 0};
-  const ElfSymbol& function = after[-1];
-  return {CodeIn({function.address, function.address + function.size}), function.address};
+  return after == functions_.begin() ? AddressRange{}
+                                     : AddressRange{after[-1].address, after[-1].address + after[-1].size};
+}
+
+FunctionFlow MachineCode::FlowAround(std::uint64_t address) const {
+  const AddressRange function = FunctionAround(address);
+  return {CodeIn(function), function.begin};
+}
+
+CallResult MachineCode::ResultOf(std::uint64_t return_address, bool may_skip_cookie) const {
+  const AddressRange function = FunctionAround(return_address - 1);
+  return FollowResult(CodeIn(function), function.begin, return_address, may_skip_cookie);
 }
 
 std::span<const ElfSymbol> MachineCode::TargetOf(const Branch& branch) const {
@@ -118,10 +127,11 @@ const MachineCode::Callee& MachineCode::CalleeOf(std::span<const ElfSymbol> name
   for (const ElfSymbol& symbol : names.first(std::min(names.size(), kMaxCalleeNames))) {
     const Guid guid = GuidOf(WithoutAllocToken(WithoutCloneSuffix(symbol.name)));
     // The runtime's allocators have aliases, and are a jump to its interceptor.
-    if (AllocatorNamed(guid)) return callee = {{guid}, CallKind::kDirect};
+    if (AllocatorNamed(guid)) return callee = {{guid}, CallKind::kDirect, &symbol};
     callee.names.insert(callee.names.end(), {guid, GuidOf(symbol.name)});
   }
   SortDistinct(callee.names);
+  callee.symbol = names.data();
   if (names.size() > kMaxCalleeNames || MayJumpOn(names[0])) callee.kind = CallKind::kForwarding;
   return callee;
 }
@@ -141,7 +151,7 @@ bool MachineCode::MayJumpOn(const ElfSymbol& function) const {
 
 void MachineCode::ForEachCall(AddressRange range, const VisitCall& visit) {
   ForEachExit(range, [&](const Branch& branch, std::span<const ElfSymbol> names) {
-    if (branch.is_call) visit(branch.end, CalleeOf(names));
+    if (branch.is_call) visit(branch, CalleeOf(names));
   });
 }
 

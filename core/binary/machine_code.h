@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/hash.h"
+#include "core/binary/call_result.h"
 #include "core/binary/elf_file.h"
 #include "core/binary/range_map.h"
 #include "core/binary/x86_code.h"
@@ -21,8 +22,9 @@ class MachineCode {
   struct Callee {
     std::vector<Guid> names;  // One, which is zero, for an indirect call.
     CallKind kind = CallKind::kDirect;
+    const ElfSymbol* symbol = nullptr;  // One of those names, unless it is indirect.
   };
-  using VisitCall = std::function<void(std::uint64_t return_address, const Callee&)>;
+  using VisitCall = std::function<void(const Branch&, const Callee&)>;
 
   // `symbols` are those of the binary and its debug file. Their names and the binary have to outlive this.
   MachineCode(const ElfFile& binary, std::span<const ElfSymbol> symbols);
@@ -38,10 +40,12 @@ class MachineCode {
 
   std::string_view CodeIn(AddressRange range) const;
   std::span<const ElfSymbol> FunctionsAt(std::uint64_t address) const;
-  // Of the last function that starts at or before the address.
   FunctionFlow FlowAround(std::uint64_t address) const;
+  CallResult ResultOf(std::uint64_t return_address, bool may_skip_cookie = false) const;
 
  private:
+  // Of the last function that starts at or before the address.
+  AddressRange FunctionAround(std::uint64_t address) const;
   void ReadSlots(const ElfFile& binary, const ElfFile::Section& relocations);
   // The names of the function that the branch leads to; none if that is no function.
   std::span<const ElfSymbol> TargetOf(const Branch& branch) const;

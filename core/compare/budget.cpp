@@ -47,15 +47,17 @@ void RequireNamesFor(std::string_view need, const BudgetProfile& profile) {
 }
 
 // The contexts that match the budget's expression, or all if it has none.
-Coverage CoverByFocus(const Budget& budget, const BudgetProfile& profile) {
+Coverage CoverByExpression(const Budget& budget, const BudgetProfile& profile) {
   Question question{
       profile.question.profile, profile.question.names, profile.question.thresholds, {.show_system = true}};
   try {
     if (budget.selector == Budget::kFocus) question.filter.focus.emplace_back(budget.subject);
+    if (budget.selector == Budget::kDataType) question.filter.data_type = FunctionPattern(budget.subject);
   } catch (const Error& error) {
-    throw error.About("focus");
+    throw error.About(NameOf(budget.selector));
   }
-  if (question.filter.SelectsByName()) RequireNamesFor("a name in focus needs symbols", profile);
+  if (question.filter.SelectsByName())
+    RequireNamesFor(fmt::format("a name in {} needs symbols", NameOf(budget.selector)), profile);
   const Selection selection(question);
   Coverage coverage;
   for (ContextIndex context{}; context < selection.contexts().size(); ++context) {
@@ -145,7 +147,7 @@ class BudgetChecker {
       const std::optional<FunctionIndex> function = question.profile.Functions().Find(guid);
       return function ? CoverFunctions(question, {&*function, 1}, budget.is_self, Hex(guid)) : Coverage{Hex(guid)};
     }
-    if (budget.selector != Budget::kFile) return CoverByFocus(budget, profile);
+    if (budget.selector != Budget::kFile) return CoverByExpression(budget, profile);
     RequireNamesFor("a file needs symbols", profile);
     const FileIndex index = question.names->FindFile(subject);
     const SourceFile& file = question.names->files()[index];

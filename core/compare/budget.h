@@ -24,7 +24,7 @@ struct AllowedGrowth {
 
 // A limit on one metric of a part of a profile. It has at least one of `max` and `max_growth`.
 struct Budget {
-  enum Selector { kWhole, kFunction, kFile, kFocus };
+  enum Selector { kWhole, kFunction, kFile, kFocus, kDataType };
 
   std::string origin;  // "PATH:LINE".
   std::string name;
@@ -37,7 +37,7 @@ struct Budget {
 };
 
 constexpr std::string_view NameOf(Budget::Selector selector) {
-  return std::array<std::string_view, 4>{"", "function", "file", "focus"}[selector];
+  return std::array<std::string_view, 5>{"", "function", "file", "focus", "data_type"}[selector];
 }
 
 // A line that allocates within an exceeded budget.

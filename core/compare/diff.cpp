@@ -15,7 +15,7 @@ DiffRow LocateOnBothSides(const PlaceMap& map, std::size_t side, const Place& pl
 
 struct PlaceHash {
   std::size_t operator()(const Place& place) const {
-    return Mix(Mix(Mix(HashSeed(), Bits(place.guid)), place.line_offset), std::hash<std::string_view>()(place.file));
+    return Mix(Mix(Mix(HashSeed(), Bits(place.guid)), place.line_offset), std::hash<std::string_view>()(place.name));
   }
 };
 

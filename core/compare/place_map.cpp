@@ -8,6 +8,7 @@ namespace memprofd {
 
 PlaceMap::PlaceMap(const Question& base, const Question& current, GroupBy by, std::span<const PlaceRow> base_rows,
                    std::span<const PlaceRow> current_rows) {
+  if (by == GroupBy::kType) return;
   if (by == GroupBy::kFile) {
     MapFiles(base, current);
     return;
@@ -74,8 +75,8 @@ void PlaceMap::MapLine(std::size_t side, const Place& place, LineMatch match) {
 }
 
 PlaceMap::Match PlaceMap::Find(std::size_t side, const Place& place) const {
-  if (const auto file = files_.find(place.file); side == kBaseSide && file != files_.end())
-    return {Place{.file = file->second}};
+  if (const auto file = files_.find(place.name); side == kBaseSide && file != files_.end())
+    return {Place{.name = file->second}};
   const auto function = functions_[side].find(place.guid);
   if (function == functions_[side].end()) return {place};
   const FunctionMove& move = function->second;
@@ -89,7 +90,7 @@ std::vector<Place> PlaceMap::ChangedPlaces() const {
   std::vector<Place> places;
   places.reserve(functions_[0].size() + files_.size());
   for (const auto& [guid, move] : functions_[0]) places.push_back({guid});
-  for (const auto& [from, to] : files_) places.push_back({.file = from});
+  for (const auto& [from, to] : files_) places.push_back({.name = from});
   return places;
 }
 

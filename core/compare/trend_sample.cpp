@@ -21,7 +21,7 @@ bool IsStillTrue(const PlaceOwner& owner, const FunctionSymbol* symbol) {
 }  // namespace
 
 std::uint64_t PlaceOwner::KeyOf(const Place& place) {
-  return place.file.empty() ? Bits(place.guid) : Mix(HashSeed(), std::hash<std::string_view>()(place.file));
+  return place.name.empty() ? Bits(place.guid) : Mix(HashSeed(), std::hash<std::string_view>()(place.name));
 }
 
 TrendSample::TrendSample(const MetricSet& metrics, const Names* names, const Breakdown& breakdown, Scope scope,
@@ -35,9 +35,9 @@ TrendSample::TrendSample(const MetricSet& metrics, const Names* names, const Bre
   for (auto row = rows.begin(); row != rows.end();) {
     const Place& first = (*row)->place;
     const auto end = std::find_if(row, rows.end(), [&](const PlaceRow* other) {
-      return other->place.guid != first.guid || other->place.file != first.file;
+      return other->place.guid != first.guid || other->place.name != first.name;
     });
-    AddOwner(first, names != nullptr ? &names->symbols() : nullptr, neighbour);
+    AddOwner(first, names, neighbour);
     protozero::add_varint_to_buffer(&layout_, static_cast<std::uint64_t>(end - row));
     for (; row != end; ++row) {
       protozero::add_varint_to_buffer(&layout_, (*row)->place.line_offset);
@@ -55,19 +55,22 @@ TrendSample::TrendSample(const MetricSet& metrics, const Names* names, const Bre
   }
 }
 
-void TrendSample::AddOwner(const Place& place, const SymbolTable* symbols, const TrendSample* neighbour) {
-  const FunctionSymbol* symbol = symbols != nullptr ? symbols->Find(place.guid) : nullptr;
+void TrendSample::AddOwner(const Place& place, const Names* names, const TrendSample* neighbour) {
+  const FunctionSymbol* symbol = names != nullptr ? names->symbols().Find(place.guid) : nullptr;
+  const std::uint32_t type_size = names != nullptr ? names->types().SizeOf(place.name) : 0;
   if (neighbour != nullptr) {
-    const Place whole{place.guid, 0, place.file};
+    const Place whole{place.guid, 0, place.name};
     const auto known =
         std::ranges::lower_bound(neighbour->owners_, whole, {}, [](const auto& owner) { return owner->PlaceAt(0); });
-    if (known != neighbour->owners_.end() && (*known)->PlaceAt(0) == whole && IsStillTrue(**known, symbol)) {
+    if (known != neighbour->owners_.end() && (*known)->PlaceAt(0) == whole && (*known)->type_size == type_size &&
+        IsStillTrue(**known, symbol)) {
       owners_.push_back(*known);
       return;
     }
   }
-  PlaceOwner owner{PlaceOwner::KeyOf(place), place.guid, std::string(place.file)};
-  memory_bytes_ += sizeof(PlaceOwner) + owner.file.size();
+  PlaceOwner owner{PlaceOwner::KeyOf(place), place.guid, std::string(place.name)};
+  owner.type_size = type_size;
+  memory_bytes_ += sizeof(PlaceOwner) + owner.name.size();
   if (symbol != nullptr) {
     owner.symbol = {.name = symbol->name,
                     .short_name = symbol->short_name,

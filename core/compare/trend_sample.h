@@ -12,18 +12,19 @@
 
 namespace memprofd {
 
-// A function or a file, with what an answer says of it.
+// A function, a file or a type, with what an answer says of it.
 struct PlaceOwner {
-  // Stands for the function or the file of a place.
+  // Stands for the function, the file or the type of a place.
   static std::uint64_t KeyOf(const Place& place);
 
-  Place PlaceAt(std::uint32_t line_offset) const { return {guid, line_offset, file}; }
+  Place PlaceAt(std::uint32_t line_offset) const { return {guid, line_offset, name}; }
 
   std::uint64_t key = 0;
   Guid guid{};
-  std::string file;
+  std::string name;
   std::optional<FunctionSymbol> symbol;  // Without its code.
   std::uint64_t code_hash = 0;
+  std::uint32_t type_size = 0;
 };
 
 // One profile's breakdown, packed small so that a year of them stays in memory after the profiles are closed.
@@ -57,12 +58,12 @@ class TrendSample {
   }
 
  private:
-  void AddOwner(const Place& place, const SymbolTable* symbols, const TrendSample* neighbour);
+  void AddOwner(const Place& place, const Names* names, const TrendSample* neighbour);
 
   Totals totals_;
   MetricSet metrics_;
   std::optional<Verdict> fit_;
-  std::vector<std::shared_ptr<const PlaceOwner>> owners_;  // By GUID or file.
+  std::vector<std::shared_ptr<const PlaceOwner>> owners_;  // By GUID or name.
   // Varints: for each owner, how many places it has, and their line offsets.
   std::string layout_;
   std::array<std::string, kMetrics.size()> values_;  // One varint for each place.

@@ -9,6 +9,7 @@
 #include "core/findings/copies.h"
 #include "core/findings/growth.h"
 #include "core/findings/leak.h"
+#include "core/findings/smaller_types.h"
 #include "core/findings/wrappers.h"
 #include "core/hints/hint_prediction.h"
 #include "core/query/selection.h"
@@ -47,11 +48,14 @@ struct Evidence {
     if (largest_contexts.size() > kMaxFindingStacks) largest_contexts.pop_back();
   }
 };
-using EvidenceByKind = std::array<Evidence, kFindingKinds.size()>;
+// Those that weigh all of a line's contexts together, whatever their types.
+constexpr auto kLineKinds = std::span(kFindingKinds).first<static_cast<std::size_t>(FindingKind::kPadding)>();
+using EvidenceByKind = std::array<Evidence, kLineKinds.size()>;
 
 // The metric that a kind is measured in. Growth may weigh more by its number of allocations.
 constexpr Metric MetricOf(FindingKind kind) {
-  constexpr std::array<Metric, kFindingKinds.size()> kByKind = {
+  if (IsAboutType(kind)) return Metric::kTotalSize;
+  constexpr std::array<Metric, kLineKinds.size()> kByKind = {
       Metric::kPeakSize,  Metric::kLiveSize,      Metric::kByteSeconds, Metric::kTemporaryCount,
       Metric::kTotalSize, Metric::kUntouchedSize, Metric::kColdSize};
   return kByKind[static_cast<std::size_t>(kind)];
@@ -86,8 +90,8 @@ class Finder {
         findings.unavailable.push_back(kind);
         continue;
       }
-      std::vector<Finding> found;
-      for (std::size_t i = 0; i < heavy.size(); ++i) {
+      std::vector<Finding> found = IsAboutType(kind) ? FindSmallerTypes(kind) : std::vector<Finding>();
+      for (std::size_t i = 0; i < heavy.size() && !IsAboutType(kind); ++i) {
         const Evidence& own = evidence[i][static_cast<std::size_t>(kind)];
         Finding finding = Weigh(kind, heavy[i], own);
         if (!HasWeight(finding)) continue;
@@ -110,6 +114,7 @@ class Finder {
   }
 
   bool CanShow(FindingKind kind) const {
+    if (IsAboutType(kind) && (question_.names == nullptr || !question_.names->types().has_layouts())) return false;
     if (kind == FindingKind::kGrowth && !CanSeeGrowth(question_)) return false;
     return question_.profile.metrics().Has(MetricOf(kind));
   }
@@ -139,7 +144,7 @@ class Finder {
         const FrameIndex frame = selection_.FirstVisibleOf(context);
         if (frame == kNoFrame || row_of_line[lines_.Of(frame)] == kNoRow) continue;
         const Evidence own = EvidenceOf(context);
-        for (const FindingKind kind : kFindingKinds) {
+        for (const FindingKind kind : kLineKinds) {
           if (own.totals[MetricOf(kind)] == 0 || (kind == FindingKind::kGrowth && !grows(context))) continue;
           if (kind == FindingKind::kLeak && !leaks_.contains(context)) continue;
           if (IsAboutIdleMemory(kind) && MayBeUsedUnseen(context)) continue;
@@ -152,7 +157,7 @@ class Finder {
     auto parts = selection_.Tally([&] { return std::vector<EvidenceByKind>(heavy.size()); }, add);
     for (const std::vector<EvidenceByKind>& part : std::span(parts).subspan(1)) {
       for (std::size_t row = 0; row < heavy.size(); ++row) {
-        for (std::size_t kind = 0; kind < kFindingKinds.size(); ++kind) parts[0][row][kind] += part[row][kind];
+        for (std::size_t kind = 0; kind < kLineKinds.size(); ++kind) parts[0][row][kind] += part[row][kind];
       }
     }
     return std::move(parts[0]);
@@ -192,6 +197,28 @@ class Finder {
                                                        : finding.metric;
     finding.share = ShareOf(evidence.totals[finding.metric], finding.share_of);
     return finding;
+  }
+
+  std::vector<Finding> FindSmallerTypes(FindingKind kind) const {
+    const Metric metric = question_.profile.metrics().Has(Metric::kPeakSize) ? Metric::kPeakSize : Metric::kTotalSize;
+    const TypeTable& types = question_.names->types();
+    std::vector<Finding> found;
+    for (const TypeSaving& saving : FindTypeSavings(selection_, metric)) {
+      const bool is_control_block = saving.type->role == DataType::kControlBlock;
+      if (is_control_block != (kind == FindingKind::kMakeShared) || ShareOf(saving.saved_size, metric) < kMinShare)
+        continue;
+      Evidence evidence;
+      for (const ContextIndex context : saving.contexts) {
+        (evidence += EvidenceOf(context)).Rank(selection_.TotalsOf(context)[metric], context);
+      }
+      Finding& finding = found.emplace_back(Weigh(kind, saving.line, evidence));
+      finding.metric = finding.share_of = metric;
+      finding.share = ShareOf(saving.saved_size, metric);
+      finding.type = &types[types.IndexOf(*saving.type)];
+      finding.saved_size = saving.saved_size;
+      AddStacks(evidence, finding);
+    }
+    return found;
   }
 
   bool HasWeight(const Finding& finding) const {

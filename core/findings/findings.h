@@ -12,17 +12,29 @@
 
 namespace memprofd {
 
-enum class FindingKind : std::uint8_t { kPeak, kLeak, kHeld, kTemporary, kGrowth, kUntouched, kCold };
+enum class FindingKind : std::uint8_t {
+  kPeak,
+  kLeak,
+  kHeld,
+  kTemporary,
+  kGrowth,
+  kUntouched,
+  kCold,
+  kPadding,
+  kMakeShared
+};
 
-inline constexpr std::array kFindingKinds = {FindingKind::kPeak,      FindingKind::kLeak,   FindingKind::kHeld,
-                                             FindingKind::kTemporary, FindingKind::kGrowth, FindingKind::kUntouched,
-                                             FindingKind::kCold};
+inline constexpr std::array kFindingKinds = {FindingKind::kPeak,      FindingKind::kLeak,    FindingKind::kHeld,
+                                             FindingKind::kTemporary, FindingKind::kGrowth,  FindingKind::kUntouched,
+                                             FindingKind::kCold,      FindingKind::kPadding, FindingKind::kMakeShared};
 
 constexpr std::string_view NameOf(FindingKind kind) {
-  constexpr std::array<std::string_view, kFindingKinds.size()> kNames = {"peak",   "leak",      "held", "temporary",
-                                                                         "growth", "untouched", "cold"};
+  constexpr std::array<std::string_view, kFindingKinds.size()> kNames = {
+      "peak", "leak", "held", "temporary", "growth", "untouched", "cold", "padding", "make_shared"};
   return kNames[static_cast<std::size_t>(kind)];
 }
+
+constexpr bool IsAboutType(FindingKind kind) { return kind >= FindingKind::kPadding; }
 
 // One of the contexts that give a finding most of its value.
 struct FindingStack {
@@ -38,7 +50,7 @@ struct Finding {
   Totals totals;    // Of all that the line allocates.
   Totals evidence;  // Of those of its contexts that show the kind.
   Metric metric{};
-  // The weight: `evidence[metric]` as a part of all of `share_of`.
+  // The weight: `evidence[metric]`, or for a type `saved_size`, as a part of all of `share_of`.
   Metric share_of{};
   double share = 0;
   std::optional<std::uint64_t> largest_size;  // Of the evidence's blocks, if the schema tells.
@@ -48,6 +60,9 @@ struct Finding {
   // What the largest of those does below the line: it copies an object of this class, or enlarges a buffer.
   std::string copied_type;
   bool is_growing = false;
+  // For a finding about a type.
+  const BlockType* type = nullptr;
+  std::uint64_t saved_size = 0;
   std::vector<Guid> implicit_copies;  // Those that the line calls. It has their bytes only while they are hidden.
 };
 

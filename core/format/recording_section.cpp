@@ -147,9 +147,11 @@ std::map<std::uint32_t, AccessHistogram> RecordingSection::ReadHistograms() cons
   std::map<std::uint32_t, AccessHistogram> histograms;
   for (std::uint64_t left = ReadLebCount(in, row_count(), "histograms"); left > 0; --left) {
     AccessHistogram& histogram = histograms[CheckedRow(in.ReadLeb(), in)];
-    histogram.is_truncated = in.ReadLeb() != 0;
+    const std::uint64_t marks = in.ReadLeb();
+    histogram.is_truncated = marks % 2 != 0;
     histogram.cells.resize(ReadLebCount(in, kMaxHistogramCells, "cells"));
     for (std::uint64_t& cell : histogram.cells) cell = in.ReadLeb();
+    for (std::uint64_t saturated = marks / 2; saturated > 0; --saturated) histogram.saturated.insert(in.ReadLeb());
   }
   return histograms;
 }

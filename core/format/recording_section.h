@@ -11,7 +11,8 @@
 //   entries      count, and for each allocation entry by ascending offset: that of its statistics, and its u32 row
 //   timeline     length; interval, count, live and resident size of each, count of series. A series is its row, its
 //                count of steps, and for each step the intervals since the one before and its size, all in LEB128
-//   histograms   length; count, and for each its row, whether it is truncated, its count of cells, and those in LEB128
+//   histograms   length; count, and for each in LEB128: its row, twice its count of saturated cells plus 1 if it is
+//                truncated, its count of cells, those, and the indexes of the saturated ones
 //
 // Other numbers are little-endian u64, and a text is its length and its bytes.
 

@@ -55,6 +55,16 @@ std::uint64_t HashOfSites(const StackPool& stacks, StackIndex stack) {
   return hash;
 }
 
+// A function that is inlined into itself has each observation several times.
+std::uint64_t CopiesUnder(Guid function, const StackPool& stacks, StackIndex stack) {
+  std::uint64_t copies = 0;
+  for (const FrameIndex frame : stacks[stack]) {
+    copies += stacks.frames()[frame].guid == function ? 1 : 0;
+    if (!stacks.frames()[frame].is_inline) break;
+  }
+  return std::max<std::uint64_t>(copies, 1);
+}
+
 void AddCallees(Draft& draft, const HashMap<StackIndex, std::uint64_t>& alloc_stacks) {
   const std::span<const Frame> frames = draft.stacks.frames();
   HashSet<std::uint64_t> seen;  // Pairs of frames.
@@ -91,16 +101,21 @@ std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds) {
   HashMap<std::uint64_t, BytesByClass> bytes_by_id;
   for (const DraftRecord& record : draft.records()) {
     // Each function of the inline chain has the context's observations, so only the first record counts.
-    HashSet<StackIndex> own;
+    HashMap<StackIndex, BytesByClass> own;
     for (const DraftAlloc& alloc : record.allocs) {
       const auto [id, is_new] = ids.try_emplace(alloc.stack);
-      if (is_new) id->second = HashOfSites(draft.stacks, *own.insert(alloc.stack).first);
-      if (!own.contains(alloc.stack)) continue;
+      if (is_new) id->second = HashOfSites(draft.stacks, alloc.stack);
+      if (!is_new && !own.contains(alloc.stack)) continue;
       const bool is_counted =
           !draft.recording || !draft.recording->CountersOf(alloc.info).Has(HeapCounters::kAccessesUnknown);
       const bool is_cold = is_counted && thresholds.Classify(draft.infos.TemperatureOf(alloc.info)) == AllocType::kCold;
-      std::uint64_t& bytes = is_cold ? bytes_by_id[id->second].cold : bytes_by_id[id->second].warm;
+      std::uint64_t& bytes = is_cold ? own[alloc.stack].cold : own[alloc.stack].warm;
       bytes = SaturatingAdd(bytes, draft.infos.Get(alloc.info, Field::kTotalSize));
+    }
+    for (const auto& [stack, bytes] : own) {
+      const std::uint64_t copies = CopiesUnder(record.guid, draft.stacks, stack);
+      BytesByClass& sum = bytes_by_id[ids[stack]];
+      sum = {SaturatingAdd(sum.cold, bytes.cold / copies), SaturatingAdd(sum.warm, bytes.warm / copies)};
     }
   }
   draft.recording.reset();

@@ -203,7 +203,10 @@ void CaptureNames::AddDebugDetails(std::uint32_t module) {
     whole.guid = function.symbol.guid;
     // The compiler takes the instrumented functions of one name for one, so those stay ambiguous.
     if (whole.is_ambiguous() && !function.is_instrumented) {
-      whole = {.guid = whole.guid, .symbol = whole.symbol, .definitions = function.symbol.definitions};
+      whole = {.guid = whole.guid,
+               .symbol = whole.symbol,
+               .definitions = function.symbol.definitions,
+               .typed_calls = whole.typed_calls};
     }
     function.symbol = std::move(whole);
   }

@@ -55,6 +55,7 @@ Names::Names(const Profile& profile, SymbolTable symbols, std::span<const std::s
              std::optional<Fit> fit)
     : symbols_(std::move(symbols)),
       fit_(fit ? std::move(*fit) : AssessFit(symbols_, profile.Frames().frames())),
+      types_(profile, symbols_, system_prefixes),
       files_(1) {
   const FunctionTable& functions = profile.Functions();
   std::unordered_map<std::string_view, FileIndex> by_path = {{"", FileIndex{}}};
@@ -134,7 +135,7 @@ FileIndex Names::FindFile(std::string_view path) const {
 }
 
 std::uint64_t Names::memory_bytes() const {
-  std::uint64_t bytes = symbols_.memory_bytes() + BytesHeldBy(of_function_, of_frame_, files_);
+  std::uint64_t bytes = symbols_.memory_bytes() + types_.memory_bytes() + BytesHeldBy(of_function_, of_frame_, files_);
   for (const SourceFile& file : files_) bytes += BytesHeldBy(file.functions, file.lines);
   return bytes;
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/index/profile.h"
+#include "core/index/type_table.h"
 #include "core/symbols/allocator.h"
 #include "core/symbols/fit.h"
 #include "core/symbols/symbol_table.h"
@@ -39,6 +40,7 @@ class Names {
   const SymbolTable& symbols() const { return symbols_; }
   const Fit& fit() const { return fit_; }
   std::span<const SourceFile> files() const { return files_; }
+  const TypeTable& types() const { return types_; }
   bool has_system_files() const { return has_system_files_; }
 
   // Null when it is unresolved.
@@ -63,6 +65,7 @@ class Names {
 
   SymbolTable symbols_;
   Fit fit_;
+  TypeTable types_;
   std::vector<Resolved> of_function_;
   std::vector<FileIndex> of_frame_;
   std::vector<SourceFile> files_;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -79,6 +80,7 @@ inline constexpr std::size_t kMaxHistogramCells = 4096;
 struct AccessHistogram {
   std::vector<std::uint64_t> cells;
   bool is_truncated = false;
+  std::set<std::uint64_t> saturated;  // The cells in which some block reached the counter's limit of 255.
 
   // Cell by cell.
   AccessHistogram& operator+=(const AccessHistogram& other);

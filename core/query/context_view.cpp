@@ -20,6 +20,19 @@ ContextView::ContextView(const Question& question)
       marks_(has_marks_ ? functions_.size() : 0),
       cursor_(frames_) {
   if (question.names != nullptr && question.filter.has_lines()) MarkLines();
+  if (question.filter.data_type.is_set()) MarkTypes();
+}
+
+// A type's whole name stands for that type alone, though it is a part of others.
+void ContextView::MarkTypes() {
+  const FunctionPattern& pattern = question_.filter.data_type;
+  const TypeTable& table = question_.names->types();
+  types_ = table.OfContexts(question_.stop);
+  const TypeIndex named = table.Find(pattern.expression());
+  const bool is_row = named != kUnknownType && std::ranges::find(types_, named) != types_.end();
+  for (const BlockType& type : table.types()) {
+    is_wanted_type_.push_back(is_row ? &type == &table[named] : pattern.MatchesText(type.name));
+  }
 }
 
 void ContextView::MarkLines() {

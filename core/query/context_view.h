@@ -95,10 +95,13 @@ class ContextView {
       ThrowIfStopped(question_.stop);
       SeenContext seen = Classify(index);
       if (question_.filter.type && seen.type != *question_.filter.type) continue;
+      if (!HasWantedType(index)) continue;
       if (question_.filter.has_bounds() && !question_.filter.IsWithinBounds(contexts_.ObservationsOf(index))) continue;
       if (ReadVisible(index, depth, seen.stack)) visit(seen);
     }
   }
+
+  bool HasWantedType(ContextIndex index) const { return types_.empty() || is_wanted_type_[types_[index]]; }
 
   // Without the stack, and whatever the filter says.
   SeenContext Classify(ContextIndex index) const {
@@ -113,6 +116,7 @@ class ContextView {
 
  private:
   void MarkLines();
+  void MarkTypes();
   std::uint8_t MarksOf(FunctionIndex function) {
     std::uint8_t& marks = marks_[function];
     return marks != 0 ? marks : marks = Match(function);
@@ -132,6 +136,8 @@ class ContextView {
   const bool has_marks_;
   std::vector<std::uint8_t> marks_;  // By function, filled in as they are met.
   std::map<FrameIndex, std::uint8_t> line_marks_;
+  std::span<const TypeIndex> types_;  // By context, if the filter asks for some.
+  std::vector<bool> is_wanted_type_;
   StackCursor cursor_;
   std::span<const FrameIndex> stored_stack_;
   std::vector<FrameIndex> visible_;

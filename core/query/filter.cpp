@@ -65,10 +65,7 @@ std::string FunctionPattern::Quoted(std::string_view text) {
 bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
   if (!is_set()) return false;
   if (symbol != nullptr && name_.Denotes(*symbol)) return true;
-  const auto is_in = [&](const std::string& text) {
-    // A pasted name has brackets and signs that mean something else in an expression.
-    return !text.empty() && (RE2::PartialMatch(text, *compiled_) || text.find(name_.text()) != std::string::npos);
-  };
+  const auto is_in = [&](const std::string& text) { return !text.empty() && MatchesText(text); };
   const auto is_in_name = [&](const std::string& name) {
     return is_in(name) || (name.find("(anon") != std::string::npos && is_in(WithoutAnonymousScopes(name)));
   };
@@ -80,6 +77,11 @@ bool FunctionPattern::Matches(Guid guid, const FunctionSymbol* symbol) const {
   return symbol != nullptr && (is_in_name(symbol->name) || is_in_name(symbol->short_name) ||
                                std::ranges::any_of(symbol->definitions, is_in, &Definition::file) ||
                                std::ranges::any_of(symbol->other_files, is_in, &ForeignPosition::file));
+}
+
+bool FunctionPattern::MatchesText(const std::string& text) const {
+  // A pasted name has brackets and signs that mean something else in an expression.
+  return RE2::PartialMatch(text, *compiled_) || text.find(name_.text()) != std::string::npos;
 }
 
 bool FunctionPattern::MatchesLine(std::string_view file, std::uint32_t line) const {

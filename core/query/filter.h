@@ -46,6 +46,8 @@ class FunctionPattern {
   // Searches the GUID in hex and, if there is a symbol, its name, its short name and its files. Names count with and
   // without their anonymous namespaces, and the expression as plain text and as a PrintedName too.
   bool Matches(Guid guid, const FunctionSymbol* symbol) const;
+  // Searches a type's name, with the expression as plain text too.
+  bool MatchesText(const std::string& text) const;
   // Whether it spells words, as opposed to GUIDs or mere wildcards.
   bool IsAboutNames() const;
 
@@ -82,13 +84,14 @@ struct Filter {
   std::vector<FunctionPattern> focus;  // Keeps the contexts that have a matching frame for each.
   FunctionPattern ignore;              // Drops those with a matching frame.
   std::vector<FunctionPattern> hide;   // Removes the frames that any of them matches, but never a context's last.
+  FunctionPattern data_type;           // Keeps the contexts whose type's name matches. It needs names.
   bool show_system = false;
   MeanBounds lifetime_s;
   MeanBounds size;
   MeanBounds density;
 
   bool SelectsByName() const {
-    return std::ranges::any_of(focus, &FunctionPattern::IsAboutNames) || ignore.IsAboutNames();
+    return std::ranges::any_of(focus, &FunctionPattern::IsAboutNames) || ignore.IsAboutNames() || data_type.is_set();
   }
   bool has_lines() const {
     const auto is_line = &FunctionPattern::is_line;

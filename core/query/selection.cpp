@@ -7,13 +7,19 @@ Selection::Selection(const Question& question)
       contexts_(question.profile.Contexts(question.stop)),
       classifier_(question.profile.schema(), question.thresholds),
       type_(question.filter.type) {
-  if (const ContextView view(question); view.has_marks()) {
+  const ContextView view(question);
+  if (view.has_marks()) {
     tree_ = &Tree();
     MarkFrames();
     for (const auto& [frame, marks] : view.line_marks()) marks_[frame] |= marks;
   }
   if (!question.filter.focus.empty() || question.filter.ignore.is_set()) DropByFrames();
   if (question.filter.has_bounds()) DropByMeans();
+  if (!question.filter.data_type.is_set()) return;
+  is_dropped_.resize(contexts_.size());
+  for (ContextIndex context{}; context < contexts_.size(); ++context) {
+    if (!view.HasWantedType(context)) is_dropped_[context] = 1;
+  }
 }
 
 Totals Selection::Sum() const {

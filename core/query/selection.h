@@ -23,7 +23,7 @@ class Selection {
   const Classifier& classifier() const { return classifier_; }
   const CallTree& Tree() const { return question_.profile.Tree(question_.stop); }
 
-  // By `focus`, `ignore` or the bounds on means.
+  // By `focus`, `ignore`, `data_type` or the bounds on means.
   bool IsDropped(ContextIndex context) const { return !is_dropped_.empty() && is_dropped_[context] != 0; }
 
   // All 0 if the filter drops it.

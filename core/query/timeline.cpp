@@ -47,8 +47,12 @@ std::size_t PeakIntervalOf(const HeapTimeline& stored, const RecordedRun& run) {
   return timed < sizes.size() && sizes[timed] == sizes[largest] ? timed : largest;
 }
 
-Place TimelinePlaceOf(const Question& question, GroupBy by, FrameIndex index) {
-  if (by == GroupBy::kFile) return {.file = question.names->files()[question.names->FileOfFrame(index)].path};
+Place TimelinePlaceOf(const Question& question, GroupBy by, ContextIndex context, FrameIndex index) {
+  if (by == GroupBy::kType) {
+    const TypeTable& types = question.names->types();
+    return {.name = types[types.OfContexts(question.stop)[context]].name};
+  }
+  if (by == GroupBy::kFile) return {.name = question.names->files()[question.names->FileOfFrame(index)].path};
   const Frame& frame = question.profile.Frames().frames()[index];
   return {frame.guid, by == GroupBy::kLine ? frame.line_offset : 0};
 }
@@ -70,7 +74,7 @@ SplitHeap SplitByFilterAndPlace(const Question& question, const HeapTimeline& st
     ThrowIfStopped(question.stop);
     const bool is_kept = selection.TotalsOf(context).contexts != 0;
     const FrameIndex frame = is_kept && by ? selection.FirstVisibleOf(context) : kNoFrame;
-    HeapPart* const place = frame != kNoFrame ? &heap.places[TimelinePlaceOf(question, *by, frame)] : nullptr;
+    HeapPart* const place = frame != kNoFrame ? &heap.places[TimelinePlaceOf(question, *by, context, frame)] : nullptr;
     for (const std::uint64_t offset : contexts.InfoOffsetsOf(context)) {
       const std::uint32_t row = section.RowOf(offset);
       const HeapCounters counters = section.CountersAt(row);

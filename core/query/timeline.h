@@ -36,7 +36,7 @@ struct Timeline {
   bool IsResidentFarAboveHeap() const;
 };
 
-// The profile has to be a recording. Without `by` there are no rows, and kFile needs names.
+// The profile has to be a recording. Without `by` there are no rows, and those by file or type need names.
 Timeline BuildTimeline(const Question& question, std::optional<GroupBy> by, PageRange range);
 
 }  // namespace memprofd

@@ -36,7 +36,7 @@ class PlaceNumbers {
 
   Place operator[](std::uint32_t place) const {
     if (by_ == GroupBy::kFunction) return {functions_.guids()[place]};
-    if (by_ == GroupBy::kFile) return {.file = question_.names->files()[place].path};
+    if (by_ == GroupBy::kFile) return {.name = question_.names->files()[place].path};
     const Frame& frame = frames_[lines_->FrameAt(place)];
     return {frame.guid, frame.line_offset};
   }
@@ -222,9 +222,29 @@ void MarkDisagreement(const Selection& selection, const PlaceNumbers& places, st
     mixed.at(places.of_frame()[frame])->contexts_disagree = true;
 }
 
+// A context has one type, so self and total are the same.
+Breakdown BreakDownByType(const Question& question) {
+  const Selection selection(question);
+  const TypeTable& table = question.names->types();
+  const std::span<const TypeIndex> types = table.OfContexts(question.stop);
+  std::vector<Totals> sums(table.types().size());
+  for (ContextIndex context{}; context < types.size(); ++context) sums[types[context]] += selection.TotalsOf(context);
+  Breakdown breakdown;
+  for (std::size_t type = 0; type < sums.size(); ++type) {
+    breakdown.totals += sums[type];
+    if (sums[type].contexts != 0)
+      breakdown.rows.push_back({{.name = table.types()[type].name}, {sums[type], sums[type]}});
+  }
+  return breakdown;
+}
+
 }  // namespace
 
 RankedPlaces RankPlaces(const Question& question, const Ranking& ranking, PageRange range) {
+  if (ranking.by == GroupBy::kType) {
+    Breakdown all = BreakDownByType(question);
+    return {all.totals, {}, LargestRows(std::move(all.rows), ranking.scope, ranking.metric, range)};
+  }
   const Selection selection(question);
   const PlaceNumbers places(question, ranking.by);
   const Page<std::uint32_t> chosen = ChoosePlaces(selection, places, ranking, range);
@@ -234,6 +254,7 @@ RankedPlaces RankPlaces(const Question& question, const Ranking& ranking, PageRa
 }
 
 Breakdown BreakDown(const Question& question, const Ranking& ranking) {
+  if (ranking.by == GroupBy::kType) return BreakDownByType(question);
   const Selection selection(question);
   const PlaceNumbers places(question, ranking.by);
   std::vector<std::uint32_t> all(places.size());

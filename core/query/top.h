@@ -9,14 +9,17 @@
 
 namespace memprofd {
 
-enum class GroupBy { kFunction, kLine, kFile };
+enum class GroupBy { kFunction, kLine, kFile, kType };
 
-// A function, a line of one, or a file; what the grouping does not use stays empty. It means the same in any
+// Rows by file or by type have a name, and no function.
+constexpr bool IsByName(GroupBy by) { return by == GroupBy::kFile || by == GroupBy::kType; }
+
+// A function, a line of one, a file or a type; what the grouping does not use stays empty. It means the same in any
 // profile, so two can be compared.
 struct Place {
   Guid guid{};
   std::uint32_t line_offset = 0;
-  std::string_view file;
+  std::string_view name;  // A file's path or a type's name. Empty for the unknown one.
 
   friend auto operator<=>(const Place&, const Place&) = default;
 };
@@ -27,7 +30,7 @@ struct PlaceRow {
 };
 
 struct Ranking {
-  GroupBy by = GroupBy::kFunction;  // kFile needs names.
+  GroupBy by = GroupBy::kFunction;  // kFile and kType need names.
   Scope scope = Scope::kSelf;
   Metric metric = Metric::kTotalSize;
 };

@@ -36,6 +36,10 @@ std::string_view WithoutAllocToken(std::string_view symbol) {
   return digits == 0 || digits == std::string_view::npos ? symbol : symbol.substr(digits + 1);
 }
 
+bool SoundsLikeAllocator(std::string_view name) {
+  return name.find("alloc") != std::string_view::npos || name.find("operator_new") != std::string_view::npos;
+}
+
 // `new T(...)` calls the allocator and the constructor from one position, so a known allocator decides.
 std::optional<Allocator> AllocatorAt(const FunctionSymbol& function, Position position) {
   // A recording gives a function without DWARF its module as its file. No compiler could hint what that calls.

@@ -26,6 +26,8 @@ constexpr std::string_view NameOf(Allocator allocator) {
 std::optional<Allocator> AllocatorNamed(Guid function);
 // The allocator that clang's -fsanitize=alloc-token has replaced by this one. Other symbols stay as they are.
 std::string_view WithoutAllocToken(std::string_view symbol);
+// Whether a function's name suggests that it only gets memory for its caller.
+bool SoundsLikeAllocator(std::string_view name);
 
 // For a context's innermost frame. Nothing if the calls there are unknown, indirect, or of several allocators.
 std::optional<Allocator> AllocatorAt(const FunctionSymbol& function, Position position);

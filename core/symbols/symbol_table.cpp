@@ -4,6 +4,7 @@
 #include <functional>
 #include <tuple>
 
+#include "core/base/large_vector.h"
 #include "core/base/text.h"
 #include "core/base/vectors.h"
 #include "core/symbols/cxx_name.h"
@@ -28,6 +29,7 @@ void MergeInto(FunctionSymbol& function, const FunctionSymbol& other) {
   function.positions.insert(function.positions.end(), other.positions.begin(), other.positions.end());
   function.calls.insert(function.calls.end(), other.calls.begin(), other.calls.end());
   function.other_files.insert(function.other_files.end(), other.other_files.begin(), other.other_files.end());
+  function.typed_calls.insert(function.typed_calls.end(), other.typed_calls.begin(), other.typed_calls.end());
   if (!function.file_md5) function.file_md5 = other.file_md5;
 }
 
@@ -36,6 +38,9 @@ void Normalize(FunctionSymbol& function) {
   for (Definition& definition : function.definitions) ReplaceInvalidUtf8(definition.file);
   for (ForeignPosition& foreign : function.other_files) ReplaceInvalidUtf8(foreign.file);
   SortDistinct(function.definitions);
+  std::vector<TypedCall>& typed = function.typed_calls;
+  StableSort(typed, &TypedCall::positions);
+  typed.erase(std::unique(typed.begin(), typed.end()), typed.end());
   RemoveRepeatedPlaces(function);
 }
 
@@ -115,6 +120,7 @@ std::uint64_t SymbolTable::memory_bytes() const {
     bytes += function.symbol.size() + function.name.size() + function.short_name.size() +
              function.positions.size() * sizeof(Position) + function.calls.size() * sizeof(CallTarget);
     for (const Definition& definition : function.definitions) bytes += sizeof definition + definition.file.size();
+    for (const TypedCall& call : function.typed_calls) bytes += sizeof call + BytesHeldBy(call.positions, call.types);
     for (const ForeignPosition& foreign : function.other_files) bytes += sizeof foreign + foreign.file.size();
   }
   for (const std::string& file : compiled_files_) bytes += sizeof file + file.size();

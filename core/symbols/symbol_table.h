@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include "core/base/hash.h"
 #include "core/base/md5.h"
 #include "core/model/frame.h"
+#include "core/symbols/data_type.h"
 
 namespace memprofd {
 
@@ -54,6 +56,18 @@ struct ForeignPosition {
   friend auto operator<=>(const ForeignPosition&, const ForeignPosition&) = default;
 };
 
+// A call of an allocator or of a wrapper around one, with what it may allocate.
+struct TypedCall {
+  enum Form : std::uint8_t { kAny, kObject, kArray };
+
+  std::vector<Position> positions;  // Of its frames, from the innermost inlined one out to its function's own.
+  Form form = kAny;
+  bool is_returned = false;                            // Its function passes the block on to the caller.
+  std::vector<std::shared_ptr<const DataType>> types;  // The likeliest first.
+
+  friend bool operator==(const TypedCall&, const TypedCall&) = default;
+};
+
 struct FunctionSymbol {
   Guid guid{};
   std::string symbol;      // The linkage name.
@@ -69,6 +83,8 @@ struct FunctionSymbol {
   std::optional<Md5> file_md5;
   // Sorted. Only where it may have a frame.
   std::vector<ForeignPosition> other_files;
+  // By their positions. Those in its own code, not in its inlined copies.
+  std::vector<TypedCall> typed_calls;
 
   std::span<const CallTarget> CallsAt(Position position) const {
     return std::ranges::equal_range(calls, position, {}, &CallTarget::position);

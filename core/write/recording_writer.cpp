@@ -46,8 +46,9 @@ std::string HistogramBytes(const std::map<std::uint32_t, AccessHistogram>& histo
   std::string bytes;
   AppendLeb(bytes, {histograms.size()});
   for (const auto& [row, histogram] : histograms) {
-    AppendLeb(bytes, {row, histogram.is_truncated ? 1U : 0U, histogram.cells.size()});
+    AppendLeb(bytes, {row, 2 * histogram.saturated.size() + (histogram.is_truncated ? 1 : 0), histogram.cells.size()});
     for (const std::uint64_t cell : histogram.cells) AppendLeb(bytes, {cell});
+    for (const std::uint64_t index : histogram.saturated) AppendLeb(bytes, {index});
   }
   return bytes;
 }

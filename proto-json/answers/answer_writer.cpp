@@ -66,9 +66,10 @@ void AnswerWriter::FunctionMembers(Guid guid) {
 
 void AnswerWriter::PlaceMembers(const Place& place, GroupBy by, const FunctionSymbol* symbol) {
   if (by == GroupBy::kFile) {
-    Text("file", place.file);
+    Text("file", place.name);
     return;
   }
+  if (by == GroupBy::kType) return TypeMembers(place.name, envelope_.types->SizeOf(place.name));
   Member("guid", place.guid);
   if (by == GroupBy::kLine) Member("line_offset", place.line_offset);
   NameMembers(symbol, by == GroupBy::kLine ? std::optional(place.line_offset) : std::nullopt);

@@ -23,6 +23,7 @@ struct Envelope {
   PageRange range;
   std::function<std::string(std::uint64_t offset)> link_to_page;
   std::vector<std::string> warnings;
+  const TypeTable* types = nullptr;
 
   const FunctionSymbol* SymbolOf(Guid guid) const { return symbols != nullptr ? symbols->Find(guid) : nullptr; }
 };
@@ -55,6 +56,10 @@ class AnswerWriter : public JsonWriter {
                    std::optional<std::uint32_t> column = {});
   // `guid`, and with symbols the names, `symbol`, and an ambiguous function's `definitions`.
   void FunctionMembers(Guid guid);
+  // `data_type` and `sizeof`, each null if it is unknown.
+  void TypeMembers(std::string_view name, std::uint32_t size) {
+    Text("data_type", name).MemberIf(size != 0, "sizeof", size);
+  }
   void PlaceMembers(const Place& place, GroupBy by) { PlaceMembers(place, by, SymbolOf(place.guid)); }
   void PlaceMembers(const Place& place, GroupBy by, const FunctionSymbol* symbol);
   const FunctionSymbol* SymbolOf(Guid guid) const { return envelope_.SymbolOf(guid); }

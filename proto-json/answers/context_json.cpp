@@ -65,6 +65,10 @@ std::string ContextsJson(const Envelope& envelope, const Question& question, con
     if (question.names != nullptr && !stack.empty()) {
       if (const auto allocator = question.names->AllocatorOf(stack[0])) json.Member("allocator", NameOf(*allocator));
     }
+    if (question.names != nullptr) {
+      const TypeTable& types = question.names->types();
+      json.Text("data_type", types[types.TypeOf(context.index, cursor)].name);
+    }
     stacks.StackMember(json, "call_stack", stack);
   });
   stacks.TableMember(json);

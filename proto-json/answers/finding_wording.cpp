@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "proto-json/answers/layout_json.h"
 #include "proto-json/answers/units.h"
 
 namespace memprofd {
@@ -78,6 +79,17 @@ std::string AdviceForTemporaries(const Finding& finding) {
   return fmt::format("None is over {}, so keep it on the stack, or reuse one object across calls.", largest);
 }
 
+std::string SavingOf(const Finding& finding) {
+  return fmt::format("would save an estimated {} {}, counting the allocator's size classes",
+                     HumanBytes(finding.saved_size),
+                     finding.metric == Metric::kPeakSize ? "at the peak" : "of all that is allocated");
+}
+
+std::string AdviceForPadding(const DataType& type) {
+  return fmt::format("Declare the members at {}:{} in this order: {}.", type.file, type.line,
+                     MemberOrderOf(*PackingOf(type)));
+}
+
 }  // namespace
 
 std::string SummaryOf(const Finding& finding, const Totals& whole, const MetricSet& metrics,
@@ -107,12 +119,22 @@ std::string SummaryOf(const Finding& finding, const Totals& whole, const MetricS
       return fmt::format("Allocates {} that is never touched by instrumented code, {} of all bytes.", amount, share);
     case FindingKind::kCold:
       return fmt::format("Allocates {} that lives long and is seldom used, {} of all bytes.", amount, share);
+    case FindingKind::kPadding:
+      return fmt::format("{} has {} bytes, and needs only {}. That {}.", finding.type->name,
+                         finding.type->element->size, PackingOf(*finding.type->element)->size, SavingOf(finding));
+    case FindingKind::kMakeShared:
+      return fmt::format("Allocates each {} apart from its object. One block for both {}.", finding.type->name,
+                         SavingOf(finding));
   }
   return {};
 }
 
 std::string AdviceFor(const Finding& finding) {
   switch (finding.kind) {
+    case FindingKind::kPadding:
+      return AdviceForPadding(*finding.type->element);
+    case FindingKind::kMakeShared:
+      return "Use std::make_shared in place of new. The object's memory then lasts as long as any weak_ptr to it.";
     case FindingKind::kLeak:
       return AdviceForLeak(finding.evidence);
     case FindingKind::kPeak:

@@ -41,6 +41,7 @@ std::string FindingsJson(const Envelope& envelope, const Thresholds& thresholds,
     json.Member("metric", NameOf(finding.metric)).Member("value", finding.evidence[finding.metric]);
     json.Member("share", static_cast<float>(finding.share));
     if (finding.kind == FindingKind::kGrowth) json.Member("reserve_size", finding.largest_size);
+    if (finding.type != nullptr) json.Member("data_type", finding.type->name).Member("saved_size", finding.saved_size);
     json.TotalsMember("totals", finding.totals);
     json.Member("contexts", link_to_contexts(finding));
     json.ListMember("stacks", finding.stacks, [&](const FindingStack& stack) {

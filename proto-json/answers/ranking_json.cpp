@@ -63,12 +63,13 @@ std::string DiffJson(const Envelope& envelope, const Envelope& base, const Ranki
   }
   json.PageMembers("rows", diff.page, [&](const DiffRow& row) {
     const bool is_named_by_base =
-        !row.current || (ranking.by != GroupBy::kFile && row.base && json.SymbolOf(row.current->guid) == nullptr &&
-                         base.symbols != nullptr);
+        !row.current ||
+        (IsByName(ranking.by) ? row.change.current.contexts == 0 && ranking.by == GroupBy::kType
+                              : row.base && json.SymbolOf(row.current->guid) == nullptr && base.symbols != nullptr);
     AnswerWriter place(is_named_by_base ? base : envelope);
     place.PlaceMembers(row.current ? *row.current : *row.base, ranking.by);
     json.Raw(place.view());
-    if (ranking.by != GroupBy::kFile) WriteBasePlaceMembers(json, base, row, ranking.by);
+    if (!IsByName(ranking.by)) WriteBasePlaceMembers(json, base, row, ranking.by);
     WriteChangeMembers(json, base.metrics, row.change);
   });
   return json.EndObject().Finish();

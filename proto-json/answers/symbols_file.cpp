@@ -12,13 +12,15 @@
 #include "core/source/file_checksums.h"
 #include "core/symbols/demangle.h"
 #include "proto-json/answers/json_writer.h"
+#include "proto-json/answers/symbols_entry.h"
+#include "proto-json/answers/symbols_types.h"
 
 namespace memprofd {
 namespace {
 
 constexpr std::string_view kSymbolsFormat = "memprofd-symbols";
 constexpr std::uint64_t kSymbolsVersion = 1;
-// The format needs 5 levels. The rest is room for members that later releases add.
+// The format needs 6 levels. The rest is room for members that later releases add.
 constexpr std::size_t kMaxSymbolsDepth = 16;
 // A function with 100,000 calls has under a million.
 constexpr std::size_t kMaxValuesOfFunction = 4 << 20;
@@ -26,7 +28,7 @@ constexpr std::size_t kMaxCompiledFiles = 1'000'000;
 // By CallKind.
 constexpr std::array<std::string_view, 4> kCallKindNames = {"inlined", "direct", "forwarding", "indirect"};
 
-void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function) {
+void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function, TypeListWriter& types) {
   out.BeginObject().Member("guid", function.guid).Member("symbol", function.symbol);
   out.Member("name", function.name).Member("short_name", function.short_name);
   out.Key("definitions").BeginArray();
@@ -55,15 +57,16 @@ void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function) {
     }
     out.EndArray();
   }
+  types.WriteCallsMember(out, function);
   out.EndObject();
 }
 
-// Reads one element of "functions". A member that is absent gets its default, and an unknown one is ignored.
-class SymbolsEntryReader {
+// Reads one element of "functions". An unknown member is ignored.
+class FunctionEntryReader : SymbolsEntryReader {
  public:
-  explicit SymbolsEntryReader(std::size_t index) : index_(index) {}
+  explicit FunctionEntryReader(std::size_t index) : SymbolsEntryReader("function", index) {}
 
-  FunctionSymbol Read(const nlohmann::json& entry) const {
+  FunctionSymbol Read(const nlohmann::json& entry, TypeListReader& types) const {
     FunctionSymbol function{.symbol = Text(entry, "symbol")};
     if (function.symbol.empty()) Refuse("symbol", "a name");
     function.guid = entry.contains("guid") ? ParseGuid(Text(entry, "guid")) : GuidOf(function.symbol);
@@ -73,18 +76,15 @@ class SymbolsEntryReader {
     if (function.short_name.empty()) function.short_name = Demangle(function.symbol).short_name;
     for (const nlohmann::json& definition : List(entry, "definitions")) {
       if (!definition.is_object()) Refuse("definitions", "a list of objects");
-      function.definitions.push_back({std::filesystem::path(Text(definition, "file")).lexically_normal(),
-                                      definition.contains("line") ? Number(definition["line"], "line") : 0});
+      function.definitions.push_back(
+          {std::filesystem::path(Text(definition, "file")).lexically_normal(), NumberIn(definition, "line")});
     }
     if (entry.contains("file_md5")) {
       function.file_md5 = ParseMd5(Text(entry, "file_md5"));
       if (!function.file_md5) Refuse("file_md5", "32 hex digits");
     }
-    const nlohmann::json& positions = List(entry, "positions");
-    if (positions.size() % 2 != 0) Refuse("positions", "an even count of numbers");
-    for (std::size_t i = 0; i < positions.size(); i += 2) {
-      function.positions.push_back({Number(positions[i], "positions"), Number(positions[i + 1], "positions")});
-    }
+    function.positions = Positions(entry);
+    function.typed_calls = types.ReadCalls(*this, entry);
     for (const nlohmann::json& call : List(entry, "calls")) function.calls.push_back(ReadCall(call));
     for (const nlohmann::json& other : List(entry, "other_files")) {
       if (!other.is_array() || other.size() < 3 || !other[2].is_string() ||
@@ -110,49 +110,21 @@ class SymbolsEntryReader {
     return {position, ParseGuid(call[3].get_ref<const std::string&>()), kind};
   }
 
-  [[noreturn]] void Refuse(std::string_view key, std::string_view expected) const {
-    Fail(ErrorCode::kCorrupt,
-         "the symbols file is damaged: \"{}\" of function {} should be {}; write it again with `memprofd symbols`", key,
-         index_, expected);
-  }
-
-  std::string Text(const nlohmann::json& object, const char* key) const {
-    const auto found = object.find(key);
-    if (found == object.end()) return {};
-    if (!found->is_string()) Refuse(key, "a string");
-    return found->get<std::string>();
-  }
-
-  const nlohmann::json& List(const nlohmann::json& object, const char* key) const {
-    static const nlohmann::json empty = nlohmann::json::array();
-    const auto found = object.find(key);
-    if (found == object.end()) return empty;
-    if (!found->is_array()) Refuse(key, "a list");
-    return *found;
-  }
-
-  std::uint32_t Number(const nlohmann::json& value, const char* key) const {
-    if (!value.is_number_unsigned() || value.get<std::uint64_t>() > UINT32_MAX) Refuse(key, "from 0 to 4294967295");
-    return value.get<std::uint32_t>();
-  }
-
   Guid ParseGuid(std::string_view text) const {
     const auto bits = text.starts_with("0x") ? ParseWhole<std::uint64_t>(text.substr(2), 16) : std::nullopt;
     if (!bits) Refuse("guid", "0x and up to 16 hex digits");
     return Guid{*bits};
   }
-
-  std::size_t index_;
 };
 
-// Builds one element of "functions" at a time, hands it on and drops it. Of the rest it keeps only the top level,
-// with empty lists and objects. nlohmann's own filtering parser takes quadratic time in a long list.
+// Builds one element of "functions" or "types" at a time, hands it on and drops it. Of the rest it keeps only the top
+// level, with empty lists and objects. nlohmann's own filtering parser takes quadratic time in a long list.
 class SymbolsEvents final : public nlohmann::json_sax<nlohmann::json> {
  public:
   using Json = nlohmann::json;
 
-  SymbolsEvents(std::size_t file_bytes, std::function<void(const Json&)> on_function)
-      : file_bytes_(file_bytes), on_function_(std::move(on_function)) {}
+  SymbolsEvents(std::size_t file_bytes, std::function<void(const Json&, bool is_type)> on_entry)
+      : file_bytes_(file_bytes), on_entry_(std::move(on_entry)) {}
 
   const Json& header() const { return header_; }
   std::vector<std::string> TakeCompiledFiles() { return std::move(compiled_files_); }
@@ -178,7 +150,8 @@ class SymbolsEvents final : public nlohmann::json_sax<nlohmann::json> {
   bool end_array() override { return Close(); }
   bool key(string_t& name) override {
     key_ = name;
-    if (open_.size() == 1) in_functions_ = name == "functions";
+    if (open_.size() == 1) in_types_ = name == "types";
+    if (open_.size() == 1) in_entries_ = in_types_ || name == "functions";
     if (open_.size() == 1) in_compiled_files_ = name == "compiled_files";
     return true;
   }
@@ -195,13 +168,13 @@ class SymbolsEvents final : public nlohmann::json_sax<nlohmann::json> {
   // Where the next value goes; null if it is of no interest.
   Json* NextPlace() {
     if (open_.size() == 1) {
-      const bool is_known = in_functions_ || key_ == "format" || key_ == "version" || key_ == "incomplete";
+      const bool is_known = in_entries_ || key_ == "format" || key_ == "version" || key_ == "incomplete";
       return is_known ? &header_[key_] : nullptr;
     }
-    if (open_.empty() || !in_functions_) return nullptr;
+    if (open_.empty() || !in_entries_) return nullptr;
     if (open_.size() == 2) {
       values_ = 0;
-      return &function_;
+      return &entry_;
     }
     if (++values_ > kMaxValuesOfFunction) {
       Fail(ErrorCode::kTooLarge, "a function in a symbols file may have up to {} values; use --binary instead",
@@ -232,18 +205,19 @@ class SymbolsEvents final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   bool EndValue() {
-    if (in_functions_ && open_.size() == 2) on_function_(function_);
+    if (in_entries_ && open_.size() == 2) on_entry_(entry_, in_types_);
     return true;
   }
 
   const std::size_t file_bytes_;
-  const std::function<void(const Json&)> on_function_;
+  const std::function<void(const Json&, bool)> on_entry_;
   Json header_ = Json::object();
-  Json function_;
+  Json entry_;
   std::vector<Json*> open_;  // The lists and objects around the next value.
   std::string key_;
   std::size_t values_ = 0;
-  bool in_functions_ = false;
+  bool in_entries_ = false;
+  bool in_types_ = false;
   bool in_compiled_files_ = false;
   std::vector<std::string> compiled_files_;
 };
@@ -271,11 +245,14 @@ std::string SymbolsFileJson(const SymbolTable& symbols) {
   std::string json = fmt::format(R"({{"format":"{}","version":{},{}"functions":[)", kSymbolsFormat, kSymbolsVersion,
                                  symbols.is_incomplete() ? R"("incomplete":true,)" : "");
   std::string_view separator = "\n";
+  TypeListWriter types;
   for (const FunctionSymbol& function : symbols.functions()) {
     JsonWriter entry;
-    WriteSymbolsEntry(entry, function);
+    WriteSymbolsEntry(entry, function, types);
     json.append(std::exchange(separator, ",\n")).append(entry.view());
   }
+  separator = "\n],\"types\":[\n";
+  for (const std::string& entry : types.entries()) json.append(std::exchange(separator, ",\n")).append(entry);
   if (!symbols.compiled_files().empty()) {
     separator = "\n],\"compiled_files\":[\n";
     for (const std::string& file : symbols.compiled_files()) {
@@ -300,9 +277,12 @@ SymbolTable ParseSymbolsFile(std::string_view json) {
   // A newer version's entries may look damaged, so the header has the first word.
   std::vector<FunctionSymbol> functions;
   std::exception_ptr damage;
-  SymbolsEvents events(json.size(), [&](const nlohmann::json& entry) {
+  TypeListReader types;
+  SymbolsEvents events(json.size(), [&](const nlohmann::json& entry, bool is_type) {
+    if (damage) return;
     try {
-      if (!damage) functions.push_back(SymbolsEntryReader(functions.size()).Read(entry));
+      if (is_type) return types.ReadType(entry);
+      functions.push_back(FunctionEntryReader(functions.size()).Read(entry, types));
     } catch (const Error&) {
       damage = std::current_exception();
     }
@@ -310,6 +290,7 @@ SymbolTable ParseSymbolsFile(std::string_view json) {
   nlohmann::json::sax_parse(json, &events);
   CheckSymbolsHeader(events.header());
   if (damage) std::rethrow_exception(damage);
+  types.RequireComplete();
   return SymbolTable(std::move(functions), {},
                      events.header().value("incomplete", nlohmann::json()) == nlohmann::json(true),
                      events.TakeCompiledFiles());

@@ -24,7 +24,11 @@ std::string TrendJson(const Envelope& envelope, bool is_by_name, const Ranking& 
   json.Member("scope", NameOf(ranking.scope));
   json.PageMembers("rows", *rows, [&](const TrendRow& row) {
     const std::optional<FunctionSymbol>& symbol = row.owner->symbol;
-    json.PlaceMembers(row.owner->PlaceAt(row.line_offset), ranking.by, symbol ? &*symbol : nullptr);
+    if (ranking.by == GroupBy::kType) {
+      json.TypeMembers(row.owner->name, row.owner->type_size);
+    } else {
+      json.PlaceMembers(row.owner->PlaceAt(row.line_offset), ranking.by, symbol ? &*symbol : nullptr);
+    }
     json.Member("last_profile", points[row.last_point].profile).Member("removed", row.is_removed);
     json.Member("unsure", row.is_unsure).Member("change", row.change).Key("values").BeginArray();
     for (const std::optional<std::uint64_t>& value : row.values) json.Value(value);

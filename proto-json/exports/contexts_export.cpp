@@ -71,6 +71,7 @@ void ExportContextRows(const Question& question, const RowOrigin& origin, const 
   const std::string first_members = OriginMembers(origin);
   ContextView view(question);
   StackColumns columns(view);
+  const TypeTable* const types = question.names != nullptr ? &question.names->types() : nullptr;
   Stack stored;
   JsonWriter json;
   view.ForEach(view.all(), Depth::kWhole, [&](const SeenContext& context) {
@@ -78,6 +79,7 @@ void ExportContextRows(const Question& question, const RowOrigin& origin, const 
     for (const FrameIndex frame : view.stored_stack()) stored.push_back(view.frames().frames()[frame]);
     json.BeginObject().Raw(first_members).Member("id", FullStackId(stored));
     json.MemberIf(metrics.has_classes(), "type", NameOf(context.type));
+    json.Text("data_type", types != nullptr ? (*types)[types->OfContexts(question.stop)[context.index]].name : "");
     for (const Metric metric : kAllMetrics) {
       json.MemberIf(metrics.Has(metric), NameOf(metric), context.totals[metric]);
     }
@@ -90,7 +92,11 @@ void ExportContextRows(const Question& question, const RowOrigin& origin, const 
 
 void ExportProblemRow(const RowOrigin& origin, std::string_view problem, const Sink& sink) {
   JsonWriter json;
-  json.BeginObject().Raw(OriginMembers(origin)).Member("id", std::nullopt).Member("type", std::nullopt);
+  json.BeginObject()
+      .Raw(OriginMembers(origin))
+      .Member("id", std::nullopt)
+      .Member("type", std::nullopt)
+      .Member("data_type", std::nullopt);
   for (const Metric metric : kAllMetrics) json.Member(NameOf(metric), std::nullopt);
   for (const std::string_view column : kStackColumns) json.Key(column).BeginArray().EndArray();
   sink(json.Member("problem", problem).EndObject().Finish());

@@ -86,7 +86,7 @@ std::optional<T> ParseNamed(const Target& target, std::string_view parameter, T 
 }  // namespace
 
 std::string_view NameOf(GroupBy by) {
-  return by == GroupBy::kFunction ? "function" : by == GroupBy::kLine ? "line" : "file";
+  return std::array<std::string_view, 4>{"function", "line", "file", "type"}[static_cast<std::size_t>(by)];
 }
 
 std::string_view NameOf(Scope scope) { return scope == Scope::kSelf ? "self" : "total"; }
@@ -123,6 +123,7 @@ Filter ParseFilter(const Target& target, std::span<const FunctionPattern> config
       .type = ParseNamed(target, "type", AllocType::kCold, AllocType::kNotCold, AllocType::kHot, AllocType::kMixed),
       .focus = ParseFoci(target),
       .ignore = ParsePattern(target, "ignore"),
+      .data_type = ParsePattern(target, "data_type"),
       .show_system = target.Choice<bool>("system", {{"hide", false}, {"show", true}}).value_or(false),
       .lifetime_s = ParseBounds(target, "lifetime"),
       .size = ParseBounds(target, "size"),
@@ -143,7 +144,8 @@ std::optional<Metric> ParseMetric(const Target& target, std::string_view paramet
 }
 
 Ranking ParseRanking(const Target& target) {
-  return {ParseNamed(target, "by", GroupBy::kFunction, GroupBy::kLine, GroupBy::kFile).value_or(GroupBy::kFunction),
+  return {ParseNamed(target, "by", GroupBy::kFunction, GroupBy::kLine, GroupBy::kFile, GroupBy::kType)
+              .value_or(GroupBy::kFunction),
           ParseScope(target).value_or(Scope::kSelf), ParseMetric(target, "sort").value_or(Metric::kTotalSize)};
 }
 

@@ -73,6 +73,7 @@ MemoryBudget::Reservation Call::TakeReservation(std::uint64_t bytes) {
 }
 
 Question Call::Ask(const Generation& generation, Scratch scratch) {
+  if (filter_.data_type.is_set()) RequireNames(generation, "data_type");
   if (filter_.type) RequireClasses(generation, "type");
   if (filter_.size.is_set()) RequireFields(generation, {Field::kAllocCount, Field::kTotalSize}, "a bound on the size");
   if (filter_.lifetime_s.is_set())
@@ -95,12 +96,12 @@ Question Call::Ask(const Generation& generation, Scratch scratch) {
 
 Question Call::AskRanked(const Generation& generation, const Ranking& ranking) {
   RequireMetric(generation, ranking.metric);
-  if (ranking.by == GroupBy::kFile) RequireNames(generation, "by=file");
+  if (IsByName(ranking.by)) RequireNames(generation, fmt::format("by={}", NameOf(ranking.by)));
   return Ask(generation);
 }
 
 Question Call::AskInSeries(const Generation& generation) {
-  if (filter_.SelectsByName()) RequireNames(generation, "a name in focus or ignore");
+  if (filter_.SelectsByName()) RequireNames(generation, "a name in focus, ignore or data_type");
   if (wants_names_ && NamesOf(generation) == nullptr && generation.symbols_error()) RequireNames(generation, "a place");
   Question question = Ask(generation);
   if (IsForCompiler(generation.profile().Contexts(stop_))) {
@@ -117,7 +118,8 @@ Envelope Call::EnvelopeOf(const Generation& generation, PageRange range) const {
           names != nullptr ? &names->symbols() : nullptr,
           range,
           [this](std::uint64_t offset) { return LinkToPage(offset); },
-          Warnings()};
+          Warnings(),
+          names != nullptr ? &names->types() : nullptr};
 }
 
 std::vector<std::string> Call::Warnings() const {

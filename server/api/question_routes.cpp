@@ -2,6 +2,7 @@
 #include "proto-json/answers/context_json.h"
 #include "proto-json/answers/findings_json.h"
 #include "proto-json/answers/hints_json.h"
+#include "proto-json/answers/layout_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/summary_json.h"
 #include "proto-json/answers/timeline_json.h"
@@ -132,6 +133,19 @@ TimelineResult AskTimeline(Call& call) {
 Answer AnswerTimeline(Call& call) {
   const auto [envelope, by, timeline] = AskTimeline(call);
   return {TimelineJson(envelope, by, timeline)};
+}
+
+LayoutResult AskLayout(Call& call) {
+  const std::string name = call.target().Required("data_type", "a name from /top?by=type");
+  const Generation& generation = call.Open();
+  Question question = call.Ask(generation);
+  question.filter.data_type = {};  // Here it names the type, which a container's node may hold too.
+  return {call.EnvelopeOf(generation), ReportType(question, name)};
+}
+
+Answer AnswerLayout(Call& call) {
+  const auto [envelope, report] = AskLayout(call);
+  return {LayoutJson(envelope, report)};
 }
 
 std::string FindingsBody(const Call& call, const FindingsResult& result) {

@@ -10,6 +10,7 @@
 #include "core/hints/hints.h"
 #include "core/query/source_report.h"
 #include "core/query/timeline.h"
+#include "core/query/type_report.h"
 #include "core/source/source_text.h"
 #include "server/api/call.h"
 
@@ -30,6 +31,12 @@ struct TimelineResult {
   Timeline timeline;
 };
 TimelineResult AskTimeline(Call& call);
+
+struct LayoutResult {
+  Envelope envelope;
+  TypeReport report;
+};
+LayoutResult AskLayout(Call& call);
 
 struct FindingsResult {
   Envelope envelope;

@@ -60,7 +60,7 @@ std::string_view ExplorerFile(std::string_view name);
 Handler AnswerRecord, AnswerRecords, AnswerDataAccess;
 // Questions about a whole profile, in question_routes.cpp and source_route.cpp.
 Handler AnswerSummary, AnswerDistribution, AnswerSymbols, AnswerTop, AnswerFindings, AnswerHints, AnswerFunction,
-    AnswerContexts, AnswerContext, AnswerSource, AnswerTimeline;
+    AnswerContexts, AnswerContext, AnswerSource, AnswerTimeline, AnswerLayout;
 // Those that may compare with a base, in comparison_routes.cpp.
 Handler AnswerDiff, AnswerFlame;
 // In trend_route.cpp.

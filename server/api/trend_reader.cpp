@@ -20,7 +20,8 @@ TrendReader::TrendReader(const Call& call, std::optional<Ranking> ranking)
     : call_(call),
       store_(call.services().trends),
       ranking_(ranking),
-      wants_names_(ranking || call.target().Text("focus") || call.target().Text("ignore")),
+      wants_names_(ranking || call.target().Text("focus") || call.target().Text("ignore") ||
+                   call.target().Text("data_type")),
       question_(fmt::format("{} {} {}", call.services().catalog.names_epoch(), ranking ? NameOf(ranking->scope) : "",
                             call.target()
                                 .Elsewhere("", {"profiles", "order", "last", "scope", "metric", "sort", "limit",
@@ -74,7 +75,8 @@ void TrendReader::Open(Reading& reading) const {
   const std::shared_ptr<const Generation> generation = reading.slot->Borrow(call_.stop());
   Call call(call_, {generation}, wants_names_);
   reading.breakdown = ReadIntact(call, [&] {
-    if (ranking_ && ranking_->by == GroupBy::kFile) call.RequireNames(*generation, "grouping by file");
+    if (ranking_ && IsByName(ranking_->by))
+      call.RequireNames(*generation, fmt::format("grouping by {}", NameOf(ranking_->by)));
     const Question question = call.AskInSeries(*generation);
     return ranking_ ? BreakDown(question, *ranking_) : Breakdown{Selection(question).Sum()};
   });

@@ -34,6 +34,7 @@ std::string_view WordsFor(NextStep step) {
     case kListUnresolved: return "/symbols lists the others";
     case kListFiles: return "/top?by=file&scope=total lists them";
     case kListFields: return "/summary lists those that it has, and 'memprofd record' keeps all";
+    case kListTypes: return "/top?by=type and 'memprofd top --by type' list those that it has";
     case kSearchFunctions: return "search with /records?q=";
     case kPrintBuildFlags: return "'memprofd flags compile' and 'memprofd flags link' print the flags";
     case kGiveOptimizedBuild: return "give it as --binary, and as --optimized the build with -fmemory-profile-use";

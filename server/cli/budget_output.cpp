@@ -178,7 +178,7 @@ nlohmann::json ResultJson(const BudgetResult& result) {
                 {"growth_limit", OrNull(result.growth_limit)},
                 {"exceeded", json::array()},
                 {"lines", json::array()}};
-  for (const Budget::Selector selector : {Budget::kFunction, Budget::kFile, Budget::kFocus}) {
+  for (const Budget::Selector selector : {Budget::kFunction, Budget::kFile, Budget::kFocus, Budget::kDataType}) {
     entry[std::string(NameOf(selector))] = selector == budget.selector ? json(budget.subject) : json();
   }
   entry["base"] = result.base ? json(result.base->value) : json();

@@ -193,11 +193,18 @@ void AddParameterFlag(CLI::App& command, const Parameter& parameter, const std::
 }
 
 // Shows the profile arguments as what they are for `diff`.
-class BaseAndNewFormatter final : public CLI::Formatter {
-  std::string make_option_usage(const CLI::Option* /*profiles*/) const override { return "BASE NEW"; }
-  std::string make_positionals(const CLI::App* /*command*/) const override {
-    return "\nBASE and NEW are profiles, or NAME=PATH.\n";
+class ArgumentsFormatter final : public CLI::Formatter {
+ public:
+  ArgumentsFormatter(std::string names, std::string meaning) : names_(std::move(names)), meaning_(std::move(meaning)) {
+    column_width(kHelpColumn);
   }
+
+ private:
+  std::string make_option_usage(const CLI::Option* /*profiles*/) const override { return names_; }
+  std::string make_positionals(const CLI::App* /*command*/) const override { return '\n' + meaning_ + '\n'; }
+
+  std::string names_;
+  std::string meaning_;
 };
 
 // The flags are the route's own parameters, with the help that its OpenAPI document gives them.
@@ -211,7 +218,10 @@ void AddTable(CommandLine& line, const TableCommand& table) {
                                });
   line.TakeProfiles(command);
   if (table.takes == TableCommand::kBaseAndNew) {
-    command.formatter(std::make_shared<BaseAndNewFormatter>())->get_formatter()->column_width(kHelpColumn);
+    command.formatter(std::make_shared<ArgumentsFormatter>("BASE NEW", "BASE and NEW are profiles, or NAME=PATH."));
+  } else if (table.takes == TableCommand::kOneAndType) {
+    command.formatter(
+        std::make_shared<ArgumentsFormatter>("PROFILE TYPE", "TYPE is a name from 'memprofd top --by type'."));
   }
   if (table.takes_stacks) {
     command.add_option("--stacks", options->stacks, "Show each row's largest call stacks")
@@ -377,6 +387,7 @@ void AddFlags(CommandLine& line) {
   command.add_option("--allocator", options->allocator, "For compile and link alike: the one that acts on the hints")
       ->check(CLI::IsMember({"jemalloc", "tcmalloc"}))
       ->option_text("jemalloc|tcmalloc");
+  command.add_flag("--fields", options->counts_fields, "For record: also count the accesses to each member");
   command.add_flag("--no-reports", options->no_reports, "Without the messages that --compiler-report reads");
 }
 

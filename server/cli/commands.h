@@ -23,7 +23,7 @@ void RunGet(const std::string& target, const Settings& settings);
 
 // A command that prints the typed result of the route of its own name. Its flags are that route's parameters.
 struct TableCommand {
-  enum Profiles { kOne, kBaseAndNew, kSeries };
+  enum Profiles { kOne, kOneAndType, kBaseAndNew, kSeries };
 
   std::string_view name;
   std::string_view summary;
@@ -90,6 +90,7 @@ struct FlagsOptions {
   std::string step;          // "record", "compile" or "link".
   std::string lto = "thin";  // Or "full" or "none".
   std::string allocator;     // "jemalloc", "tcmalloc" or none.
+  bool counts_fields = false;
   bool no_reports = false;
 };
 

@@ -19,6 +19,8 @@ constexpr std::string_view kRecordFlags =
     "-fno-optimize-sibling-calls --start-no-unused-arguments -Wp,-U_FORTIFY_SOURCE -mno-gather -mno-scatter "
     "-mllvm -simplifycfg-sink-common=false -Wl,--build-id {}--end-no-unused-arguments";
 
+constexpr const char* kFieldFlags = "-mllvm -memprof-histogram -mllvm -memprof-use-callbacks ";
+
 // A shell splits a path with blanks, and the compiler one with commas.
 bool SuitsFlags(const std::string& path) { return path.find_first_of(" \t\n,*?[") == std::string::npos; }
 
@@ -76,7 +78,10 @@ std::string LinkFlags(const FlagsOptions& options) {
 }  // namespace
 
 void RunFlags(const FlagsOptions& options) {
-  if (options.step == "record") return fmt::print("{}\n", fmt::format(kRecordFlags, OwnOperatorsFlags()));
+  if (options.step == "record") {
+    const std::string more = (options.counts_fields ? kFieldFlags : "") + OwnOperatorsFlags();
+    return fmt::print("{}\n", fmt::format(kRecordFlags, more));
+  }
   fmt::print("{}\n", options.step == "compile" ? CompileFlags(options) : LinkFlags(options));
 }
 

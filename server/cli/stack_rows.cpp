@@ -13,11 +13,12 @@ namespace {
 constexpr std::size_t kMaxShownFrames = 16;
 
 ContextScope ScopeOfPlace(const Question& question, const Place& place, GroupBy by) {
+  if (by == GroupBy::kType) return {};
   if (by != GroupBy::kFile) {
     return InFunction{place.guid, by == GroupBy::kLine ? std::optional(place.line_offset) : std::nullopt};
   }
   const std::span<const SourceFile> files = question.names->files();
-  return InFile{static_cast<FileIndex>(std::ranges::find(files, place.file, &SourceFile::path) - files.begin())};
+  return InFile{static_cast<FileIndex>(std::ranges::find(files, place.name, &SourceFile::path) - files.begin())};
 }
 
 }  // namespace
@@ -26,7 +27,12 @@ void AddStackRows(std::vector<TableRow>& rows, const Question& question, const P
                   std::size_t count) {
   if (count == 0) return;
   const auto add_line = [&](std::string text) { rows.emplace_back(rows.back().size()).back() = std::move(text); };
-  const FoundContexts found = FindContexts(question, ScopeOfPlace(question, place, ranking.by), ranking.metric,
+  Question narrowed = question;
+  if (ranking.by == GroupBy::kType) {
+    narrowed.filter.data_type =
+        FunctionPattern(place.name.empty() ? "^$" : place.name.substr(0, FunctionPattern::kMaxBytes));
+  }
+  const FoundContexts found = FindContexts(narrowed, ScopeOfPlace(question, place, ranking.by), ranking.metric,
                                            {.limit = count}, ranking.scope);
   ContextView view(question);
   for (const FoundContext& context : found.page.rows) {

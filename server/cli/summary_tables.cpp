@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/base/text.h"
 #include "core/findings/copies.h"
@@ -17,6 +18,12 @@
 
 namespace memprofd {
 namespace {
+
+std::string_view NeedOf(FindingKind unavailable) {
+  if (IsAboutType(unavailable)) return "a build with -g";
+  return unavailable <= FindingKind::kLeak ? "with 'memprofd record'"
+                                           : "a build by clang with $(memprofd flags record)";
+}
 
 // The nearest callers in the finding's largest stack.
 void AddCallersRow(std::vector<TableRow>& rows, const Finding& finding, const Envelope& envelope) {
@@ -79,13 +86,10 @@ std::string FindingsTable(Call& call, const TableOptions& options) {
     text += fmt::format("Wrappers take nearly everything. Add --hide {}, or set hide in a settings file.\n",
                         Printable(ShellQuoted(SuggestedHide(findings, envelope))));
   }
-  if (!findings.unavailable.empty()) {
-    std::vector<std::string_view> kinds;
-    for (const FindingKind kind : findings.unavailable) kinds.push_back(NameOf(kind));
-    const bool lacks_only_recording = findings.unavailable.back() == FindingKind::kLeak;
-    text +=
-        fmt::format("This profile cannot show: {}. Record {} for those.\n", fmt::join(kinds, ", "),
-                    lacks_only_recording ? "with 'memprofd record'" : "a build by clang with $(memprofd flags record)");
+  std::map<std::string_view, std::vector<std::string_view>> kinds_by_need;
+  for (const FindingKind kind : findings.unavailable) kinds_by_need[NeedOf(kind)].push_back(NameOf(kind));
+  for (const auto& [need, kinds] : kinds_by_need) {
+    text += fmt::format("This profile cannot show: {}. Record {} for those.\n", fmt::join(kinds, ", "), need);
   }
   return text;
 }

@@ -18,7 +18,8 @@ std::string ChangeCell(std::int64_t change, Unit unit) {
 }
 
 std::string PlaceCell(const Place& place, GroupBy by, const FunctionSymbol* symbol) {
-  if (by == GroupBy::kFile) return std::string(place.file.empty() ? "(unknown file)" : place.file);
+  if (by == GroupBy::kFile) return std::string(place.name.empty() ? "(unknown file)" : place.name);
+  if (by == GroupBy::kType) return std::string(place.name.empty() ? "(unknown type)" : place.name);
   std::string name = LabelOf(place.guid, symbol);
   if (const auto line = symbol != nullptr ? symbol->LineAt(place.line_offset) : std::nullopt) {
     const std::string_view file = by == GroupBy::kFunction ? symbol->file() : symbol->FileAt(place.line_offset);
@@ -36,7 +37,8 @@ std::string MatchNote(bool is_removed, bool is_unsure) {
 }
 
 std::string_view FilterClause(const Filter& filter) {
-  const bool selects = filter.type || !filter.focus.empty() || filter.ignore.is_set() || filter.has_bounds();
+  const bool selects = filter.type || !filter.focus.empty() || filter.ignore.is_set() || filter.has_bounds() ||
+                       filter.data_type.is_set();
   return selects ? "that passes the filters " : "";
 }
 

@@ -24,6 +24,16 @@ void NameBothSides(RouteParameters& parameters, Settings& settings) {
   parameters["profile"] = sides.current.name;
 }
 
+void TakeType(RouteParameters& parameters, Settings& settings) {
+  if (settings.profiles.size() != 2) {
+    Fail(ErrorCode::kBadRequest,
+         "layout takes a profile and a type, as in 'memprofd layout app.memprofdata Session'; "
+         "'memprofd top --by type' lists the types");
+  }
+  parameters["data_type"] = settings.profiles.back();
+  settings.profiles.pop_back();
+}
+
 // Each night's folder has the same file names. With the folder before them they differ, and sort by date.
 void NameByFolders(std::vector<std::string>& arguments) {
   std::map<std::string, std::vector<std::string*>> by_name;  // Directories are under "".
@@ -49,7 +59,7 @@ std::span<const TableCommand> TableCommands() {
   static constexpr auto kCommands = std::to_array<TableCommand>({
       {.name = "summary", .summary = "Show a profile's totals", .write = SummaryTable, .shows_names = false},
       {.name = "top",
-       .summary = "Show the functions, lines or files that weigh most",
+       .summary = "Show the functions, lines, files or types that weigh most",
        .write = TopTable,
        .takes_stacks = true},
       {"timeline", "Draw the heap over time, and its largest lines", TimelineTable, TableCommand::kOne, "line"},
@@ -57,6 +67,7 @@ std::span<const TableCommand> TableCommands() {
        .summary = "Show the few lines that are worth changing",
        .write = FindingsTable,
        .takes_stacks = true},
+      {"layout", "Show a type's members, padding and accesses", LayoutTable, TableCommand::kOneAndType},
       // By line, since in C++ most sites are one line of the standard library.
       {"hints", "Show what the compiler can hint as cold, and what a build did", HintsTable, TableCommand::kOne,
        "line"},
@@ -76,6 +87,7 @@ void RunTable(const TableCommand& command, RouteParameters parameters, const Tab
     Fail(ErrorCode::kBadRequest, "no profile is named; try 'memprofd {} app.memprofdata'", command.name);
   }
   if (command.takes == TableCommand::kBaseAndNew) NameBothSides(parameters, settings);
+  if (command.takes == TableCommand::kOneAndType && parameters["data_type"].empty()) TakeType(parameters, settings);
   if (command.takes == TableCommand::kSeries) NameByFolders(settings.profiles);
   if (parameters["by"].empty()) parameters["by"] = command.default_by;
   std::vector<std::string> warnings;  // They are given only with a table.

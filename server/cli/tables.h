@@ -21,6 +21,7 @@ std::string HintsTable(Call& call, const TableOptions& options);
 std::string TopTable(Call& call, const TableOptions& options);
 std::string DiffTable(Call& call, const TableOptions& options);
 std::string TimelineTable(Call& call, const TableOptions& options);
+std::string LayoutTable(Call& call, const TableOptions& options);
 // The call has `by`.
 std::string TrendTable(Call& call, const TableOptions& options);
 

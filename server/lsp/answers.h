@@ -74,7 +74,8 @@ struct Criterion {
 };
 
 struct ContextReport {
-  std::string type;  // Empty if the schema cannot tell, and the criteria then mean nothing.
+  std::string type;       // Empty if the schema cannot tell, and the criteria then mean nothing.
+  std::string data_type;  // Empty if it is not known.
   Figures figures;
   Criterion lifetime;
   Criterion density;

@@ -81,6 +81,7 @@ Criterion CriterionOf(const Json& why, const char* mean, const char* threshold, 
 ContextReport ContextOf(const Json& context) {
   const Json& why = Dig(context, "why");
   ContextReport report{.type = TextOrEmpty(Dig(context, "type")),
+                       .data_type = TextOrEmpty(Dig(context, "data_type")),
                        .figures = FiguresOf(Dig(context, "info")),
                        .lifetime = CriterionOf(why, "mean_lifetime", "cold_lifetime", "lifetime"),
                        .density = CriterionOf(why, "access_density", "cold_density", "density"),

@@ -122,6 +122,7 @@ class HoverWriter {
   std::string Context(const ContextReport& context, const FileReport& report, std::size_t line) const {
     const std::string& file = report.file;
     std::string text = fmt::format("- {}", Strong(FiguresLabel(context.figures)));
+    if (!context.data_type.empty()) text.append(" of ").append(Name(context.data_type));
     if (const std::uint64_t held = context.figures[Metric::kByteSeconds].value_or(0); held != 0) {
       text.append(", ").append(MetricAmount(Metric::kByteSeconds, held, report.whole));
     }

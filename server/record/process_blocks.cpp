@@ -24,7 +24,10 @@ void AddHistogram(AccessHistogram& sum, std::span<const std::uint8_t> cells, std
   cells = cells.first(std::min<std::uint64_t>({cells.size(), count, kMaxHistogramCells}));
   sum.is_truncated |= count > kMaxHistogramCells;
   sum.cells.resize(std::max(sum.cells.size(), cells.size()));
-  for (std::size_t i = 0; i < cells.size(); ++i) sum.cells[i] += cells[i];
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    sum.cells[i] += cells[i];
+    if (cells[i] == UINT8_MAX) sum.saturated.insert(i);
+  }
 }
 
 }  // namespace

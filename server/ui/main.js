@@ -14,6 +14,7 @@ import { exportMenu } from "./views/export_menu.js";
 import { filterBar } from "./views/filter_bar.js";
 import { finder } from "./views/finder.js";
 import { hintsPanel } from "./views/hints_panel.js";
+import { layoutPanel } from "./views/layout_panel.js";
 import { overview } from "./views/overview.js";
 import { startShortcuts } from "./views/shortcuts.js";
 import { filePanel, functionPanel, symbolsPanel } from "./views/subject_panels.js";
@@ -39,6 +40,7 @@ const views = new Map([
   ["trend", [trendPanel()]],
   ["function", [functionPanel(), contexts]],
   ["file", [filePanel(), contexts]],
+  ["type", [layoutPanel(), contexts]],
   ["symbols", [symbolsPanel()]],
 ]);
 

@@ -23,6 +23,8 @@ const KINDS = {
   growth: ["Grows", "graph-line"],
   untouched: ["Untouched", "circle-slash"],
   cold: ["Cold", "archive"],
+  padding: ["Padding", "symbol-structure"],
+  make_shared: ["make_shared", "combine"],
 };
 const MAX_SAME_NAMED = 1000;
 

@@ -114,16 +114,15 @@ def test_the_profile_for_the_compiler_goes_by_most_bytes(tmp_path):
 
 def test_thresholds_are_suggested_when_nothing_is_cold(tmp_path):
     def lived(size, accesses, seconds=8):
-        return {**counters(size, lifetime=seconds * 1000), "total_access_count": accesses,
-                "total_lifetime_access_density": accesses * 100 // size // seconds}
+        return counters(size, lifetime=seconds * 1000, density=accesses * 100 // size // seconds)
 
     path = Image(records_of([((Frame(1, 1),), lived(10_000, 6_000)), ((Frame(2, 1),), lived(1000, 34_000)),
                              ((Frame(3, 1),), lived(100, 960_000)), ((Frame(4, 1),), lived(90_000, 0, 1))
                              ])).write(tmp_path / "my app.memprofdata")
     answer = harness.get("/hints", path)
-    assert answer["emptied_by"] == "thresholds"
+    assert answer["emptied_by"] == "thresholds" and not answer["suggestions"][0]["access_share_exact"]
     assert [(one["cold_lifetime"], one["cold_density"], one["cold_size"], one["access_share"])
-            for one in answer["suggestions"]] == [(2, 0.1, 10_000, pytest.approx(0.006))]
+            for one in answer["suggestions"]] == [(2, 0.1, 10_000, pytest.approx(0.006, rel=0.1))]
     command = shlex.split(harness.run("hints", path).stdout.split("Next: memprofd ")[1])
     assert "9.8 KiB" in harness.run(*command).stdout
     assert harness.get("/hints?cold_lifetime=2&cold_density=0.1&focus=0x0*2$", path)["emptied_by"] == "filter"
@@ -182,8 +181,9 @@ def test_an_outcome_leads_to_its_lines(app):
 
 
 def test_the_cold_finding_has_its_lines_cold_bytes_and_says_what_can_be_hinted(app):
-    (finding,) = [finding for finding in harness.get("/findings", app)["findings"] if finding["kind"] == "cold"]
-    assert (finding["short_name"], finding["value"]) == ("wrap", 600) and "hint 100 B of it" in finding["advice"]
+    (finding,) = [finding for finding in harness.get("/findings?focus=make&system=show", app)["findings"]
+                  if finding["kind"] == "cold"]
+    assert (finding["short_name"], finding["value"]) == ("make", 600) and "hint 100 B of it" in finding["advice"]
 
 
 def test_the_table_has_the_funnel_the_remedies_and_the_sites(app):

@@ -129,8 +129,7 @@ def test_histograms_are_kept_for_freed_and_live_blocks_and_by_merge(recorder):
             if (i % 2) free((void*)words);
           }
           sink = malloc(40000);
-        }""", "-fno-unroll-loops", "-mllvm", "-memprof-histogram", "-mllvm", "-memprof-use-callbacks",
-                                   instrumented=True))
+        }""", "-fno-unroll-loops", instrumented=True, fields=True))
     large, small = recorder.get("/contexts?function=main")["contexts"]
     assert (small["histogram"], small["histogram_truncated"]) == ([0, 6000, 0, 0, 0, 0, 30, 0], False)
     assert (large["histogram"], large["histogram_truncated"]) == ([0] * 4096, True)

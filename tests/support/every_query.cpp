@@ -11,6 +11,7 @@
 #include "proto-json/answers/findings_json.h"
 #include "proto-json/answers/flame_json.h"
 #include "proto-json/answers/hints_json.h"
+#include "proto-json/answers/layout_json.h"
 #include "proto-json/answers/ranking_json.h"
 #include "proto-json/answers/record_json.h"
 #include "proto-json/answers/source_json.h"
@@ -105,6 +106,17 @@ class QueryRunner {
     Try([&] { ExportYaml(profile_, StopAtFullPiece); });
   }
 
+  void AskTypes(const Question& question, const Totals& all) const {
+    Envelope envelope = envelope_;
+    envelope.types = &question.names->types();
+    const RankedPlaces top = RankPlaces(question, {GroupBy::kType}, envelope.range);
+    RequirePromise(top.totals == all, "types add up to the summary");
+    RequireJson(TopJson(envelope, {GroupBy::kType}, top));
+    for (const BlockType& type : envelope.range.Of(envelope.types->types().subspan(1))) {
+      RequireJson(LayoutJson(envelope, ReportType(question, type.name)));
+    }
+  }
+
   void AskQuestions(const Question& question) const {
     const Summary summary = Summarize(question);
     RequireJson(SummaryJson(envelope_, question, {}, summary));
@@ -118,6 +130,7 @@ class QueryRunner {
     RequireJson(TopJson(envelope_, ranking, RankPlaces(question, {ranking.by, Scope::kTotal}, envelope_.range)));
     RequireJson(
         FindingsJson(envelope_, question.thresholds, FindWhatToChange(question), [](const Finding&) { return "/"; }));
+    if (has_names) AskTypes(question, summary.totals);
     if (profile_.metrics().is_recorded()) {
       RequireJson(TimelineJson(envelope_, ranking.by, BuildTimeline(question, ranking.by, envelope_.range)));
     }

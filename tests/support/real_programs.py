@@ -1,10 +1,12 @@
-"""redis, memcached, yaml-cpp and ninja from Debian's source packages, plain or instrumented; kept between runs."""
+"""redis, memcached, yaml-cpp, ninja and Lua from Debian's source packages, plain or instrumented; kept between runs."""
 
 import functools
+import os
 import random
 import re
 import socket
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import harness
@@ -13,8 +15,8 @@ from toolchain import call, locked
 
 
 @functools.cache
-def record_flags():
-    return harness.run("flags", "record").stdout.split()
+def record_flags(*options):
+    return harness.run("flags", "record", *options).stdout.split()
 
 
 def unpack_source(package, directory):
@@ -38,6 +40,13 @@ def built(package, program, flags, make):
         if not (directory / program).exists():
             make(unpack_source(package, directory)).replace(directory / program)
     return directory / program
+
+
+def compiled(command, directory, sources):
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda path: call(*command, "-c", path, "-o", f"{path}.o", cwd=directory), sources))
+    call(*command, *sorted(f"{path}.o" for path in sources), "-lm", "-o", "program", cwd=directory)
+    return directory / "program"
 
 
 def redis():
@@ -71,27 +80,34 @@ def leaking_memcached():
     return built("memcached", "memcached", [leak], make)
 
 
-def yaml_cpp(instrumented=True):
-    """Its own utility `parse`, which loads the file that is named and prints it."""
-    flags = ["-O1", "-w", *(record_flags() if instrumented else ["-gdwarf-4"])]
+def compiler_and_flags(instrumented, compiler):
+    return [*compiler.split(), "-O1", "-w", *(record_flags() if instrumented else ["-gdwarf-4"])]
+
+
+def yaml_cpp(instrumented=True, compiler="clang++-22", edits=()):
+    """Its own utility `parse`, which loads the file that is named and prints it. An edit is a file and two texts."""
+    command = compiler_and_flags(instrumented, compiler)
 
     def make(source):
-        call("clang++-22", *flags, "-Iinclude", *sorted(source.glob("src/*.cpp")), "util/parse.cpp", "-o", "parse",
-             cwd=source)
-        return source / "parse"
-    return built("yaml-cpp", "parse", flags, make)
+        for path, old, new in edits:
+            assert old in (text := (source / path).read_text())
+            (source / path).write_text(text.replace(old, new))
+        return compiled(command + ["-Iinclude"], source, [*source.glob("src/*.cpp"), source / "util/parse.cpp"])
+    return built("yaml-cpp", "parse", [*command, *map(str, edits)], make)
 
 
-def ninja(instrumented=True):
+def ninja(instrumented=True, compiler="clang++-22"):
     """Run it in the folder of `write_ninja_file`, with NINJA_ARGUMENTS."""
-    flags = ["-O1", "-w", *(record_flags() if instrumented else ["-gdwarf-4"])]
+    command = compiler_and_flags(instrumented, compiler)
+    others = re.compile("test|bench|win32|browse|[.]in$")
+    return built("ninja-build", "ninja", command, lambda source: compiled(
+        command, source, [file for file in source.glob("src/*.cc") if not others.search(file.stem)]))
 
-    def make(source):
-        others = re.compile("test|bench|win32|browse|[.]in$")
-        call("clang++-22", *flags, *sorted(file for file in source.glob("src/*.cc") if not others.search(file.stem)),
-             "-o", "ninja", cwd=source)
-        return source / "ninja"
-    return built("ninja-build", "ninja", flags, make)
+
+def lua(compiler):
+    command = [compiler, "-O2", "-g", "-DLUA_USE_POSIX"]
+    return built("lua5.4", "lua", command, lambda source: compiled(
+        command, source, [file for file in source.glob("src/*.c") if file.stem != "luac"]))
 
 
 # It loads the build file and prints every command, and runs none.

@@ -65,12 +65,12 @@ class Recorder:
                 if process.returncode is None:
                     os.killpg(process.pid, signal.SIGKILL)
 
-    def build(self, text, *flags, name="app", cxx=False, instrumented=False):
+    def build(self, text, *flags, name="app", cxx=False, instrumented=False, fields=False):
         """With g++, or with clang and the flags for recording. The text has the common headers of C."""
         source = self.directory / f"{name.split('.')[0]}.{'cpp' if cxx else 'c'}"
         source.write_text(f'{PRELUDE}#line 1 "{source}"\n{text}\n')
         if instrumented:
-            compiler = [f"clang{'++' if cxx else ''}-{clang()}", "-O1", *record_flags()]
+            compiler = [f"clang{'++' if cxx else ''}-{clang()}", "-O1", *record_flags(*["--fields"] * fields)]
         else:
             compiler = ["g++" if cxx else "gcc", "-O2", "-g", "-fno-optimize-sibling-calls"]
         library = ["-shared", "-fPIC"] if name.endswith(".so") else []

@@ -35,7 +35,7 @@ class [[gnu::visibility("hidden")]] ColdArena {
   static constexpr std::size_t kRangeBytes = std::size_t{256} << 30;
   static constexpr std::uintptr_t kNoRange = std::uintptr_t{1} << 63;
 
-  // Not so in a plug-in of a program with another allocator, whose `operator delete` could not free a cold block.
+  // Not so in a library of a program with another allocator, whose `operator delete` could not free a cold block.
   static bool IsDeleteOurs() {
     Dl_info ours{};
     Dl_info global{};

@@ -189,4 +189,10 @@ void DisableFunction(Address function) {
   Overwrite(PointerAt<std::uint8_t>(function), kReturnInstruction);
 }
 
+void ReplaceFunction(Address function, Address replacement) {
+  std::array<std::uint8_t, 12> code = {0x48, 0xb8, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xe0};  // movabs $0,%rax; jmp *%rax
+  __builtin_memcpy(&code[2], &replacement, sizeof replacement);
+  Overwrite(PointerAt<decltype(code)>(function), code);
+}
+
 }  // namespace memprofd::recorder

@@ -42,5 +42,7 @@ void RedirectExport(const link_map* module, std::string_view name, Address repla
 void RedirectReferences(std::string_view name, Address original, Address replacement);
 // Makes a function return at once.
 void DisableFunction(Address function);
+// Makes a function jump to another at once. It has at least 16 bytes, and is aligned to them.
+void ReplaceFunction(Address function, Address replacement);
 
 }  // namespace memprofd::recorder

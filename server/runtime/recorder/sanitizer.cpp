@@ -20,7 +20,9 @@ Address* runtime_shadow;  // The runtime's variable, if that is MemProf's. It is
 bool has_tried_shadow;
 Address own_shadow;
 std::array<AddressRange, 2> realloc_functions;
+bool counts_cells;
 Symbol histogram_flag;
+Symbol record_access_range;
 Symbol set_report_descriptor;
 Symbol set_death_callback;
 
@@ -35,12 +37,36 @@ bool HasHistograms() {
   return is_set(histogram_flag) || is_set(FindFirstExport(kHistogramFlag));
 }
 
+void CountAccess(Address address) {
+  ++*PointerAt<std::uint64_t>(__memprof_shadow_memory_dynamic_address + (address & -kCounterSpan) / 8);
+}
+
+void CountHistogramAccess(Address address) {
+  std::uint8_t& count = *PointerAt<std::uint8_t>(__memprof_shadow_memory_dynamic_address + address / 8);
+  count += count < UINT8_MAX ? 1 : 0;
+}
+
+// One access for each word, as LLVM's runtime counts.
+void CountRange(const void* start, std::size_t bytes) {
+  const Address end = AddressOf(start) + bytes;
+  if (!counts_cells) {
+    for (Address at = AddressOf(start); at < end; at += sizeof(Address)) CountAccess(at);
+  } else if (bytes > 0) {
+    for (Address at = AddressOf(start) & -sizeof(Address); at < end; at += sizeof(Address)) CountHistogramAccess(at);
+  }
+}
+
 void AdoptRuntimeShadow(Writer* writer) {
   if (has_tried_shadow || runtime_shadow == nullptr || *runtime_shadow == 0) return;
   has_tried_shadow = true;
-  StartShadow(writer, *runtime_shadow, HasHistograms());
+  counts_cells = HasHistograms();
+  StartShadow(writer, *runtime_shadow, counts_cells);
   SilenceRuntime();
   __memprof_shadow_memory_dynamic_address = *runtime_shadow;
+  // The runtime's own ignores histograms, and so charges `memset` and `memcpy` to the first cell of each 64 bytes.
+  if (counts_cells && record_access_range) {
+    ReplaceFunction(record_access_range.address, reinterpret_cast<Address>(&CountRange));
+  }
 }
 
 void OnAllocate(const volatile void* block, std::size_t size) {
@@ -78,20 +104,6 @@ bool HasPreinitArray(const link_map* module) {
   return false;
 }
 
-void CountAccess(Address address) {
-  ++*PointerAt<std::uint64_t>(__memprof_shadow_memory_dynamic_address + (address & -kCounterSpan) / 8);
-}
-
-void CountHistogramAccess(Address address) {
-  std::uint8_t& count = *PointerAt<std::uint8_t>(__memprof_shadow_memory_dynamic_address + address / 8);
-  count += count < UINT8_MAX ? 1 : 0;
-}
-
-// One access for each word, as LLVM's runtime counts.
-void CountRange(const void* start, std::size_t bytes) {
-  for (Address at = AddressOf(start); at < AddressOf(start) + bytes; at += sizeof(Address)) CountAccess(at);
-}
-
 }  // namespace
 
 bool is_access_runtime;
@@ -120,6 +132,7 @@ const link_map* HookSanitizer() {
   const std::initializer_list<WantedSymbol> wanted = {{kInstall, &install},
                                                       {kShadowVariable, &shadow_variable},
                                                       {kHistogramFlag, &histogram_flag},
+                                                      {"__memprof_record_access_range", &record_access_range},
                                                       {"___interceptor_realloc", &realloc},
                                                       {"__interceptor_realloc", &realloc},
                                                       {"___interceptor_reallocarray", &reallocarray},
@@ -149,7 +162,7 @@ RECORDER_EXPORT void __memprof_init() {
   const Scope scope;
   Writer* const writer = scope ? &*scope : nullptr;
   if (runtime_shadow != nullptr) return AdoptRuntimeShadow(writer);
-  if (own_shadow == 0) own_shadow = StartShadow(writer, 0, HasHistograms());
+  if (own_shadow == 0) own_shadow = StartShadow(writer, 0, counts_cells = HasHistograms());
   is_access_runtime = counts_accesses;
   if (own_shadow == 0) own_shadow = MapPrivate(kShadowBytes);
   if (own_shadow == 0) {

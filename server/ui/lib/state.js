@@ -14,6 +14,7 @@ const FILTER_KEYS = /** @type {const} */ ([
   "focus",
   "ignore",
   "hide",
+  "data_type",
   "system",
   "cold_lifetime",
   "cold_density",

@@ -13,7 +13,7 @@
  */
 
 /**
- * A function, a line or a file. Names are absent without symbols, and null where unknown.
+ * A function, a line, a file or a type. Names are absent without symbols, and null where unknown.
  * @typedef {object} Place
  * @property {string} [guid]
  * @property {number} [line_offset]
@@ -21,6 +21,18 @@
  * @property {string | null} [short_name]
  * @property {string | null} [file]
  * @property {number | null} [line]
+ * @property {string | null} [data_type]
+ * @property {number | null} [sizeof]
+ */
+
+/**
+ * @typedef {{accesses: number | null, saturated?: boolean, shared?: boolean}} Accesses
+ * @typedef {{offset: number, size: number}} Extent
+ * @typedef {{name: string | null, kind: string, data_type: string, size_assumed: boolean, bit_size?: number}} MemberFacts
+ * @typedef {Extent & Accesses & MemberFacts} Member
+ * @typedef {{padding: number | null, packed_sizeof: number | null, packed_order: string[], holes: Extent[]}} Padding
+ * @typedef {{problem: string | null, value_type: string | null, accesses_estimated: boolean}} LayoutFacts
+ * @typedef {Place & Padding & LayoutFacts & {members: Member[]}} Layout
  */
 
 /**
@@ -115,6 +127,7 @@
  * @property {Record<string, number | null | undefined>} info
  * @property {Totals} totals
  * @property {{low: number | null, estimate: number, high: number | null} | null} held
+ * @property {string | null} [data_type]
  * @property {{verdict: string, label: string}} [hint]
  * @property {number[]} [histogram]
  * @property {boolean} [histogram_truncated]

@@ -59,6 +59,7 @@ function otherChips(state) {
     [state.type && `Class: ${CLASSES.get(state.type) ?? state.type}`, { type: "" }],
     ...expressionSettings(state, "focus", "Focus"),
     [state.ignore && `Ignore: ${state.ignore}`, { ignore: "" }],
+    [state.data_type && `Type: ${state.data_type}`, { data_type: "" }],
     ...expressionSettings(state, "hide", "Hide"),
     [state.system === "show" && "System frames", { system: "" }],
     [state.cold_lifetime && `Cold from ${state.cold_lifetime} s`, { cold_lifetime: "" }],
@@ -79,6 +80,7 @@ export function filterBar() {
     "Keep the contexts with a frame whose name, file, line or GUID matches",
   );
   const ignore = field("ignore", "Ignore", { ...PATTERN, title: "Drop the contexts with a frame that matches" });
+  const dataType = field("data_type", "Type", { ...PATTERN, placeholder: "name or regex", title: "Keep the contexts of these types" });
   const hide = lastExpressionField("hide", "Hide", "Hide the frames that match; their bytes go to their callers");
   const system = html("input", { type: "checkbox", name: "system" });
   system.addEventListener("change", () => navigate({ system: system.checked ? "show" : "" }));
@@ -104,7 +106,7 @@ export function filterBar() {
   const form = html(
     "div",
     { class: "panel filter-form", id: "filter-form", hidden: true },
-    group("Contexts", focus.element, ignore.element, type.element),
+    group("Contexts", focus.element, ignore.element, dataType.element, type.element),
     group("Frames", hide.element, systemField),
     ranges,
     thresholds,
@@ -162,6 +164,7 @@ export function filterBar() {
     );
     focus.update(expressionsOf(state.focus).at(-1) ?? "");
     ignore.update(state.ignore);
+    dataType.update(state.data_type);
     hide.update(expressionsOf(state.hide).at(-1) ?? "");
     for (const { keys, fields } of bounds) fields.forEach((one, i) => one.update(state[keys[i]]));
     lifetime.update(state.cold_lifetime, String(defaults.cold_lifetime));
@@ -171,7 +174,7 @@ export function filterBar() {
       state.hot_density ? "" : String(defaults.hot_density ?? ""),
     );
     system.checked = state.system === "show";
-    systemField.hidden = !summary.symbols;
+    systemField.hidden = dataType.element.hidden = !summary.symbols;
     type.element.hidden = ranges.hidden = thresholds.hidden = summary.totals.cold_contexts === null;
     if (state.base) ranges.hidden = true;
   }

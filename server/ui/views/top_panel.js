@@ -1,4 +1,4 @@
-// The largest lines, functions or files, or those that changed most.
+// The largest lines, functions, files or types, or those that changed most.
 import { html, note } from "../lib/dom.js";
 import { amount, counted, fraction, growth, signed, titleOf, trend } from "../lib/format.js";
 import { chosenMetric, shownMetrics } from "../lib/metrics.js";
@@ -93,6 +93,7 @@ export function topPanel() {
       ["self", "Self", "What is allocated right there"],
       ["total", "Total", "With all that its callees allocate"],
     ]);
+    scoping.element.hidden = by === "type";
     panel.heading.textContent = state.base ? "Largest changes" : "Top";
     if (!sort)
       return panel.explain(

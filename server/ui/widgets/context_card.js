@@ -5,7 +5,7 @@ import { amount, bytes, count, counted, distinctDigits, duration, titleOf } from
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
 import { accessHistogram } from "./histogram.js";
-import { functionLink, nameOf, shortLineOf, sourceLink } from "./places.js";
+import { functionLink, nameOf, shortLineOf, sourceLink, typeLink } from "./places.js";
 import { verdictBadge } from "./verdicts.js";
 
 /** @import {State} from "../lib/state.js" */
@@ -138,6 +138,8 @@ function details(context, state) {
     html(
       "div",
       {},
+      context.data_type && html("h3", {}, "Type"),
+      context.data_type && html("p", {}, typeLink(context)),
       ...(why ? explanation(context, why) : []),
       html("h3", {}, "Figures"),
       figures(context),

@@ -1,7 +1,7 @@
 // The findings of a profile: where, what was seen, and what to do about it.
 import { html, note } from "../lib/dom.js";
 import { isPlainRecording } from "../lib/metrics.js";
-import { functionLink, sourceLink } from "./places.js";
+import { functionLink, sourceLink, typeLink } from "./places.js";
 
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Finding, Summary} from "../lib/types.js" */
@@ -15,12 +15,15 @@ const KINDS = {
   growth: "Growth",
   untouched: "Untouched",
   cold: "Cold",
+  padding: "Padding",
+  make_shared: "make_shared",
 };
 
 /** The function opens at the line, measured by what shows the finding. @param {Finding} finding */
 const linksOf = (finding) => [
   functionLink(finding, { metric: finding.metric }),
   sourceLink(finding, { metric: finding.metric }),
+  finding.data_type && typeLink(finding),
 ];
 
 /**
@@ -49,5 +52,5 @@ export function unavailableNote(kinds, summary) {
     const flags = html("code", {}, "$(memprofd flags record)");
     return note("To also see accesses, and cold and untouched memory, record a build by clang with ", flags, ".");
   }
-  return kinds.length > 0 && note(`This profile lacks the fields for these kinds: ${kinds.join(", ")}.`);
+  return kinds.length > 0 && note(`This profile lacks the figures or the types for these kinds: ${kinds.join(", ")}.`);
 }

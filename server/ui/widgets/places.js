@@ -1,4 +1,4 @@
-// How functions, lines and files are named and linked, with symbols or without.
+// How functions, lines, files and types are named and linked, with symbols or without.
 import { html } from "../lib/dom.js";
 import { link, toView } from "../lib/links.js";
 
@@ -84,7 +84,7 @@ export function disambiguated(places) {
 
 /** What a table can be grouped by, and which of it is. @param {Summary} summary @param {string} wanted */
 export function groupingsOf(summary, wanted) {
-  const titles = ["Line", "Function", ...(summary.symbols ? ["File"] : [])];
+  const titles = ["Line", "Function", ...(summary.symbols ? ["File", "Type"] : [])];
   const title = titles.find((each) => each.toLowerCase() === wanted) ?? titles[0];
   /** @type {[string, string][]} */
   const choices = titles.map((each) => [each.toLowerCase(), `${each}s`]);
@@ -129,9 +129,18 @@ export function sourceLink(place, changes = {}) {
   return link(toView("file", { file: place.file, line, ...changes }), { class: "source", title: lineOf(place) }, text);
 }
 
+/** Opens its layout, and filters by it. @param {Place} place @param {Changes} changes */
+export function typeLink({ data_type: name }, changes = {}) {
+  if (!name) return html("span", { class: "muted" }, "Unknown type");
+  return link(toView("type", { data_type: name, ...changes }), { class: "name", title: name }, name);
+}
+
 /** @param {Place} place @param {Changes} changes */
 export function placeLinks(place, changes = {}) {
   if (place.guid) return [functionLink(place, changes), sourceLink(place, changes)];
+  if ("data_type" in place) {
+    return [typeLink(place, changes), html("span", { class: "source" }, place.sizeof ? `${place.sizeof} B each` : "")];
+  }
   return [place.file ? sourceLink(place, changes) : html("span", { class: "muted" }, "Unknown file")];
 }
 

@@ -75,7 +75,7 @@ class Questions : public testing::TestWithParam<int> {
   Texts Top(Ranking ranking, Filter filter = {}, PageRange range = {}) const {
     Texts rows;
     for (const auto& [place, totals] : RankPlaces(profile_.Ask(std::move(filter)), ranking, range).page.rows) {
-      std::string name = ranking.by == GroupBy::kFile ? std::string(place.file) : profile_.NameOf(place.guid);
+      std::string name = ranking.by == GroupBy::kFile ? std::string(place.name) : profile_.NameOf(place.guid);
       if (ranking.by == GroupBy::kLine)
         name += fmt::format("+{}{}", place.line_offset, totals.contexts_disagree ? "!" : "");
       rows.push_back(fmt::format("{} {}", name, totals[ranking.scope][ranking.metric]));
