@@ -60,7 +60,7 @@ std::string WithoutDefaultArguments(std::string_view text) {
 }
 
 std::string_view WithoutConst(std::string_view type) {
-  if (type.ends_with(" const")) return type.substr(0, type.size() - 6);
+  if (type.ends_with(" const") || type.ends_with("*const")) return Trimmed(type.substr(0, type.size() - 5));
   return type.substr(type.starts_with("const ") && !type.ends_with('*') ? 6 : 0);
 }
 
