@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(memprofd VERSION 0.2.0 DESCRIPTION "Query server for LLVM MemProf heap profiles" LANGUAGES CXX)
+project(memprofd VERSION 0.3.0 DESCRIPTION "Query server for LLVM MemProf heap profiles" LANGUAGES CXX)
 
 option(MEMPROFD_TESTS "Build the unit tests and the benchmark programs" OFF)
 option(MEMPROFD_FUZZ "Build the fuzzers; without MEMPROFD_TESTS, in place of the program" OFF)

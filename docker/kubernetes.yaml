@@ -19,7 +19,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: memprofd
-          image: memprofd:0.2.0
+          image: memprofd:0.3.0
           args: [serve, /profiles]
           env:
             - name: NAMESPACE

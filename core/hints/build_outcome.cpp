@@ -15,13 +15,21 @@
 namespace memprofd {
 namespace {
 
-// Any two C++ programs share much of the standard library, so that is no evidence.
-void RequireSameProgram(const HintedCode& code, std::size_t functions, std::span<const std::string> binaries) {
-  const std::size_t shared = std::ranges::count_if(code.functions(), [](const auto& found) { return found.second; });
-  const std::size_t own = code.functions().size() - shared;
-  if (own * 2 >= functions - shared) return;
+// Any two C++ programs share much of the standard library, so that is no evidence. Nor is a function without lines,
+// as those of the system's libraries are.
+void RequireSameProgram(const HintedCode& code, std::span<const Frame> frames, std::span<const std::string> binaries) {
+  HashSet<Guid> evidence;
+  for (const Frame& frame : frames) {
+    if (frame.line_offset != 0 || frame.column != 0) evidence.insert(frame.guid);
+  }
+  std::size_t own = 0;
+  for (const auto& [function, is_standard] : code.functions()) {
+    if (is_standard) evidence.erase(function);
+    own += evidence.count(function);
+  }
+  if (own * 2 >= evidence.size()) return;
   Fail(ErrorCode::kUnsupported, "{} has only {} of the profile's {} functions{}",
-       fmt::format("{}", fmt::join(binaries, " with ")), own, functions - shared,
+       fmt::format("{}", fmt::join(binaries, " with ")), own, evidence.size(),
        Advice(NextStep::kGiveOptimizedLibraries));
 }
 
@@ -115,7 +123,7 @@ FollowedHints::FollowedHints(const Profile& profile, std::span<const std::string
   std::vector<Guid> wanted(functions.begin(), functions.end());
   std::ranges::sort(wanted);
   const HintedCode code(binaries, wanted, options, stop);
-  RequireSameProgram(code, wanted.size(), binaries);
+  RequireSameProgram(code, profile.Frames().frames(), binaries);
   has_hints = code.has_hints();
   has_clones = code.has_clones();
   notes = code.notes();

@@ -50,8 +50,9 @@ std::string AdviceForBulk(const Finding& finding) {
            "first, or shrink it once it is full.";
   }
   if (count <= kMaxFewBlocks) {
-    return fmt::format("This is {} of {}{}. Ask for only as much as is used, or work through the data in pieces.",
-                       Counted(count, "block"), mean, count > 1 ? " on average" : "");
+    return fmt::format("{} {} of {}{}. Ask for only as much as is used, or work through the data in pieces.",
+                       count > 1 ? "These are" : "This is", Counted(count, "block"), mean,
+                       count > 1 ? " on average" : "");
   }
   const std::string blocks = fmt::format("These are {} blocks of {} on average", HumanCount(count), mean);
   if (MeanSizeOf(evidence) <= kMaxSmallBytes) {
@@ -66,8 +67,11 @@ std::string AdviceForBulk(const Finding& finding) {
   const double seconds = static_cast<double>(evidence[Metric::kByteSeconds]) /
                          static_cast<double>(std::max<std::uint64_t>(evidence[Metric::kTotalSize], 1));
   return fmt::format(
-      "{}, which live about {:.2g} s. Make them when they are first used, and free them after the last use.", blocks,
-      seconds);
+      "{}, which live about {:.{}f} s. Make them when they are first used, and free them after the last use.", blocks,
+      seconds,
+      seconds < 0.1  ? 3
+      : seconds < 10 ? 1
+                     : 0);
 }
 
 std::string AdviceForTemporaries(const Finding& finding) {

@@ -12,8 +12,9 @@ namespace memprofd {
 namespace {
 
 // The level of optimisation is the user's, at every step.
-// For compiling and for linking, so neither step's flags may trip -Werror in the other. Fortified copies and gathered
-// loads would count no accesses.
+// For compiling and for linking, so neither step's flags may trip -Werror in the other. Frames are made from DWARF. A
+// raw dump needs frame pointers and a build id, and a tail call leaves no frame. Fortified copies and gathered loads
+// would count no accesses.
 constexpr std::string_view kRecordFlags =
     "-fmemory-profile -g -fdebug-info-for-profiling -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer "
     "-fno-optimize-sibling-calls --start-no-unused-arguments -Wp,-U_FORTIFY_SOURCE -mno-gather -mno-scatter "

@@ -4,7 +4,7 @@
 //
 // A round takes the time first, and then reads the events from before that. An event that caused another, such as the
 // free before an allocation at the same address, was published before the other's time was taken. So it is never
-// left for a later round than its effect, except by the microsecond that ProcessBlocks allows for.
+// left for a later round than its effect, except by the error of the clock, which ProcessBlocks allows for.
 
 #include <algorithm>
 #include <cstdint>

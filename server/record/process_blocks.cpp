@@ -113,7 +113,9 @@ void ProcessBlocks::CountAccesses(std::uint64_t address, Block block, const Bloc
 
 // Whether another thread has just had such an event. The thread in `wanted` is the one that asks.
 bool ProcessBlocks::CancelEarlyEvent(const EarlyEvent& wanted) {
-  constexpr std::uint64_t kMaxDisorderNs = 3000;
+  constexpr std::uint64_t kMaxDisorderNs = 1'000'000;
+  constexpr std::size_t kMaxEarlyEvents = 64;
+  if (early_events_.size() > kMaxEarlyEvents) early_events_.erase(early_events_.begin());
   std::erase_if(early_events_, [&](const EarlyEvent& one) { return one.time_ns + kMaxDisorderNs < wanted.time_ns; });
   const auto found = std::ranges::find_if(early_events_, [&](const EarlyEvent& one) {
     return one.address == wanted.address && one.is_free == wanted.is_free && one.thread != wanted.thread;

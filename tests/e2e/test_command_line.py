@@ -109,7 +109,8 @@ def test_the_curl_line_printed_at_start_works(tmp_path, guarded):
 @pytest.mark.parametrize("line, offered", [
     ("re", ["report", "record", "recent run"]), ("budget --base", ["--base", "--base-scale"]),
     ("--po", ["--port", "--poll-interval"]), ("--config x report --out", ["--output"]),
-    ("budget b.toml --format ", ["text", "markdown", "json"]), ("top --by ", ["function", "line", "file"]),
+    ("budget b.toml --format ", ["text", "markdown", "json"]),
+    ("top --by ", ["function", "line", "file", "type"]),
     ("trend --order n", ["name"]), ("top --binary ", []), ("record -- ./app --", [])])
 def test_bash_completion(tmp_path, line, offered):
     (tmp_path / "recent run").touch()

@@ -26,6 +26,7 @@ def expected_rows(nights, lens):
                       "line_offsets": "line_offset"}
             yield {"profile": name, "modified": f"1970-01-{night + 1:02}T00:00:00Z", "type": context.type,
                    **nights.with_nulls(name, dict(zip(model.METRICS, context.figures[2:]))), "problem": None,
+                   "data_type": None,
                    **{column: [frame.get(member) for frame in frames] for column, member in arrays.items()}}
 
 

@@ -5,11 +5,12 @@ import subprocess
 
 import pytest
 
-from harness import EXAMPLE, ROOT, Daemon, run
+from harness import EXAMPLE, MEMPROFD, ROOT, Daemon, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 README_LINES = re.findall(r"^curl .*", (ROOT / "README.md").read_text(), re.M)
-RECIPES = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", (ROOT / "docs" / "recipes.md").read_text(), re.M)
+RECIPES = [recipe for page in ("README.md", "docs/recipes.md", "docs/types.md")
+           for recipe in re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", (ROOT / page).read_text(), re.M)]
 
 
 @pytest.fixture(scope="module")
@@ -17,14 +18,14 @@ def shell():
     with Daemon(EXAMPLE, EXAMPLE.with_name("example-after.memprofdata")) as daemon:
         def output_of(line):
             line = line.replace("localhost:8080", f"localhost:{daemon.port}").replace("curl ", "curl --fail ")
-            return subprocess.run(["bash", "-c", line], check=True, capture_output=True, text=True,
-                                  env={"PATH": "/usr/bin:/bin", "LC_ALL": "C"}).stdout
+            return subprocess.run(["bash", "-c", line], check=True, capture_output=True, text=True, cwd=EXAMPLE.parent,
+                                  env={"PATH": f"{MEMPROFD.parent}:/usr/bin:/bin", "LC_ALL": "C"}).stdout
         yield output_of
 
 
 @pytest.mark.parametrize("line", README_LINES)
 def test_the_readme_gets_an_answer_with_names(shell, line):
-    assert '"file":"docs/example/' in shell(line)
+    assert re.search('"file": ?"docs/example/', shell(line))
 
 
 @pytest.mark.parametrize("line, output", RECIPES)

@@ -66,7 +66,7 @@ def test_each_kind_names_its_line_and_crumbs_are_left_out(tmp_path):
         growth, untouched = answer["findings"][5], answer["findings"][2]
         assert growth["reserve_size"] == 1 << 20 and "1,048,576 bytes" in growth["advice"]
         assert "never touched by instrumented code" in untouched["summary"]
-        assert (answer["suggested_hide"], answer["unavailable"]) == (None, ["peak", "leak"])
+        assert (answer["suggested_hide"], answer["unavailable"]) == (None, ["peak", "leak", "padding", "make_shared"])
         assert daemon.rows("/findings?limit=2", "findings") == answer["findings"]
         for target in ("/findings", "/findings?hide=Keep&min_size=100&cold_lifetime=1"):
             for finding in daemon.get(target)["findings"]:
@@ -80,7 +80,7 @@ def test_each_kind_names_its_line_and_crumbs_are_left_out(tmp_path):
 def test_a_narrow_schema_says_what_it_cannot_show(tmp_path):
     with harness.Daemon(write(tmp_path, PROGRAM, HOT_COLD)) as daemon:
         answer = daemon.get("/findings")
-        assert answer["unavailable"] == ["peak", "leak", "untouched"]
+        assert answer["unavailable"] == ["peak", "leak", "untouched", "padding", "make_shared"]
         assert [finding["reserve_size"] for finding in answer["findings"] if finding["kind"] == "growth"] == [None]
         assert daemon.get("/contexts?function=Keep")["contexts"][0]["held"] == {
             "low": None, "estimate": 40 << 20, "high": None}

@@ -65,13 +65,14 @@ def test_hints_lenses_and_hover(mode, expected):
     with editor_on(mode, EXAMPLE) as editor:
         editor.open(SOURCE)
         assert editor.first_labels() == expected
-        assert expected[RESERVE] == "13.7 MiB · 3,981 allocs · 60% cold · holds ~67%"
+        assert expected[RESERVE] == "13.7 MiB · 3,981 allocs · 60% cold · holds 52% · 26% of the peak"
         assert all(h["position"]["character"] == len(LINES[h["position"]["line"]]) - 1 for h in editor.hints())
         assert [hint["position"]["line"] for hint in editor.hints(10, 16)] == [10, 13, 16]
 
         lenses = editor.lenses()
         assert list(lenses) == [f["line"] - 1 for f in harness.get("/source?file=index.cpp", EXAMPLE)["functions"]]
-        assert re.fullmatch(r"8.3 MiB · 10,018 allocs · 48% cold · holds ~\d+% · 289.1 KiB here, the rest in callees",
+        assert re.fullmatch(r"8.3 MiB · 10,018 allocs · 48% cold · holds \d+% · \d+% of the peak · "
+                            "289.1 KiB here, the rest in callees",
                             lenses[SNAPSHOT]["title"])
         assert lenses[SNAPSHOT]["command"] in editor.server["capabilities"]["executeCommandProvider"]["commands"]
         editor.ask("workspace/executeCommand", lenses[SNAPSHOT])
@@ -79,7 +80,8 @@ def test_hints_lenses_and_hover(mode, expected):
 
         hover = editor.hover(RESERVE)
         assert hover["kind"] == "markdown"
-        for words in ["depends on the caller", "largest 5 of 6", ", cold\n", "too short-lived", "(cold from 200 s)",
+        for words in ["depends on the caller", "largest 5 of 7", " of `char[]`",
+                      ", cold\n", "too short-lived", "(cold from 200 s)",
                       f"from `search::Index::Add` at [`index.cpp:34`]({SOURCE.as_uri()}#L34)", "/main.cpp#L78)"]:
             assert words in hover["value"]
         assert "allocated in `search::Buffer::Reserve`" in editor.hover(COLD_CALL)["value"]
@@ -92,7 +94,7 @@ def test_an_editor_without_markdown_or_refresh(expected):
         assert editor.first_labels() == expected
         hover = editor.hover(RESERVE)
         assert hover["kind"] == "plaintext" and "from search::Index::Add at index.cpp:34" in hover["value"]
-        assert not re.search(r"[*`\[]", hover["value"])
+        assert not re.search(r"[*`]|\]\(", hover["value"])
     assert not editor.sent(HINT_REFRESH)
 
 

@@ -61,9 +61,9 @@ def test_hovers_give_held_memory_and_the_compilers_verdict():
     with Editor(EXAMPLE) as editor:
         editor.open(SOURCE)
         editor.first_labels()
-        assert "Holds an estimated 1.9 GiB·s (size times lifetime), 67% of all" in editor.hover(RESERVE)["value"]
+        assert "Holds 1.9 GiB·s (size times lifetime), 52% of all" in editor.hover(RESERVE)["value"]
         assert "the compiler can hint it cold" in editor.hover(COLD_CALL)["value"]
-        assert "the compiler cannot hint it: a warm observation" in editor.hover(SNAPSHOT_CALL)["value"]
+        assert "by cloning its callers" in editor.hover(SNAPSHOT_CALL)["value"]
         assert "the compiler" not in editor.hover(18)["value"]
 
 
@@ -79,11 +79,11 @@ def test_one_metric_alone():
     with Editor(EXAMPLE, "--metric", "cold_size") as editor:
         editor.open(SOURCE)
         assert set(editor.first_labels()) == {row["line"] - 1 for row in rows if row["total"]["cold_size"]}
-        assert editor.labels()[SNAPSHOT_CALL].startswith("4.0 MiB cold · 48% of all")
+        assert editor.labels()[SNAPSHOT_CALL].startswith("4.0 MiB cold · 46% of all")
     with Editor(EXAMPLE, "--metric", "byte_seconds") as editor:
         editor.open(SOURCE)
-        assert editor.first_labels()[RESERVE] == "holds ~1.9 GiB·s · 67% of all"
-        assert editor.lenses()[RESERVE]["title"] == "holds ~1.9 GiB·s · 67% of all · allocated here"
+        assert editor.first_labels()[RESERVE] == "holds 1.9 GiB·s · 52% of all"
+        assert editor.lenses()[RESERVE]["title"] == "holds 1.9 GiB·s · 52% of all · allocated here"
 
 
 def test_the_lifetime_of_temporaries_is_passed_to_a_daemon():

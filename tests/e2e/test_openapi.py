@@ -55,6 +55,7 @@ def test_every_route_answers_as_documented(daemon):
                "/trend", "/trend?by=line&scope=total&limit=9", "/trend?by=file&order=name",
                "/export/jsonl?profile=named", "/export/jsonl?profile=yaml-schema-none-v4",
                "/timeline?profile=recorded", "/timeline?profile=recorded&by=line",
+               "/layout?data_type=Posting", "/top?by=type", "/diff?base=example&by=type&limit=3",
                "/function/_ZL10file_localv?profile=named"]
     for name in ["example", "named", *ODD]:
         first = daemon.get(f"/contexts?profile={name}&limit=1")["contexts"] or [{"id": 1, "call_stack": []}]

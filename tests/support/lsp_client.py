@@ -30,7 +30,9 @@ def hint_label(row, whole):
         percent = 100 * total["cold_size"] / total["total_size"]
         parts.append("<1% cold" if percent < 0.5 else f"{percent:.0f}% cold")
     if (percent := 100 * total["byte_seconds"] / whole["byte_seconds"]) >= 1:
-        parts.append(f"holds ~{percent:.0f}%")
+        parts.append(f"holds {'~' * (whole['peak_size'] is None)}{percent:.0f}%")
+    if whole["peak_size"] and (percent := 100 * total["peak_size"] / whole["peak_size"]) >= 1:
+        parts.append(f"{percent:.0f}% of the peak")
     return " · ".join(parts + ["in callees"] * (row["self"]["contexts"] == 0))
 
 

@@ -98,7 +98,7 @@ def test_the_files_agree():
     plugin, version = compose["services"]["grafana"]["environment"]["GF_PLUGINS_PREINSTALL_SYNC"].split("@")
     assert plugin == sources["memprofd"]["type"]
     assert f"Grafana {compose['services']['grafana']['image'].split(':')[1]} and Infinity {version}" in (
-        harness.ROOT / "docs/dashboards.md").read_text()
+        harness.ROOT / "docs/deployment.md").read_text()
     cells = [(x, y) for at in (panel["gridPos"] for panel in DASHBOARD["panels"])
              for x in range(at["x"], at["x"] + at["w"]) for y in range(at["y"], at["y"] + at["h"])]
     assert len(cells) == len(set(cells)), "panels overlap"

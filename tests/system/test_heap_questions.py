@@ -30,7 +30,9 @@ def test_ninjas_peak_and_its_owners_agree_with_heaptrack(recorder):
         theirs[own[-1].split("(")[0] if own else None] += int(size)
 
     recorder.record(*command)
-    answer = recorder.get("/top?sort=peak_size&limit=3")
+    # heaptrack lacks some inlined functions, and gives their bytes to the caller.
+    unknown = [row["guid"] for row in recorder.get("/top")["rows"] if row["short_name"] not in theirs]
+    answer = recorder.get(f"/top?sort=peak_size&limit=3&hide={'|'.join(unknown)}")
     ours = {row["short_name"]: row["self"]["peak_size"] for row in answer["rows"]}
     print(f"{answer['totals']['peak_size']} bytes: {ours}; by heaptrack {theirs.total()}: {theirs.most_common(3)}")
     assert answer["totals"]["peak_size"] == pytest.approx(theirs.total(), rel=0.01)

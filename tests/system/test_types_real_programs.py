@@ -19,6 +19,17 @@ print(#table.concat({rows[1].name, rows[2].name}, ","))"""
 CXX = ["g++", "clang++-22"]
 
 
+def clang_with_libcxx():
+    """The library is only unpacked, since its package would take the place of one that heaptrack needs."""
+    with toolchain.locked(harness.WORK / "libcxx") as directory:
+        if not (directory / "usr").exists():
+            toolchain.call("sh", "-c", "apt-get download libc++-19-dev libc++abi-19-dev && "
+                           "for package in *.deb; do dpkg -x $package .; done", cwd=directory)
+    root = directory / "usr/lib/llvm-19"
+    return (f"clang++-22 -nostdinc++ -nostdlib++ -isystem {root}/include/c++/v1 -Wl,-z,muldefs,--whole-archive,"
+            f"{root}/lib/libc++.a,{root}/lib/libc++abi.a,--no-whole-archive")
+
+
 def command_of(name, compiler, directory):
     if name == "lua":
         return real_programs.lua(compiler), "-e", LUA_SCRIPT
@@ -30,10 +41,10 @@ def command_of(name, compiler, directory):
 
 @pytest.mark.parametrize("name, compiler, share", [
     *((name, compiler, 0.95) for name in ("ninja", "yaml-cpp") for compiler in CXX),
-    ("ninja", "clang++-22 -stdlib=libc++", 0.95), ("lua", "gcc", 0.8), ("lua", "clang-22", 0.8)])
+    ("ninja", "libc++", 0.95), ("lua", "gcc", 0.8), ("lua", "clang-22", 0.8)])
 def test_most_bytes_have_a_type(recorder, name, compiler, share):
-    if "libc++" in compiler:
-        harness.install("libc++-22-dev")
+    if compiler == "libc++":
+        compiler = clang_with_libcxx()
     recorder.record(*command_of(name, compiler, recorder.directory))
     answer = recorder.get("/top?by=type&limit=1000")
     typed = sum(row["self"]["total_size"] for row in answer["rows"] if row["data_type"]) / answer["totals"]["total_size"]
@@ -46,6 +57,7 @@ def pahole_layouts(binary):
     layouts = {}
     text = toolchain.call("sh", "-c", 'pahole --show_private_classes --show_only_data_members "$0" || true', binary)
     for name, body in re.findall(r"(?ms)^(?:class|struct) (\w+)[^\n]*\{\n(.*?)^\}", text):
+        body = re.sub(r".*_vptr.*", "", body)
         members = re.findall(r"(?m)^\t[^\t/][^\n]*?(\w+)(?:\[\d*\])*(?: __attribute__\S+)?; +/\* +(\d+) +(\d+) \*/", body)
         if size := re.search(r"(?m)^\t/\* size: (\d+)", body):
             layouts.setdefault(name, []).append((int(size[1]), [(n, int(at), int(bytes_)) for n, at, bytes_ in members]))
@@ -76,15 +88,13 @@ def test_layouts_equal_paholes(recorder, name):
                          short.split("::")[-1].replace("string", "basic_string"))
             ours = [(one["name"], one["offset"], one["size"]) for one in layout["members"] if one["kind"] == "data"
                     and one["name"]]
-            assert (layout["sizeof"], ours) in [(size, [one for one in members if "_vptr" not in one[0] and one in ours
-                                                        or one[1] > 0]) for size, members in theirs.get(short, [])], (
-                layout["data_type"], ours, theirs.get(short))
+            assert (layout["sizeof"], ours) in theirs.get(short, []), (layout["data_type"], ours, theirs.get(short))
             compared.append(short)
     print(f"\n{name}: {len(compared)} layouts")
     assert len(compared) >= 10
 
 
-# With YAML_HEAP, `parse` prints the bytes that glibc has handed out, chunks whole, while it holds the document.
+# With these, `parse` prints the bytes that glibc has handed out, chunks whole, while it holds the document.
 MEASURED = ("util/parse.cpp", "std::cout << doc << \"\\n\";", "std::cout << mallinfo2().uordblks + mallinfo2().hblkhd;")
 INCLUDED = ("util/parse.cpp", "#include <fstream>", "#include <malloc.h>\n#include <fstream>")
 ADVISED = [("include/yaml-cpp/node/detail/node_data.h", "  EmitterStyle::value m_style;\n", ""),

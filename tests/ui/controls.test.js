@@ -192,7 +192,10 @@ suite("the controls", () => {
 
   pageTest("contexts show the figure that they are sorted by", async (page) => {
     await open(page, "view=contexts&metric=live_size");
-    assertBytes(await textOf(page, ".context-size strong"), (await api("contexts?sort=live_size")).contexts[0].totals.live_size);
+    assertBytes(
+      await textOf(page, ".context-size strong"),
+      (await api("contexts?sort=live_size")).contexts[0].totals.live_size,
+    );
   });
 
   pageTest(

@@ -99,7 +99,7 @@ suite("the details", () => {
     }
     assert.equal(
       keys.join(" "),
-      "records findings root rows cells records callers contexts records functions contexts",
+      "records rows findings root rows cells records callers contexts records functions contexts",
     );
   });
 

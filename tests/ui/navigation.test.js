@@ -154,7 +154,7 @@ suite("navigation", () => {
     await open(page, "base=example-after&min_size=100");
     assert.deepEqual(await stateOf(page), { profile: "example", base: "example-after" });
 
-    await open(page, "profile=example-after&base=example&type=cold");
+    await open(page, "profile=example-after&base=example&type=cold&cold_density=0.003");
     const changes = await texts(page, ".top td.bar");
     assert.ok(changes.includes("now cold") && !changes.includes("new"), changes.join());
   });

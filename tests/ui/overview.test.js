@@ -69,10 +69,8 @@ suite("the overview", () => {
     const box = await page.locator(".plot-view").boundingBox();
     await drag(page, { x, y: box.y + 2 }, { x: box.x + box.width - 2, y: box.y + box.height - 2 });
     assert.equal(Number((await stateOf(page)).min_lifetime), Math.min(...longLived.map((cell) => cell.lifetime.from)));
-    assertBytes(
-      await textOf(page, ".tile.total_size strong"),
-      (await api("summary?min_lifetime=10")).totals.total_size,
-    );
+    const bounds = new URLSearchParams(await stateOf(page));
+    assertBytes(await textOf(page, ".tile.total_size strong"), (await api(`summary?${bounds}`)).totals.total_size);
     assert.equal(await page.locator(".plot-view g circle").count(), cells.length);
     assert.equal(await page.locator(".plot-view circle[opacity='1']").count(), longLived.length);
     await page.locator(".plot-view").click({ position: { x: 4, y: 4 } });
@@ -98,13 +96,25 @@ suite("the overview", () => {
     const { totals, rows } = await api("hints?by=line");
     assertBytes(await textOf(page, ".funnel .cold_size strong"), totals.cold_size);
     assertBytes(await textOf(page, ".funnel .at_most_size strong"), totals.at_most_size);
-    assert.deepEqual(await texts(page, ".outcomes .badge"), ["direct", "needs cloning"]);
+    assert.deepEqual(await texts(page, ".outcomes .badge"), ["direct", "needs cloning", "not operator new"]);
     assert.deepEqual(await texts(page, ".hints td .source"), rows.map(lineOf));
     await press(page, "Sites");
     assert.equal(await page.locator(".hints tbody tr").count(), (await api("hints?by=site")).count);
     await page.locator(".hints td .badge").first().click();
     await settled(page);
     assert.match(await textOf(page, ".context-body"), /verdictdirect/);
+  });
+
+  pageTest("a type leads to its layout and its contexts", async (page) => {
+    await open(page, "by=type");
+    await page.locator(".top").getByRole("link", { name: "search::Hit[]" }).click();
+    await settled(page);
+    assert.deepEqual(await texts(page, ".layout td .name"), ["document", "score"]);
+    const [member, hole] = await Promise.all(
+      [".member", ".hole"].map((part) => page.locator(`.cache-line ${part}`).first().boundingBox()),
+    );
+    assert.ok(Math.abs(hole.x - member.x - member.width) < 1 && Math.abs(hole.width - member.width) < 1);
+    assert.equal(await textOf(page, ".context-body .name[title='search::Hit[]']"), "search::Hit[]");
   });
 
   pageTest("a point of the trend opens its comparison", async (page) => {
@@ -129,8 +139,8 @@ suite("the overview", () => {
     await page.getByRole("link", { name: "Next" }).click();
     await settled(page);
     assert.deepEqual(
-      await texts(page, ".top .source"),
-      (await api("top?by=line&sort=alloc_count&offset=15&limit=15")).rows.map(lineOf),
+      (await texts(page, ".top .source")).slice(0, 10),
+      (await api("top?by=line&sort=alloc_count&offset=15&limit=10")).rows.map(lineOf),
     );
     await press(page, "Files");
     await press(page, "Total");

@@ -105,7 +105,7 @@ async function workspace(page) {
   await assertHints(page, labelsAfter, 1);
   await command(page, "memprofd: Choose Profile", "Default");
   await command(page, "memprofd: Choose Metric", "Held");
-  await until(async () => assert.equal((await hintsOf(page))[RESERVE + 1], "holds ~1.9 GiB·s · 67% of all"));
+  await until(async () => assert.equal((await hintsOf(page))[RESERVE + 1], "holds 1.9 GiB·s · 52% of all"));
 
   const elsewhere = findings.findIndex(({ file }) => file.endsWith("filter.cpp"));
   await findingRows(page).nth(elsewhere).click();

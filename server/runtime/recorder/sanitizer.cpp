@@ -23,6 +23,8 @@ std::array<AddressRange, 2> realloc_functions;
 bool counts_cells;
 Symbol histogram_flag;
 Symbol record_access_range;
+Symbol histogram_load;
+Symbol histogram_store;
 Symbol set_report_descriptor;
 Symbol set_death_callback;
 
@@ -63,9 +65,12 @@ void AdoptRuntimeShadow(Writer* writer) {
   StartShadow(writer, *runtime_shadow, counts_cells);
   SilenceRuntime();
   __memprof_shadow_memory_dynamic_address = *runtime_shadow;
-  // The runtime's own ignores histograms, and so charges `memset` and `memcpy` to the first cell of each 64 bytes.
-  if (counts_cells && record_access_range) {
-    ReplaceFunction(record_access_range.address, reinterpret_cast<Address>(&CountRange));
+  if (!counts_cells) return;
+  // The runtime charges `memset` and `memcpy` to the first cell of each 64 bytes. That of LLVM 19 also cuts the address
+  // of every other access to 32 bits.
+  if (record_access_range) ReplaceFunction(record_access_range.address, reinterpret_cast<Address>(&CountRange));
+  for (const Symbol& callback : {histogram_load, histogram_store}) {
+    if (callback) ReplaceFunction(callback.address, reinterpret_cast<Address>(&CountHistogramAccess));
   }
 }
 
@@ -133,6 +138,8 @@ const link_map* HookSanitizer() {
                                                       {kShadowVariable, &shadow_variable},
                                                       {kHistogramFlag, &histogram_flag},
                                                       {"__memprof_record_access_range", &record_access_range},
+                                                      {"__memprof_hist_load", &histogram_load},
+                                                      {"__memprof_hist_store", &histogram_store},
                                                       {"___interceptor_realloc", &realloc},
                                                       {"__interceptor_realloc", &realloc},
                                                       {"___interceptor_reallocarray", &reallocarray},

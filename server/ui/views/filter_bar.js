@@ -80,7 +80,11 @@ export function filterBar() {
     "Keep the contexts with a frame whose name, file, line or GUID matches",
   );
   const ignore = field("ignore", "Ignore", { ...PATTERN, title: "Drop the contexts with a frame that matches" });
-  const dataType = field("data_type", "Type", { ...PATTERN, placeholder: "name or regex", title: "Keep the contexts of these types" });
+  const dataType = field("data_type", "Type", {
+    ...PATTERN,
+    placeholder: "name or regex",
+    title: "Keep the contexts of these types",
+  });
   const hide = lastExpressionField("hide", "Hide", "Hide the frames that match; their bytes go to their callers");
   const system = html("input", { type: "checkbox", name: "system" });
   system.addEventListener("change", () => navigate({ system: system.checked ? "show" : "" }));

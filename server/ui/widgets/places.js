@@ -103,6 +103,8 @@ export function distance(lineOffset) {
 /** @param {Place} place */
 function lineOf(place) {
   if (place.file && place.line) return `${place.file}:${place.line}`;
+  // Code without debug information has a name and a library, and nothing but offset 0.
+  if (place.file && !place.line_offset) return place.file;
   const line = place.line_offset !== undefined && `line ${distance(place.line_offset)}`;
   return [place.file, line].filter(Boolean).join(", ");
 }
