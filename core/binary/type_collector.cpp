@@ -154,7 +154,7 @@ class TypeCollector::UnitReader {
     for (auto [at, end] = inlined_.equal_range(call.scope); at != end; ++at) {
       const Position position = CallPositionOf(*at->second);
       const std::uint32_t distance = position.column - call.position.column;
-      if (position.line_offset != call.position.line_offset || (distance != 0 && !(is_clang_ && distance == 4)))
+      if (position.line_offset != call.position.line_offset || (distance != 0 && (!is_clang_ || distance != 4)))
         continue;
       evidence.push_back({Evidence::kConstructor, PlaceOf(at->second->entry)});
     }

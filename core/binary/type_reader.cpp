@@ -89,7 +89,7 @@ std::string TypeReader::NameOf(Entry type, int depth) {
       return name;
     }
     default:
-      const std::string_view name = NameOfEntry(*type);
+      const std::string_view name = NameOfEntry(type);
       return fmt::format("{}{}{}", is_const ? "const " : "", tag == DW_TAG_base_type ? "" : ScopeOf(*type),
                          !name.empty()              ? name
                          : tag == DW_TAG_union_type ? "{unnamed union}"
@@ -218,7 +218,7 @@ void TypeReader::ReadMembers(Dwarf_Die definition, DataType& type) {
 Entry TypeReader::FindValue(Entry storage, std::uint32_t& offset, int& steps_left) {
   const Entry type = Defined(storage);
   if (!IsClassTag(TagOf(type)) || --steps_left < 0) return {};
-  const std::string_view name = NameOfEntry(*type);
+  const std::string_view name = NameOfEntry(type);
   if (name.starts_with("__aligned_")) return FindValue(FirstTypeArgumentOf(type), offset, steps_left);
   const bool is_pair = name.starts_with("pair<");
   if (!is_pair && !name.empty() && !name.starts_with('_')) return storage;

@@ -152,7 +152,7 @@ class BudgetChecker {
     const FileIndex index = question.names->FindFile(subject);
     const SourceFile& file = question.names->files()[index];
     // The base may have been built with shorter paths.
-    if (!PathEndsWith(file.path, subject) && !(&profile == base_ && PathEndsWith(subject, file.path))) {
+    if (!PathEndsWith(file.path, subject) && (&profile != base_ || !PathEndsWith(subject, file.path))) {
       throw Error(ErrorCode::kNotFound, "no such file", {{.file = std::string(file.path)}});
     }
     return CoverFunctions(question, file.functions, budget.is_self, std::string(file.path), index);

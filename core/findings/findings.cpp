@@ -143,6 +143,7 @@ class Finder {
       for (ContextIndex context = first; context < end; ++context) {
         const FrameIndex frame = selection_.FirstVisibleOf(context);
         if (frame == kNoFrame || row_of_line[lines_.Of(frame)] == kNoRow) continue;
+        if (IsSystemsOwnBlock(context, frame)) continue;
         const Evidence own = EvidenceOf(context);
         for (const FindingKind kind : kLineKinds) {
           if (own.totals[MetricOf(kind)] == 0 || (kind == FindingKind::kGrowth && !grows(context))) continue;
@@ -161,6 +162,12 @@ class Finder {
       }
     }
     return std::move(parts[0]);
+  }
+
+  // One block a run with no frame of the program above it, such as libstdc++'s reserve for exceptions.
+  bool IsSystemsOwnBlock(ContextIndex context, FrameIndex first_visible) const {
+    return selection_.IsHidden(first_visible) &&
+           selection_.TotalsOf(context)[Metric::kAllocCount] <= selection_.contexts().ObservationsOf(context).size();
   }
 
   bool MayBeUsedUnseen(ContextIndex context) const {

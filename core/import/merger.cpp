@@ -113,7 +113,7 @@ Merger::Contents Merger::AddRaw(std::string_view file, std::vector<std::string>&
   if (raw.has_histograms()) {
     warnings.emplace_back("its access histograms are left out; no indexed version holds more than their sizes");
   }
-  const Schema schema = raw.schema();
+  const Schema& schema = raw.schema();
   return {.fields = {schema.fields().begin(), schema.fields().end()},
           .never_kept = raw.has_histograms() ? "its access histograms" : ""};
 }

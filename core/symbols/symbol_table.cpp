@@ -123,7 +123,7 @@ std::uint64_t SymbolTable::memory_bytes() const {
     for (const TypedCall& call : function.typed_calls) bytes += sizeof call + BytesHeldBy(call.positions, call.types);
     for (const ForeignPosition& foreign : function.other_files) bytes += sizeof foreign + foreign.file.size();
   }
-  for (const std::string& file : compiled_files_) bytes += sizeof file + file.size();
+  for (const std::string& file : compiled_files_) bytes += sizeof(std::string) + file.size();
   return bytes;
 }
 

@@ -27,9 +27,9 @@ std::vector<std::string> BarLines(std::span<const std::uint64_t> sizes, std::siz
     const std::size_t count = std::max<std::size_t>(1, (bar + 1) * sizes.size() / width - first);
     const __uint128_t size = std::ranges::max(sizes.subspan(first, count));
     auto eighths = static_cast<std::size_t>((size * height * 8 + top - 1) / top);
-    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    for (std::size_t row = lines.size(); row-- > 0;) {
       const std::size_t filled = std::min<std::size_t>(eighths, 8);
-      *line += kEighths[filled];
+      lines[row] += kEighths[filled];
       eighths -= filled;
     }
   }

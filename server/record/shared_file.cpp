@@ -67,10 +67,11 @@ SharedFile::SharedFile(const RecorderOptions& options)
   // The seals keep a recorded process from shrinking it under the reader.
   if (!file_.is_open() || fchmod(file_.get(), S_IRUSR | S_IWUSR) != 0 ||
       ftruncate(file_.get(), static_cast<off_t>(size)) != 0 ||
-      fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0 ||
-      (header_ = static_cast<recorder::Header*>(Map(0, kRingsOffset))) == nullptr) {
+      fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0) {
     throw Error::System("create", "the recorder's shared memory", errno);
   }
+  header_ = static_cast<recorder::Header*>(Map(0, kRingsOffset));
+  if (header_ == nullptr) throw Error::System("map", "the recorder's shared memory", errno);
   const std::string name = "memprofd-" + RandomHexDigits();
   socket_ = ListenAt(name);
   variable_ = fmt::format("{}:{}:{}:{}", getpid(), file_.get(), name, secret_);

@@ -212,6 +212,7 @@ void RedirectLibcAllocator() {
   }
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library uses reserved names.
 RECORDER_EXPORT void* malloc(std::size_t size) noexcept {
   return Allocated(RECORDER_ENTRY, size,
                    [=] { return is_access_runtime ? AllocateApart(1, size) : next_allocator.malloc(size); });
@@ -278,5 +279,6 @@ RECORDER_EXPORT void* pvalloc(std::size_t size) noexcept {
   const std::size_t pages = std::max(size, (size + kPageBytes - 1) & -kPageBytes);
   return Allocated(RECORDER_ENTRY, pages, [=] { return AlignedNext(next_allocator.memalign, kPageBytes, pages); });
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 }  // namespace memprofd::recorder
