@@ -38,13 +38,17 @@ def verdict(target: str, is_met: bool) -> str:
     return target if is_met else f"{target}: **missed**"
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}×" if ratio >= 0.1 else f"{ratio:.2g}×"
+
+
 def faster(measure: str, ours: float, peer: float, least: float | None) -> Row:
     return Row(measure, duration(ours), duration(peer), f"{peer / ours:.1f}× as fast",
                verdict(f"{least:g}×", peer / ours >= least) if least else "")
 
 
 def within(measure: str, ours: float, peer: float, most: float, unit: Callable[[float], str] = duration) -> Row:
-    return Row(measure, unit(ours), unit(peer), f"{ours / peer:.2f}×", verdict(f"≤ {most:g}×", ours / peer <= most))
+    return Row(measure, unit(ours), unit(peer), times(ours / peer), verdict(f"≤ {most:g}×", ours / peer <= most))
 
 
 def require_same(what: str, ours: object, theirs: object) -> None:

@@ -47,11 +47,14 @@ class Usage(NamedTuple):
 
 def measure(folder: Path, command: Command) -> Usage:
     start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL,
+    # GNU time reports the peak, because a direct child would inherit this process's own.
+    timed = ["/usr/bin/time", "-f", "%M", "-o", "peak", *command]
+    process = subprocess.Popen(list(map(str, timed)), cwd=folder, stdout=subprocess.DEVNULL,
                                stderr=subprocess.DEVNULL, env={**os.environ, "PYTHONMALLOC": "malloc"})
     _, process.returncode, usage = os.wait4(process.pid, 0)
     require_same(f"the status of {command!r}", process.returncode, 0)
-    return Usage(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss * 1024)
+    return Usage(usage.ru_utime + usage.ru_stime, time.perf_counter() - start,
+                 int((folder / "peak").read_text()) * 1024)
 
 
 def processor_times(rounds: int, folder: Path, *commands: Command) -> list[float]:
@@ -96,7 +99,8 @@ def costs(folder: Path, loop: Path) -> Iterator[Row]:
     few, many = (measure(folder, [*RECORD, loop, "stacks", bits]) for bits in (17, 20))
     yield within("A million contexts, against an eighth", many.processor_seconds, few.processor_seconds, 12)
     yield within("Their memory", many.peak_bytes, few.peak_bytes, 10, mebibytes)
-    ours, alone = (measure(folder, [*start, loop, "children", 1000]).wall_seconds / 1000 for start in (RECORD, []))
+    children = [loop, "children", 1000]
+    ours, alone = (measure(folder, command).wall_seconds / 1000 for command in ([*RECORD, *children], children))
     yield Row("A child that allocates once, against that alone", duration(ours), duration(alone), "",
               verdict("≤ 5 ms", ours <= 0.005))
 

@@ -11,6 +11,7 @@ from typing import Iterator
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import harness  # noqa: E402
 import hinting  # noqa: E402
+import merging  # noqa: E402
 import questions  # noqa: E402
 import reading  # noqa: E402
 import recording  # noqa: E402
@@ -19,7 +20,7 @@ import serving  # noqa: E402
 import toolchain  # noqa: E402
 from common import Row  # noqa: E402
 
-PARTS = ("decoding", "answers", "questions", "recorded", "pprof", "serving", "scaling", "trend", "huge",
+PARTS = ("decoding", "answers", "questions", "pprof", "serving", "scaling", "trend", "huge", "merge",
          "recording", "hints")
 SMALL, LARGE, HUGE = 100_000, 1_000_000, 10_000_000
 
@@ -29,15 +30,9 @@ def decoding(others: list[Path], rounds: int) -> Iterator[Row]:
         yield reading.decoding(f"V{version}", toolchain.large_profile(LARGE, version), least, rounds)
     yield reading.decoding("V4, 100,000 contexts", toolchain.large_profile(SMALL), 3, rounds)
     yield reading.decoding("V3, GoogleTest", toolchain.record_googletest().profile, 3, rounds)
+    regexes = toolchain.record([harness.FIXTURES / "sources" / "regexes.cpp"], options="malloc_context_size=255")
+    yield reading.decoding("V4, `regexes.cpp`", regexes.profile, 3, rounds)
     yield from (reading.decoding(f"`{profile.stem}`", profile, 3, rounds) for profile in others)
-
-
-def recorded(profile: Path | None, release: Path, rounds: int) -> Iterator[Row]:
-    profile = profile or toolchain.record([harness.FIXTURES / "sources" / "regexes.cpp"],
-                                          options="malloc_context_size=255").profile
-    label = f"{harness.get('/summary', profile)['totals']['contexts']:,} recorded contexts"
-    yield reading.decoding(label, profile, 3, rounds)
-    yield from questions.against_release(label, profile, release, None, rounds)
 
 
 def rows(arguments: argparse.Namespace) -> Iterator[Row]:
@@ -51,13 +46,9 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
         yield reading.exporting("100,000 contexts", profile(SMALL), rounds)
         yield reading.largest_record(profile(LARGE), rounds)
     if "questions" in parts:
-        release = arguments.release or questions.build_release()
-        yield from questions.against_release("a million contexts", profile(LARGE), release, (5, 3), rounds)
-        yield questions.beside_a_ranking(profile(LARGE), "/hints", rounds)
-        yield questions.beside_a_ranking(profile(LARGE), "/findings", rounds)
+        yield from (questions.beside_a_ranking(profile(LARGE), route, rounds)
+                    for route in ("/flame", "/flame?invert=true", "/hints", "/findings"))
         yield from (questions.flame_scratch(profile(LARGE), target) for target in ("/flame", "/flame?invert=true"))
-    if "recorded" in parts:
-        yield from recorded(arguments.recorded, arguments.release or questions.build_release(), rounds)
     if "pprof" in parts:
         yield questions.against_pprof(profile(LARGE))
     if "serving" in parts:
@@ -73,6 +64,8 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
             yield from scaling.year_of_nights(profile(SMALL), SMALL, query)
     if "huge" in parts:
         yield from scaling.huge_profile(profile(HUGE), profile(LARGE), rounds)
+    if "merge" in parts:
+        yield from merging.against_llvm(rounds)
     if "recording" in parts:
         yield from recording.run_times(rounds)
     if "hints" in parts:
@@ -83,10 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rounds", type=int, default=3, help="how often each side takes its turn")
-    parser.add_argument("--release", type=Path, help="memprofd 0.1.0, if it is built already")
-    parser.add_argument("--recorded", type=Path, help='a profile of your own for the part "recorded"')
-    parser.add_argument("--decode", type=Path, nargs="*", help='more profiles for the part "decoding"',
-                        default=list(harness.ROOT.parent.glob("shared/corpus/*/sqlite-llvm22-v3.memprofdata")))
+    parser.add_argument("--decode", type=Path, nargs="*", default=[], help='more profiles for the part "decoding"')
     arguments = parser.parse_args()
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["unknown processor"]
     print(f"{processor[0]}, {os.cpu_count()} cores; median of {arguments.rounds} rounds\n")

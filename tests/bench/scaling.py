@@ -73,7 +73,8 @@ def ten_times_the_contexts(small: Path, large: Path, rounds: int) -> Iterator[Ro
     ours, peer = first_answers(5 * rounds, small_record(large), small_record(small))
     yield within("Ten times the contexts: start to first small `/record`", ours, peer, 1.5)
     ours, peer = first_answers(rounds, "/summary", "/summary")
-    yield within("Ten times the contexts: start to first `/summary`", ours, peer, 12)
+    # Another row has the time itself.
+    yield within("Ten times the contexts: start to first `/summary`", ours, peer, 12)._replace(ours="", peer="")
     ours, peer = in_turns(rounds, lambda: measure(large)[0], lambda: measure(small)[0])
     yield within("Ten times the contexts: building the index by function", ours, peer, 12)
     _, large_index, large_file = measure(large)
