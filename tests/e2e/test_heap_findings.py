@@ -78,3 +78,10 @@ def test_a_copy_by_the_compiler_belongs_to_the_line_that_copies(recorder):
     contexts = recorder.get(peak["contexts"])["contexts"]
     assert sum(context["totals"]["peak_size"] for context in contexts) == peak["value"]
     assert "from main" in harness.run("findings", recorder.profile).stdout
+
+
+def test_what_the_runtime_allocates_for_itself_is_no_finding(recorder):
+    """Before main, libstdc++ sets about 70 kB aside for exceptions."""
+    recorder.record(recorder.build("int main() { sink = new char[50000]; usleep(20000); }", cxx=True))
+    assert recorder.get("/summary")["totals"]["peak_size"] > 100_000
+    assert {finding["short_name"] for finding in recorder.get("/findings")["findings"]} == {"main"}

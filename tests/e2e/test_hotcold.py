@@ -38,7 +38,8 @@ def test_a_host_with_another_allocator_can_free_a_librarys_blocks(recorder):
         int main() {
           for (int i = 0; i < 100; ++i) operator delete(ColdFromPlugin());
           puts("freed");
-        }""", "-Wl,--no-as-needed", toolchain.call("g++", "-print-file-name=libstdc++.so").strip(), "./cold.so", cxx=True)
+        }""", "-Wl,--no-as-needed", toolchain.call("g++", "-print-file-name=libstdc++.so").strip(),
+        "./cold.so", cxx=True)
     assert toolchain.call(host, cwd=recorder.directory) == "freed\n"
 
 

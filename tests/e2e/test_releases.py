@@ -1,6 +1,7 @@
 """What each release wrote or took as settings still opens. The stored files never change.
 
-The figures follow from app.c: seven blocks of 100 bytes, and one of 300,000 that lives untouched for two seconds.
+The figures follow from the programs beside them. app.c has seven blocks of 100 bytes, and one of 300,000 that lives
+untouched for two seconds. app.cpp keeps 1,000 accounts of 24 bytes, and then has a spike of 300,000.
 """
 
 import hashlib
@@ -13,6 +14,7 @@ import harness
 
 RELEASED = harness.FIXTURES / "released"
 SECOND = RELEASED / "0.2.0"
+THIRD = RELEASED / "0.3.0"
 APP = SECOND / "app.memprofdata"
 
 
@@ -86,3 +88,23 @@ def test_a_recording_with_the_first_version_of_its_section():
     run = harness.get("/summary", profile)["recording"]
     assert (run["command"], run["ended"], len(run["missed"])) == (["./app"], "exit", 1)
     assert harness.run("check", profile).returncode == 0
+
+
+def test_a_recording_with_types():
+    profile = THIRD / "app.memprofdata"
+    row, = harness.get("/top?by=type&data_type=Account", profile)["rows"]
+    assert (row["sizeof"], row["self"]["live_size"], row["self"]["peak_size"]) == (24, 24_000, 24_000)
+    layout = harness.get("/layout?data_type=Account", profile)
+    assert [(member["name"], member["offset"], member["accesses"]) for member in layout["members"]] == [
+        ("state", 0, 0), ("id", 8, 1000), ("kind", 16, 0)]
+    assert harness.run("check", profile).returncode == 0
+
+
+def test_a_profile_for_the_compiler_from_a_recording_with_its_section():
+    assert harness.get("/summary", THIRD / "compiler.memprofdata")["totals"]["cold_size"] == 324_000
+
+
+def test_budgets_on_a_type_and_on_the_peak():
+    done = harness.run("budget", THIRD / "budgets.toml", THIRD / "app.memprofdata", "--format=json")
+    assert [(row["value"], row["exceeded"]) for row in json.loads(done.stdout)["budgets"]] == [
+        (24_000, ["max"]), (300_000, [])]

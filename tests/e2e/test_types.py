@@ -183,7 +183,8 @@ def test_the_symbols_file_gives_the_binarys_types_in_any_order_and_refuses_damag
     profile = shutil.copy(shop.profile, tmp_path)
     stored = json.loads(shop.profile.with_suffix(".symbols.json").read_text())
     expected = shop.get("/top?by=type&focus=^main$")["rows"]
-    assert harness.get("/top?by=type&focus=^main$", shop.profile, "--binary", shop.directory / "app")["rows"] == expected
+    from_binary = harness.get("/top?by=type&focus=^main$", shop.profile, "--binary", shop.directory / "app")
+    assert from_binary["rows"] == expected
     (tmp_path / "symbols").write_text(json.dumps(dict(reversed(stored.items()))))
     assert harness.get("/top?by=type&focus=^main$", profile, "--symbols", tmp_path / "symbols")["rows"] == expected
     for types in (stored["types"][:-1], [{**one, "value": 0} for one in stored["types"]]):
@@ -216,8 +217,8 @@ def test_odd_types_have_the_right_layout_or_say_why_not(recorder, compiler, flag
     other = recorder.directory / "other.cpp"
     other.write_text("namespace { struct Twin { int a, b, c; }; }\nstatic Twin* volatile kept;\n"
                      "void Other() { Twin* twin = new Twin(); kept = twin; }\n")
-    recorder.record(build_with(recorder, compiler, ODD.replace("void Other();", "__attribute__((weak)) void Other() {}"),
-                               other, *flags.split()))
+    source = ODD.replace("void Other();", "__attribute__((weak)) void Other() {}")
+    recorder.record(build_with(recorder, compiler, source, other, *flags.split()))
     number, bits, packet = (layout(recorder, name) for name in ("Number", "Flags", "Packet"))
     assert (places(number), number["union"], number["padding"]) == ([("byte", 0, 1), ("real", 0, 8)], True, 0)
     assert [(one["offset"], one.get("bit_offset"), one.get("bit_size")) for one in bits["members"]] == [
@@ -235,7 +236,8 @@ def test_odd_types_have_the_right_layout_or_say_why_not(recorder, compiler, flag
 
 def test_deep_types_are_bounded(recorder):
     nested = "".join(f"struct T{i + 1} {{ T{i} inner; }};\n" for i in range(300))
-    recorder.record(recorder.build(f"struct T0 {{ long id; }};\n{nested}struct Top {{ T300 deep; int {'*' * 300}far; }};\n"
+    recorder.record(recorder.build(f"struct T0 {{ long id; }};\n{nested}"
+                                   f"struct Top {{ T300 deep; int {'*' * 300}far; }};\n"
                                    "int main() { Top* top = new Top(); top->far = 0; sink = top; }", cxx=True))
     answer = layout(recorder, "Top")
     assert places(answer) == [("deep", 0, 8), ("far", 8, 8)] and len(answer["members"][1]["data_type"]) < 100

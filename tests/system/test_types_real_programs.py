@@ -47,7 +47,8 @@ def test_most_bytes_have_a_type(recorder, name, compiler, share):
         compiler = clang_with_libcxx()
     recorder.record(*command_of(name, compiler, recorder.directory))
     answer = recorder.get("/top?by=type&limit=1000")
-    typed = sum(row["self"]["total_size"] for row in answer["rows"] if row["data_type"]) / answer["totals"]["total_size"]
+    typed = sum(row["self"]["total_size"] for row in answer["rows"] if row["data_type"])
+    typed /= answer["totals"]["total_size"]
     print(f"\n{name}, {compiler}: {typed:.1%}\n{harness.run('top', recorder.profile, '--by=type', '--limit=9').stdout}")
     assert typed >= share
 
@@ -58,15 +59,17 @@ def pahole_layouts(binary):
     text = toolchain.call("sh", "-c", 'pahole --show_private_classes --show_only_data_members "$0" || true', binary)
     for name, body in re.findall(r"(?ms)^(?:class|struct) (\w+)[^\n]*\{\n(.*?)^\}", text):
         body = re.sub(r".*_vptr.*", "", body)
-        members = re.findall(r"(?m)^\t[^\t/][^\n]*?(\w+)(?:\[\d*\])*(?: __attribute__\S+)?; +/\* +(\d+) +(\d+) \*/", body)
+        members = re.findall(r"(?m)^\t[^\t/][^\n]*?(\w+)(?:\[\d*\])*(?: __attribute__\S+)?; +/\* +(\d+) +(\d+) \*/",
+                             body)
         if size := re.search(r"(?m)^\t/\* size: (\d+)", body):
-            layouts.setdefault(name, []).append((int(size[1]), [(n, int(at), int(bytes_)) for n, at, bytes_ in members]))
+            layouts.setdefault(name, []).append((int(size[1]), [(n, int(at), int(span)) for n, at, span in members]))
     return layouts
 
 
 # pahole's names for the storage that we name after its container.
 STORAGE = {"std::map": "_Rb_tree_node", "std::set": "_Rb_tree_node", "std::unordered_": "_Hash_node",
-           "std::list": "_List_node", "std::shared_ptr": "_Sp_counted_ptr", "std::make_shared": "_Sp_counted_ptr_inplace"}
+           "std::list": "_List_node", "std::shared_ptr": "_Sp_counted_ptr",
+           "std::make_shared": "_Sp_counted_ptr_inplace"}
 
 
 @pytest.mark.parametrize("name", ["ninja", "yaml-cpp"])
@@ -98,10 +101,12 @@ def test_layouts_equal_paholes(recorder, name):
 MEASURED = ("util/parse.cpp", "std::cout << doc << \"\\n\";", "std::cout << mallinfo2().uordblks + mallinfo2().hblkhd;")
 INCLUDED = ("util/parse.cpp", "#include <fstream>", "#include <malloc.h>\n#include <fstream>")
 ADVISED = [("include/yaml-cpp/node/detail/node_data.h", "  EmitterStyle::value m_style;\n", ""),
-           ("include/yaml-cpp/node/detail/node_data.h", "  bool m_isDefined;\n  Mark m_mark;\n  NodeType::value m_type;\n",
+           ("include/yaml-cpp/node/detail/node_data.h",
+            "  bool m_isDefined;\n  Mark m_mark;\n  NodeType::value m_type;\n",
             "  bool m_isDefined;\n  Mark m_mark;\n  NodeType::value m_type;\n  EmitterStyle::value m_style;\n"),
            ("include/yaml-cpp/node/detail/node.h", "m_pRef(new node_ref)", "m_pRef(std::make_shared<node_ref>())"),
-           ("include/yaml-cpp/node/detail/node_ref.h", "m_pData(new node_data)", "m_pData(std::make_shared<node_data>())"),
+           ("include/yaml-cpp/node/detail/node_ref.h", "m_pData(new node_data)",
+            "m_pData(std::make_shared<node_data>())"),
            ("src/memory.cpp", "pNode(new node)", "pNode(std::make_shared<node>())")]
 
 

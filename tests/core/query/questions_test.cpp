@@ -184,6 +184,7 @@ TEST_P(Questions, ASummaryCountsEachContextInOneBucketOfEachKind) {
   EXPECT_EQ(summary.totals[Metric::kColdSize], 10'000U);
   const auto sizes = [](const auto& buckets) {
     std::vector<std::uint64_t> result;
+    result.reserve(buckets.size());
     for (const Bucket& bucket : buckets) result.push_back(bucket.total_size);
     return result;
   };
