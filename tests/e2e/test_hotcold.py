@@ -34,12 +34,12 @@ def test_without_room_for_the_arena_cold_blocks_are_ordinary_ones(user):
 
 def test_a_host_with_another_allocator_can_free_a_librarys_blocks(recorder):
     toolchain.call("g++", "-std=c++20", "-shared", "-fPIC", USER, *link_flags(), "-o", recorder.directory / "cold.so")
+    library = toolchain.call("g++", "-print-file-name=libstdc++.so").strip()
     host = recorder.build("""extern "C" void* ColdFromPlugin();
         int main() {
           for (int i = 0; i < 100; ++i) operator delete(ColdFromPlugin());
           puts("freed");
-        }""", "-Wl,--no-as-needed", toolchain.call("g++", "-print-file-name=libstdc++.so").strip(),
-        "./cold.so", cxx=True)
+        }""", "-Wl,--no-as-needed", library, "./cold.so", cxx=True)
     assert toolchain.call(host, cwd=recorder.directory) == "freed\n"
 
 
