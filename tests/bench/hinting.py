@@ -1,5 +1,6 @@
 """What hints gain: the same program with glibc, with jemalloc, and with jemalloc and hints."""
 
+import contextlib
 import re
 import statistics
 import subprocess
@@ -31,10 +32,11 @@ def touched_and_resident(command: Sequence[object]) -> list[float]:
     """In bytes: the medians over the windows of the run's second half."""
     windows = []
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            Path(f"/proc/{process.pid}/clear_refs").write_text("1")
-            time.sleep(WINDOW_SECONDS)
-            if process.poll() is None:
+        # It ends in the middle of a window.
+        with contextlib.suppress(ProcessLookupError):
+            while True:
+                Path(f"/proc/{process.pid}/clear_refs").write_text("1")
+                time.sleep(WINDOW_SECONDS)
                 figures = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
                 windows.append([int(re.findall(rf"^{name}: +(\d+)", figures, re.M)[0]) * 1024
                                 for name in ("Referenced", "Rss")])

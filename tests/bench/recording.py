@@ -90,13 +90,17 @@ def instrumented(rounds: int, folder: Path) -> Iterator[Row]:
     yield faster("`record` on plain yaml-cpp, against DHAT", ours, dhat, None)
 
 
-def costs(folder: Path, loop: Path) -> Iterator[Row]:
+def costs(rounds: int, folder: Path, loop: Path) -> Iterator[Row]:
+    def typical(mode: str, *sizes: int) -> list[Usage]:
+        turns = [[measure(folder, [*RECORD, loop, mode, size]) for size in sizes] for _ in range(rounds)]
+        return [sorted(side)[rounds // 2] for side in zip(*turns)]
+
     # The table of blocks is in `record`, which is then the largest process.
-    few, many = (measure(folder, [*RECORD, loop, "keep", count]) for count in (1_000_000, 10_000_000))
+    few, many = typical("keep", 1_000_000, 10_000_000)
     each = (many.peak_bytes - few.peak_bytes) / 9_000_000
     yield Row("Memory for a live block", f"{each:.0f} B", "", "", verdict("≤ 64 B", each <= 64))
     yield within("Ten million live blocks, against a million", many.processor_seconds, few.processor_seconds, 12)
-    few, many = (measure(folder, [*RECORD, loop, "stacks", bits]) for bits in (17, 20))
+    few, many = typical("stacks", 17, 20)
     yield within("A million contexts, against an eighth", many.processor_seconds, few.processor_seconds, 12)
     yield within("Their memory", many.peak_bytes, few.peak_bytes, 10, mebibytes)
     children = [loop, "children", 1000]
@@ -112,4 +116,4 @@ def run_times(rounds: int) -> Iterator[Row]:
         toolchain.call("gcc", "-O2", "-g", "-pthread", harness.FIXTURES / "sources/malloc_loop.c", "-o", loop)
         yield from against_heaptrack(rounds, folder, loop)
         yield from instrumented(rounds, folder)
-        yield from costs(folder, loop)
+        yield from costs(rounds, folder, loop)
