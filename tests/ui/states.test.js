@@ -92,7 +92,7 @@ suite("odd profiles and errors", () => {
 
   pageTest("names the kinds of findings that it could not look for", async (page) => {
     await open(page, "profile=yaml-schema-no-density-v3");
-    assert.match(await textOf(page, ".findings"), /lacks the fields for these kinds: .*cold/);
+    assert.match(await textOf(page, ".findings"), /lacks the figures or the types for these kinds: .*cold/);
   });
 
   pageTest("reads `invert` as the API does", async (page) => {
