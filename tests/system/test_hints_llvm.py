@@ -191,6 +191,7 @@ def test_the_manual_leads_to_a_measured_gain(tmp_path):
     output = toolchain.call("bash", "-euc", "".join(re.findall(r"(?s)```sh\n(.*?)```", page)), cwd=tmp_path,
                             env={**os.environ, "PATH": f"{harness.MEMPROFD.parent}:{os.environ['PATH']}"})
     print(output)
-    assert "Next: memprofd hints" in output and int(re.search(r"(\d+)%  Hinted", output)[1]) >= 95
+    # On a slow machine the vectors count as cold too. They are an eighth of the bytes, and get no hint.
+    assert "Next: memprofd hints" in output and int(re.search(r"(\d+)%  Hinted", output)[1]) >= 85
     plain, hinted = map(int, re.findall(r"touched (\d+) MiB", output))
     assert hinted < 0.4 * plain

@@ -106,7 +106,8 @@ def check_against_llvm(recording, scratch, *flags):
                 continue
             assert frame["line"] == (place["Line"] or None), frame
             if place["StartLine"]:
-                assert (record["file"], record["line"], frame["file"]) == (*start.values(), start["file"])
+                own_file = os.path.normpath(place["FileName"]) if place["Line"] else start["file"]
+                assert (record["file"], record["line"], frame["file"]) == (*start.values(), own_file)
             elif place["Line"]:
                 assert frame["file"] in (None, os.path.normpath(place["FileName"]))
     symbols = get("/summary", recording.profile, *flags)["symbols"]

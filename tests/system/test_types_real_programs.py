@@ -59,8 +59,8 @@ def pahole_layouts(binary):
     text = toolchain.call("sh", "-c", 'pahole --show_private_classes --show_only_data_members "$0" || true', binary)
     for name, body in re.findall(r"(?ms)^(?:class|struct) (\w+)[^\n]*\{\n(.*?)^\}", text):
         body = re.sub(r".*_vptr.*", "", body)
-        members = re.findall(r"(?m)^\t[^\t/][^\n]*?(\w+)(?:\[\d*\])*(?: __attribute__\S+)?; +/\* +(\d+) +(\d+) \*/",
-                             body)
+        members = re.findall(r"(?m)^\t(?!static )[^\t/][^\n]*?(\w+)(?:\[\d*\])*(?: __attribute__\S+)?;"
+                             r" +/\* +(\d+) +(\d+) \*/", body)
         if size := re.search(r"(?m)^\t/\* size: (\d+)", body):
             layouts.setdefault(name, []).append((int(size[1]), [(n, int(at), int(span)) for n, at, span in members]))
     return layouts
