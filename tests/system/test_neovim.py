@@ -53,5 +53,6 @@ def test_neovim_shows_the_hints(neovim, tmp_path, line_end):
     assert seen["lens"] == expected[8] + " · allocated here"
     assert seen["edited_lens"] == 2
     assert seen["reloaded_lens"] == example_labels(profile=profile)[8] + " · allocated here"
-    assert "Holds an estimated 67%" in " ".join(seen["diagnostics"])
+    held = next(one for one in harness.get("/findings", harness.EXAMPLE)["findings"] if one["kind"] == "held")
+    assert held["advice"] in " ".join(seen["diagnostics"])
     assert seen["hover"]["kind"] == "markdown" and f"{source.as_uri()}#L34" in seen["hover"]["value"]
