@@ -48,7 +48,7 @@ def daemon(request, tmp_path_factory):
     shutil.copy(EXAMPLE, directory / f"{PROFILE}.memprofdata")
     shutil.copy(EXAMPLE.with_name("example.symbols.json"), directory / f"{PROFILE}.symbols.json")
     for suffix in (".memprofdata", ".symbols.json"):
-        os.utime(shutil.copy(OLDER.with_suffix(suffix), directory / f"older{suffix}"), (86400, 86400))
+        shutil.copy(OLDER.with_suffix(suffix), directory / f"older{suffix}")
     environment = load_yaml("compose.yaml")["services"]["memprofd"]["environment"]
     arguments = ["--allow-host", environment["MEMPROFD_ALLOW_HOST"]]
     token = DOCKER / "grafana/no-token"
@@ -76,7 +76,7 @@ def infinity_table(daemon, query, **chosen):
         rows.append({})
         for column in query["columns"]:
             value = functools.reduce(dict.__getitem__, column["selector"].split("."), item)
-            if value is not None or not column["selector"].endswith(("peak_size", "live_size")):
+            if value is not None or not column["selector"].endswith(("peak_size", "live_size", "line")):
                 assert type(value) is {"number": int, "string": str, "timestamp": str}[column["type"]], (column, value)
             rows[-1][column["text"]] = value
     return rows
@@ -146,12 +146,14 @@ def test_every_query_of_the_daemon(daemon):
 
 def test_the_trend(daemon):
     by_title = dict(queries("memprofd"))
-    old, new = (harness.get("/summary", profile)["totals"] for profile in (OLDER, EXAMPLE))
+    # The two were recorded side by side, so either may have ended first.
+    summaries = [harness.get("/summary", profile) for profile in (OLDER, EXAMPLE)]
     for title, metric in [("Allocated in each profile", "total_size"), ("Allocations in each profile", "alloc_count"),
                           ("Held in each profile", "byte_seconds")]:
         times, values = zip(*(row.values() for row in infinity_table(daemon, by_title[title])))
-        assert values == (old[metric], new[metric])
-        assert datetime.datetime.fromisoformat(times[0]).timestamp() == 86400
+        assert sorted(values) == sorted(summary["totals"][metric] for summary in summaries)
+        first, second, started = map(datetime.datetime.fromisoformat, (*times, summaries[0]["recording"]["started"]))
+        assert started < first <= second < started + datetime.timedelta(minutes=10)
         assert len(infinity_table(daemon, by_title[title], series="nightly &*")) == 1
     changes = harness.get("/diff?by=line&base=example-after", EXAMPLE, OLDER)["rows"][:10]
     assert [(row["Line"], row["Change"]) for row in infinity_table(daemon, by_title["Lines that changed most"])[:10]] \

@@ -80,8 +80,9 @@ async function workspace(page) {
   await page.keyboard.press("End");
   await page.keyboard.press("Enter");
   await assertHints(page, labels, 1);
-  await findingRows(page).first().click();
-  await page.locator(".statusbar", { hasText: `Ln ${findings[0].line + 1}, Col 1` }).waitFor();
+  const moved = findings.findIndex(({ file }) => basename(file) === "index.cpp");
+  await findingRows(page).nth(moved).click();
+  await page.locator(".statusbar", { hasText: `Ln ${findings[moved].line + 1}, Col 1` }).waitFor();
 
   const opened = page.context().waitForEvent("page");
   await command(page, "memprofd: Open in Heap Explorer");
