@@ -1,6 +1,7 @@
 #include "core/query/context_search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <limits>
 
@@ -66,7 +67,11 @@ FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor&
     found.warmest = {std::max(found.warmest.access_density, observation.temperature.access_density),
                      std::min(found.warmest.lifetime_ms, observation.temperature.lifetime_ms)};
     found.is_short_lived |= !question.thresholds.IsLongLived(observation.temperature);
-    found.is_dense |= !question.thresholds.IsSparse(observation.temperature);
+    if (std::isnan(observation.temperature.access_density)) {
+      found.is_uncounted = true;
+    } else {
+      found.is_dense |= !question.thresholds.IsSparse(observation.temperature);
+    }
   }
   const std::span<const FrameIndex> stack = cursor.Read(view.contexts().PositionOf(index));
   if (!stack.empty()) found.first_visible = 0;

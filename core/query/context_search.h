@@ -34,7 +34,8 @@ struct FoundContext {
   // Why it is not cold: which threshold some observation misses.
   bool is_short_lived = false;
   bool is_dense = false;
-  Temperature warmest{};  // The shortest lifetime and the highest density, each of any observation.
+  bool is_uncounted = false;  // The accesses of some observation are not known.
+  Temperature warmest{};      // The shortest lifetime and the highest density, each of any observation.
 };
 
 struct FoundContexts {

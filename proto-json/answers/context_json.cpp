@@ -13,12 +13,14 @@ void WriteWhy(AnswerWriter& json, const Thresholds& thresholds, const FoundConte
   const Temperature mean = Temperature::Of(context.info);
   json.Key("why").BeginObject();
   json.Member("mean_lifetime", mean.lifetime_ms / 1000).Member("cold_lifetime", thresholds.cold_lifetime_s);
-  json.Member("access_density", mean.access_density).Member("cold_density", thresholds.cold_density);
+  json.MemberIf(!context.is_uncounted, "access_density", mean.access_density);
+  json.Member("cold_density", thresholds.cold_density);
   json.Member("shortest_lifetime", context.warmest.lifetime_ms / 1000);
-  json.Member("highest_density", context.warmest.access_density);
+  json.MemberIf(!context.is_uncounted, "highest_density", context.warmest.access_density);
   json.Member("hot_density", thresholds.hot_density).Key("blocked_by").BeginArray();
   if (context.is_short_lived) json.Value("lifetime");
   if (context.is_dense) json.Value("density");
+  if (context.is_uncounted) json.Value("uncounted");
   json.EndArray().EndObject();
 }
 

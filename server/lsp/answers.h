@@ -79,6 +79,7 @@ struct ContextReport {
   Figures figures;
   Criterion lifetime;
   Criterion density;
+  bool is_uncounted = false;     // Its accesses are not known, and `density` then means nothing.
   std::string verdict;           // The compiler's, as predicted. Empty if it is not known.
   std::string actual;            // The hint in an optimised binary, if one was given and can be followed.
   std::vector<CallFrame> stack;  // From the first visible frame to the root.

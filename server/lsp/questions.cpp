@@ -85,6 +85,7 @@ ContextReport ContextOf(const Json& context) {
                        .figures = FiguresOf(Dig(context, "info")),
                        .lifetime = CriterionOf(why, "mean_lifetime", "cold_lifetime", "lifetime"),
                        .density = CriterionOf(why, "access_density", "cold_density", "density"),
+                       .is_uncounted = HasText(Dig(why, "blocked_by"), "uncounted"),
                        .verdict = TextOrEmpty(Dig(context, "hint", "verdict")),
                        .actual = TextOrEmpty(Dig(context, "hint", "actual"))};
   report.figures.values[static_cast<std::size_t>(Metric::kByteSeconds)] = CountIn(Dig(context, "held"), "estimate");

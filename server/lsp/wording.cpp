@@ -96,11 +96,15 @@ std::string Reasons(const ContextReport& context) {
   const auto verdict = [](const Criterion& criterion, bool mean_passes, std::string_view good, std::string_view bad) {
     return criterion.blocks ? fmt::format("{}{}", mean_passes ? "at times " : "", bad) : std::string(good);
   };
-  return fmt::format("{}: mean lifetime {} (cold from {}); {}: {} accesses/byte/s (cold below {})",
+  const std::string use =
+      context.is_uncounted
+          ? "accesses unknown: code without instrumentation allocated it"
+          : fmt::format("{}: {} accesses/byte/s (cold below {})",
+                        verdict(density, density.mean < density.threshold, "rarely used", "used too often"),
+                        Decimal(density.mean), Decimal(density.threshold));
+  return fmt::format("{}: mean lifetime {} (cold from {}); {}",
                      verdict(lifetime, lifetime.mean >= lifetime.threshold, "long-lived", "too short-lived"),
-                     Duration(lifetime.mean), Duration(lifetime.threshold),
-                     verdict(density, density.mean < density.threshold, "rarely used", "used too often"),
-                     Decimal(density.mean), Decimal(density.threshold));
+                     Duration(lifetime.mean), Duration(lifetime.threshold), use);
 }
 
 std::string_view TypeWords(std::string_view type) {

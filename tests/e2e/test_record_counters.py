@@ -68,6 +68,8 @@ def test_a_block_that_a_plain_library_allocated_is_no_idle_finding(recorder):
                                    "-L.", "-lplain", "-Wl,-rpath,$ORIGIN", instrumented=True))
     findings = recorder.get("/findings?cold_lifetime=0")["findings"]
     assert {one["short_name"] for one in findings if one["kind"] in ("untouched", "cold")} == {"Idle"}
+    why = recorder.get("/contexts?function=Busy&cold_lifetime=0")["contexts"][0]["why"]
+    assert (why["blocked_by"], why["access_density"], why["highest_density"]) == (["uncounted"], None, None)
 
 
 def test_fortified_copies_and_gathered_loads_count(recorder):

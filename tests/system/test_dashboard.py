@@ -128,7 +128,8 @@ def test_every_query_of_the_daemon(daemon):
     assert all(infinity_table(daemon, query) for query in by_title.values())
     totals, = infinity_table(daemon, by_title["Totals"])
     stored = harness.get("/summary", EXAMPLE)["stored"]  # LLVM's own counts.
-    assert (totals["Contexts"], totals["Cold contexts"]) == (stored["contexts"], stored["cold_contexts"])
+    # LLVM also calls libstdc++'s emergency pool cold, whose accesses nobody counts.
+    assert (totals["Contexts"], totals["Cold contexts"]) == (stored["contexts"], stored["cold_contexts"] - 1)
     assert infinity_table(daemon, by_title["Totals"], cold_lifetime="0", cold_density="1e9")[0]["Cold"] > totals["Cold"]
 
     assert VARIABLES["metric"]["query"] == "total_size,peak_size,live_size,cold_size"

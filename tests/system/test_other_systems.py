@@ -51,7 +51,25 @@ def test_the_readme_works_in_a_new_debian_13():
     """)
     assert gcc_program.recorded_sizes(json.loads(top)) == gcc_program.sizes_by_line()
 
-    debian_root.run(root, "cd /src && scripts/test >&2")
+    debian_root.run(root, "cd /src && scripts/test >&2 && scripts/package deb >&2")
+    check_package(next(root.glob("src/build/*.deb")))
+    debian_root.remove(root)
+
+
+def check_package(package):
+    """It takes a newcomer from `record` to a report, in a system that has nothing else."""
+    root = debian_root.unpack(harness.WORK / "debian" / "package", 13)
+    shutil.copy(package, root / "memprofd.deb")
+    gcc_program.build(root / "work")
+    top = debian_root.run(root, """
+        (apt-get update && apt-get install -y --no-install-recommends /memprofd.deb) >&2
+        cd /work
+        memprofd record -- ./app >&2
+        memprofd report app.memprofdata -o report.html >&2
+        memprofd get '/top?by=line&limit=100' app.memprofdata
+    """)
+    assert gcc_program.recorded_sizes(json.loads(top)) == gcc_program.sizes_by_line()
+    assert "app.cpp" in (root / "work/report.html").read_text()
     debian_root.remove(root)
 
 

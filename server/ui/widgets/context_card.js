@@ -19,6 +19,7 @@ function reasonOf({ blocked_by: blockers }) {
   const reasons = [
     blockers.includes("lifetime") && "freed too soon",
     blockers.includes("density") && "accessed too often",
+    blockers.includes("uncounted") && "accesses unknown",
   ];
   return reasons.filter(Boolean).join(", ");
 }
@@ -52,11 +53,13 @@ function explanation({ observations }, why) {
         `${isOne ? "Lives" : "The briefest observation lives"} ${life} on average`,
         `Cold needs at least ${minLifetime} ${unit}`,
       ),
-      test(
-        "density",
-        `${isOne ? "" : "The busiest has "}${density} accesses per byte per second`,
-        `Cold needs fewer than ${maxDensity}`,
-      ),
+      why.blocked_by.includes("uncounted")
+        ? test("uncounted", "Its accesses are unknown", "Code without instrumentation allocated it, and may use it")
+        : test(
+            "density",
+            `${isOne ? "" : "The busiest has "}${density} accesses per byte per second`,
+            `Cold needs fewer than ${maxDensity}`,
+          ),
     ),
     !isOne &&
       html("p", { class: "muted" }, `Each of its ${counted(observations, "observation")} has to meet both thresholds.`),
