@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/binary/x86_code.h"
 #include "core/format/compiler_log.h"
 #include "tests/support/every_query.h"
@@ -18,6 +19,15 @@ std::vector<ContextId> IdsIn(std::string_view log) {
 }
 
 void ReadAsLog(std::string_view bytes) {
+  // Only UTF-16 may be refused, and colours cannot be put into it byte by byte.
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    try {
+      IdsIn(bytes);
+    } catch (const Error&) {
+      return;
+    }
+    return;
+  }
   std::string coloured;
   for (const char letter : bytes) coloured += letter == '\n' ? "\r\n\x1b[0m" : std::string(1, letter);
   RequirePromise(IdsIn(coloured) == IdsIn(bytes), "colours and line ends change nothing");
