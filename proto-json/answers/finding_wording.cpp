@@ -50,11 +50,10 @@ std::string AdviceForBulk(const Finding& finding) {
            "first, or shrink it once it is full.";
   }
   if (count <= kMaxFewBlocks) {
-    return fmt::format("{} {} of {}{}. Ask for only as much as is used, or work through the data in pieces.",
-                       count > 1 ? "These are" : "This is", Counted(count, "block"), mean,
-                       count > 1 ? " on average" : "");
+    return fmt::format("It allocates {} of {}{}. Ask for only as much as is used, or work through the data in pieces.",
+                       Counted(count, "block"), mean, count > 1 ? " on average" : "");
   }
-  const std::string blocks = fmt::format("These are {} blocks of {} on average", HumanCount(count), mean);
+  const std::string blocks = fmt::format("It allocates {} blocks of {} on average", HumanCount(count), mean);
   if (MeanSizeOf(evidence) <= kMaxSmallBytes) {
     return blocks + ", and the allocator adds about 16 bytes to each. Keep them by value in one array, or in an arena.";
   }

@@ -71,11 +71,12 @@ void Missed::AddDamage() {
 std::vector<std::string> Missed::Lines(const recorder::Header& header, bool is_snapshot) const {
   std::set<std::string> lines = lines_;
   if (const std::uint32_t count = header.threads_past_limit; count > 0) {
-    lines.insert(fmt::format("{} threads were not recorded, since {} others ran at the time; use fewer", count,
+    lines.insert(fmt::format("threads were not recorded ({} in all), since {} others ran at the time; use fewer", count,
                              header.max_rings));
   }
   if (const std::uint32_t count = header.threads_without_memory; count > 0) {
-    lines.insert(fmt::format("{} threads were not recorded, for lack of address space; raise ulimit -v", count));
+    lines.insert(
+        fmt::format("threads were not recorded ({} in all), for lack of address space; raise ulimit -v", count));
   }
   std::set<std::string> paths;
   for (const auto& [name, expected] : expected_) {

@@ -35,7 +35,8 @@ async function assertFigures(page) {
 
   await page.locator(".timeline-view").press("End");
   assert.equal(await figure(page, "UploadBackup"), "0 B");
-  assertBytes(await figure(page, "HandleHealthCheck"), 200 * REPLY_SIZE);
+  // 200 replies are 6.25 MiB, which printf rounds down.
+  assert.equal(await figure(page, "HandleHealthCheck"), "6.2 MiB");
   await page.keyboard.press("Escape");
   assert.equal(await figure(page, "UploadBackup"), "16.0 MiB");
 }

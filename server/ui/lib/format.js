@@ -7,6 +7,13 @@ const MISSING = "–";
 const SINGLE_PRECISION_DIGITS = 9;
 const BYTE_UNITS = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 const whole = new Intl.NumberFormat("en-US");
+// A tie, such as 6.25, goes to the even digit, as in the daemon.
+const oneDecimal = new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+  roundingMode: "halfEven",
+  useGrouping: false,
+});
 const threeDigits = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 
 /** @type {Map<Metric, MetricTraits>} */
@@ -39,7 +46,7 @@ export function bytes(value) {
   let scaled = value / 1024;
   let unit = 0;
   for (; scaled >= 1023.95; ++unit) scaled /= 1024;
-  return `${scaled.toFixed(1)} ${BYTE_UNITS[unit]}`;
+  return `${oneDecimal.format(scaled)} ${BYTE_UNITS[unit]}`;
 }
 
 /** JavaScript rounds counters above 2^53, so their last digits are not shown. @param {Figure} value */
@@ -144,7 +151,7 @@ export function growth(before, after, type = "") {
   if (before === after) return "same";
   if (before === 0) return type ? `now ${type}` : "new";
   if (after === 0) return type ? `was ${type}` : "gone";
-  return `${after > before ? "+" : "−"}${((100 * Math.abs(after - before)) / before).toFixed(1)}%`;
+  return `${after > before ? "+" : "−"}${oneDecimal.format((100 * Math.abs(after - before)) / before)}%`;
 }
 
 /** The class that colours a difference. @param {Figure} delta */

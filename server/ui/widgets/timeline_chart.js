@@ -173,7 +173,7 @@ export class TimelineChart {
       ...areas,
       this.#drawnResidentSize() > 0 && svg("path", { class: "resident", d: resident.join("") }),
       this.#cursor,
-      this.#peakMark(yOf(live[this.#peak])),
+      this.#peakMark(yOf(live[this.#peak]), yOf(top)),
     );
     this.#select(this.#selected);
   }
@@ -218,8 +218,8 @@ export class TimelineChart {
     });
   }
 
-  /** @param {number} y */
-  #peakMark(y) {
+  /** @param {number} y @param {number} topY The label stands above it, clear of the resident size's line. */
+  #peakMark(y, topY) {
     const { live_size: live } = this.#timeline;
     const x = this.#xOf(this.#peak + 0.5);
     const anchor = ["start", "middle", "end"][Math.floor((3 * this.#peak) / live.length)];
@@ -230,7 +230,7 @@ export class TimelineChart {
       "g",
       { class: "peak" },
       svg("circle", { cx: x, cy: y, r: 3 }),
-      svg("text", { x, y: y - 9, "text-anchor": anchor }, label),
+      svg("text", { x, y: topY - 7, "text-anchor": anchor }, label),
     );
   }
 
