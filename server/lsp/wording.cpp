@@ -98,7 +98,7 @@ std::string Reasons(const ContextReport& context) {
   };
   const std::string use =
       context.is_uncounted
-          ? "accesses unknown: code without instrumentation allocated it"
+          ? "accesses unknown: no instrumented code is on its stack"
           : fmt::format("{}: {} accesses/byte/s (cold below {})",
                         verdict(density, density.mean < density.threshold, "rarely used", "used too often"),
                         Decimal(density.mean), Decimal(density.threshold));

@@ -68,7 +68,14 @@ def test_a_block_that_a_plain_library_allocated_is_no_idle_finding(recorder):
                                    "-L.", "-lplain", "-Wl,-rpath,$ORIGIN", instrumented=True))
     findings = recorder.get("/findings?cold_lifetime=0")["findings"]
     assert {one["short_name"] for one in findings if one["kind"] in ("untouched", "cold")} == {"Idle"}
-    why = recorder.get("/contexts?function=Busy&cold_lifetime=0")["contexts"][0]["why"]
+
+
+def test_a_block_with_no_instrumented_code_on_its_stack_is_not_cold_and_says_why(recorder):
+    recorder.build("__attribute__((constructor)) void Pool() { sink = malloc(70000); } void Use() {}",
+                   name="libplain.so")
+    recorder.record(recorder.build("void Use(); int main() { Use(); sink = malloc(1); }",
+                                   "-L.", "-lplain", "-Wl,-rpath,$ORIGIN", instrumented=True))
+    why = recorder.get("/contexts?function=Pool&cold_lifetime=0")["contexts"][0]["why"]
     assert (why["blocked_by"], why["access_density"], why["highest_density"]) == (["uncounted"], None, None)
 
 

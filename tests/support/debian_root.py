@@ -61,9 +61,9 @@ def unpack(root, release):
 
 
 def run(root, script):
-    """The output of a bash script that has to succeed in a root. Its /proc and its processes end with it."""
+    """The output of a bash script that has to succeed in a root. Its mounts and its processes end with it."""
     own = ("MEMPROFD", "BUILD_", "TEST_WORK_DIR", "TMPDIR", "LANG", "LC_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     environment.update(PATH="/usr/sbin:/usr/bin:/sbin:/bin", DEBIAN_FRONTEND="noninteractive")
     return toolchain.call("unshare", "--pid", "--kill-child", "--mount-proc", "--root", root, "bash", "-euo",
-                          "pipefail", "-c", script, env=environment)
+                          "pipefail", "-c", f"mount -t devpts devpts /dev/pts\n{script}", env=environment)

@@ -54,7 +54,7 @@ function explanation({ observations }, why) {
         `Cold needs at least ${minLifetime} ${unit}`,
       ),
       why.blocked_by.includes("uncounted")
-        ? test("uncounted", "Its accesses are unknown", "Code without instrumentation allocated it, and may use it")
+        ? test("uncounted", "Its accesses are unknown", "No instrumented code is on its stack")
         : test(
             "density",
             `${isOne ? "" : "The busiest has "}${density} accesses per byte per second`,
