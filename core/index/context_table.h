@@ -35,8 +35,8 @@ class ContextTable {
   const HeapCounters* CountersOf(ContextIndex context) const {
     return counters_.empty() ? nullptr : counters_.data() + first_observation_[context];
   }
-  [[gnu::always_inline]] MeasuredContext Measure(ContextIndex context, const Classifier& classifier) const {
-    return classifier.Measure(ObservationsOf(context), CountersOf(context));
+  [[gnu::always_inline]] void AddTo(Totals& sum, ContextIndex context, const Classifier& classifier) const {
+    classifier.AddTo(sum, ObservationsOf(context), CountersOf(context));
   }
   // Where all the fields of those observations are in the file.
   std::span<const std::uint64_t> InfoOffsetsOf(ContextIndex context) const { return RowsOf(context, info_offsets_); }

@@ -12,7 +12,7 @@ Totals SumOfAll(const ContextTable& contexts, const Classifier& classifier) {
   RunInParts(contexts.size(), sums.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
     Totals sum;
     for (auto context = static_cast<ContextIndex>(begin); context < end; ++context) {
-      sum += contexts.Measure(context, classifier).totals;
+      contexts.AddTo(sum, context, classifier);
     }
     sums[part] = sum;
   });

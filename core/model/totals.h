@@ -32,6 +32,15 @@ struct Totals {
     return *this;
   }
 
+  // Adds what `whole` has beyond its `part`, under the same condition.
+  [[gnu::always_inline]] void AddDifference(const Totals& whole, const Totals& part) {
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      values[row] = SaturatingAdd(values[row], whole.values[row] - part.values[row]);
+    }
+    contexts += whole.contexts - part.contexts;
+    cold_contexts += whole.cold_contexts - part.cold_contexts;
+  }
+
   bool has_saturated() const { return std::ranges::count(values, UINT64_MAX) != 0; }
 
   std::uint64_t operator[](Metric metric) const { return values[static_cast<std::size_t>(metric)]; }
@@ -52,11 +61,6 @@ struct SelfAndTotal {
   const Totals& operator[](Scope scope) const { return scope == Scope::kSelf ? self : total; }
 };
 
-struct MeasuredContext {
-  AllocType type = AllocType::kNotCold;
-  Totals totals;
-};
-
 // Classifies and measures the contexts of one schema under one set of thresholds.
 class Classifier {
  public:
@@ -67,30 +71,38 @@ class Classifier {
     return can_classify_ ? thresholds_.Classify(observation.temperature) : AllocType::kNotCold;
   }
 
-  // Totals are added here and never copied: g++ copies through memory, and reading that back stalls the processor.
-  // `counters` has as many, or is null.
-  [[gnu::always_inline]] MeasuredContext Measure(std::span<const Observation> observations,
-                                                 const HeapCounters* counters) const {
-    MeasuredContext measured;
-    if (observations.size() == 1) [[likely]] {
-      measured.type = Add(measured.totals, observations[0], counters, kRows);
-    } else {
-      std::size_t cold = 0;
-      std::size_t hot = 0;
-      for (const Observation& observation : observations) {
-        const AllocType type = Add(measured.totals, observation, counters, kRows);
-        counters += counters != nullptr ? 1 : 0;
-        cold += type == AllocType::kCold ? 1 : 0;
-        hot += type == AllocType::kHot ? 1 : 0;
-      }
-      measured.type = cold == observations.size()  ? AllocType::kCold
-                      : cold > 0                   ? AllocType::kMixed
-                      : hot == observations.size() ? AllocType::kHot
-                                                   : AllocType::kNotCold;
+  AllocType TypeOf(std::span<const Observation> context) const {
+    if (context.size() == 1) [[likely]] {
+      return TypeOf(context[0]);
     }
-    measured.totals.contexts = 1;
-    measured.totals.cold_contexts = measured.type == AllocType::kCold ? 1 : 0;
-    return measured;
+    std::size_t cold = 0;
+    std::size_t hot = 0;
+    for (const Observation& observation : context) {
+      cold += TypeOf(observation) == AllocType::kCold ? 1 : 0;
+      hot += TypeOf(observation) == AllocType::kHot ? 1 : 0;
+    }
+    return cold == context.size()  ? AllocType::kCold
+           : cold > 0              ? AllocType::kMixed
+           : hot == context.size() ? AllocType::kHot
+                                   : AllocType::kNotCold;
+  }
+
+  // Adds one context. `counters` has one for each observation, or is null. Totals are added in place and never
+  // copied: g++ copies through memory, and reading that back stalls the processor.
+  [[gnu::always_inline]] void AddTo(Totals& sum, std::span<const Observation> context,
+                                    const HeapCounters* counters) const {
+    bool is_cold = true;
+    // Here the compiler drops the metrics that only a recording has.
+    if (context.size() == 1 && counters == nullptr) [[likely]] {
+      is_cold = Add(sum, context[0], nullptr, kRows) == AllocType::kCold;
+    } else {
+      for (const Observation& observation : context) {
+        is_cold &= Add(sum, observation, counters, kRows) == AllocType::kCold;
+        counters += counters != nullptr ? 1 : 0;
+      }
+    }
+    ++sum.contexts;
+    sum.cold_contexts += is_cold ? 1 : 0;
   }
 
  private:

@@ -105,8 +105,9 @@ class ContextView {
 
   // Without the stack, and whatever the filter says.
   SeenContext Classify(ContextIndex index) const {
-    const MeasuredContext measured = contexts_.Measure(index, classifier_);
-    return {index, measured.type, measured.totals};
+    SeenContext seen{index, classifier_.TypeOf(contexts_.ObservationsOf(index))};
+    contexts_.AddTo(seen.totals, index, classifier_);
+    return seen;
   }
 
   // Whether the context passes `focus` and `ignore`; if so, sets `stack`.

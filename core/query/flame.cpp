@@ -191,14 +191,17 @@ class FlameBuilder {
         ++child.cursor_count[side.number];
         if (pending.guid) steps_[side.number].push_back({key, cursor});
         if (key == main_child_.key) {
-          if (!pending.totals) main_child_.totals[side.number] += side.paths.TotalsOf(cursor);
+          if (!pending.totals) side.paths.AddTo(main_child_.totals[side.number], cursor);
           return;
         }
         value = &child.values[side.number];
       }
-      const Totals totals = side.paths.TotalsOf(cursor);
-      others[side.number] += totals;
-      *value = SaturatingAdd(*value, totals[options_.metric]);
+      // The metric is taken out of the sum meanwhile, so that the cursor's own value shows even if the sum saturates.
+      std::uint64_t& sum = others[side.number][options_.metric];
+      const std::uint64_t before = std::exchange(sum, 0);
+      side.paths.AddTo(others[side.number], cursor);
+      *value = SaturatingAdd(*value, sum);
+      sum = SaturatingAdd(before, sum);
     });
     for (const std::size_t side : {kBaseSide, kCurrentSide}) {
       if (pending.totals) (main_child_.totals[side] = (*pending.totals)[side]) -= others[side];

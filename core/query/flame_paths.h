@@ -40,11 +40,11 @@ class FlamePaths {
     }
   }
 
-  // Of a cursor that `Step` has made.
-  [[gnu::always_inline]] Totals TotalsOf(const PathCursor& cursor) const {
-    if (from_leaves_ || cursor.width_or_holder == 1) return selection_.TotalsOf(cursor.context);
+  // For a cursor that `Step` has made.
+  [[gnu::always_inline]] void AddTo(Totals& sum, const PathCursor& cursor) const {
+    if (from_leaves_ || cursor.width_or_holder == 1) return selection_.AddTo(sum, cursor.context);
     const std::size_t begin = CallTree::WithinSlice(cursor.context);
-    return runs_[CallTree::SliceNumberOf(cursor.context)].Of(begin, begin + cursor.width_or_holder);
+    runs_[CallTree::SliceNumberOf(cursor.context)].AddTo(sum, begin, begin + cursor.width_or_holder);
   }
 
  private:

@@ -24,7 +24,7 @@ Selection::Selection(const Question& question)
 
 Totals Selection::Sum() const {
   const auto add = [&](Totals& sum, ContextIndex first, std::size_t end) {
-    for (ContextIndex context = first; context < end; ++context) sum += TotalsOf(context);
+    for (ContextIndex context = first; context < end; ++context) AddTo(sum, context);
   };
   Totals sum;
   for (const Totals& part : Tally([] { return Totals(); }, add)) sum += part;

@@ -26,12 +26,18 @@ class Selection {
   // By `focus`, `ignore`, `data_type` or the bounds on means.
   bool IsDropped(ContextIndex context) const { return !is_dropped_.empty() && is_dropped_[context] != 0; }
 
-  // All 0 if the filter drops it.
+  // By every filter.
+  [[gnu::always_inline]] bool IsKept(ContextIndex context) const {
+    return !IsDropped(context) && (!type_ || classifier_.TypeOf(contexts_.ObservationsOf(context)) == *type_);
+  }
+
+  // Adds nothing if the filter drops it.
+  [[gnu::always_inline]] void AddTo(Totals& sum, ContextIndex context) const {
+    if (IsKept(context)) contexts_.AddTo(sum, context, classifier_);
+  }
   [[gnu::always_inline]] Totals TotalsOf(ContextIndex context) const {
     Totals totals;
-    if (IsDropped(context)) return totals;
-    const MeasuredContext measured = contexts_.Measure(context, classifier_);
-    if (!type_ || measured.type == *type_) totals += measured.totals;
+    AddTo(totals, context);
     return totals;
   }
 
@@ -86,7 +92,7 @@ class Selection {
     const auto add = [&](LargeVector<Totals>& sums, ContextIndex first, std::size_t end) {
       for (ContextIndex context = first; context < end; ++context) {
         const FrameIndex frame = FirstVisibleOf(context);
-        sums[frame == kNoFrame ? count : std::size_t{place_of(frame)}] += TotalsOf(context);
+        AddTo(sums[frame == kNoFrame ? count : std::size_t{place_of(frame)}], context);
       }
     };
     auto parts = Tally([&] { return LargeVector<Totals>(count + 1); }, add);
@@ -121,20 +127,21 @@ class RunTotals {
     before_.resize(slice.size() / kStride + 1);
     Totals sum;
     for (std::size_t context = 0; context < slice.size(); ++context) {
-      sum += selection.TotalsOf(slice.ContextAt(context));
+      selection.AddTo(sum, slice.ContextAt(context));
       if ((context + 1) % kStride == 0) before_[(context + 1) / kStride] = sum;
     }
     has_saturated_ = sum.has_saturated();
   }
 
-  [[gnu::always_inline]] Totals Of(std::size_t begin, std::size_t end) const {
+  [[gnu::always_inline]] void AddTo(Totals& sum, std::size_t begin, std::size_t end) const {
     const std::size_t first = (begin + kStride - 1) / kStride;
     const std::size_t last = end / kStride;
-    if (has_saturated_ || (kStride > 1 && first >= last)) return AddUp(begin, end);
-    Totals totals = before_[last];
-    totals -= before_[first];
-    if constexpr (kStride > 1) (totals += AddUp(begin, first * kStride)) += AddUp(last * kStride, end);
-    return totals;
+    if (has_saturated_ || (kStride > 1 && first >= last)) return AddEach(sum, begin, end);
+    sum.AddDifference(before_[last], before_[first]);
+    if constexpr (kStride > 1) {
+      AddEach(sum, begin, first * kStride);
+      AddEach(sum, last * kStride, end);
+    }
   }
 
   // One metric and the number of contexts.
@@ -142,15 +149,16 @@ class RunTotals {
                                                                     Metric metric) const
     requires(kStride == 1)
   {
-    return {has_saturated_ ? AddUp(begin, end)[metric] : before_[end][metric] - before_[begin][metric],
-            before_[end].contexts - before_[begin].contexts};
+    const std::uint32_t contexts = before_[end].contexts - before_[begin].contexts;
+    if (!has_saturated_) return {before_[end][metric] - before_[begin][metric], contexts};
+    Totals sum;
+    AddEach(sum, begin, end);
+    return {sum[metric], contexts};
   }
 
  private:
-  [[gnu::noinline]] Totals AddUp(std::size_t begin, std::size_t end) const {
-    Totals sum;
-    for (std::size_t context = begin; context < end; ++context) sum += selection_->TotalsOf(slice_->ContextAt(context));
-    return sum;
+  [[gnu::noinline]] void AddEach(Totals& sum, std::size_t begin, std::size_t end) const {
+    for (std::size_t context = begin; context < end; ++context) selection_->AddTo(sum, slice_->ContextAt(context));
   }
 
   const Selection* selection_ = nullptr;

@@ -34,31 +34,39 @@ bool SpansSizeClasses(const IndexedReader& reader, std::uint64_t info_offset) {
 }
 
 struct PartialSummary {
+  struct Own {
+    std::uint64_t total_size;
+    bool has_contexts;
+  };
+
   Summary summary;
-  LargeVector<Totals> self_by_function;
+  LargeVector<Own> by_function;  // The last is for contexts without frames.
 };
 
-void SummarizeRange(const Selection& selection, PartialSummary& part, ContextIndex begin, std::size_t end) {
+// `owners` gets the function of each context's first visible frame.
+void SummarizeRange(const Selection& selection, std::span<std::uint32_t> owners, PartialSummary& part,
+                    ContextIndex begin, std::size_t end) {
   const FunctionTable& functions = selection.question().profile.Functions();
   const IndexedReader& reader = selection.question().profile.reader();
   const bool has_size_range = HasSizeRange(reader.schema());
   Summary& summary = part.summary;
-  // A loop of its own overlaps these cache misses. The last of `self_by_function` is for contexts without frames.
-  constexpr std::size_t kLookAhead = 8;
-  std::array<std::uint32_t, TreeSlice::kMaxContexts + kLookAhead> owners{};
+  // A loop of its own overlaps these cache misses.
   for (ContextIndex context = begin; context < end; ++context) {
     const FrameIndex frame = selection.FirstVisibleOf(context);
-    owners[context - begin] = frame != kNoFrame ? std::size_t{functions.Of(frame)} : functions.size();
+    owners[context] = frame != kNoFrame ? std::size_t{functions.Of(frame)} : functions.size();
   }
   for (ContextIndex context = begin; context < end; ++context) {
-    PrefetchLine(&part.self_by_function[owners[context - begin + kLookAhead]]);
-    const Totals totals = selection.TotalsOf(context);
-    if (totals.contexts == 0) continue;
-    part.self_by_function[owners[context - begin]] += totals;
+    constexpr std::size_t kLookAhead = 8;
+    PrefetchLine(&part.by_function[owners[std::min(context + kLookAhead, end - 1)]]);
+    if (!selection.IsKept(context)) continue;
+    selection.contexts().AddTo(summary.totals, context, selection.classifier());
+    PartialSummary::Own& own = part.by_function[owners[context]];
+    own.has_contexts = true;
     const std::span<const Observation> observations = selection.contexts().ObservationsOf(context);
     for (std::size_t i = 0; i < observations.size(); ++i) {
       const Observation& observation = observations[i];
       const Bucket bucket = BucketOf(selection, observation);
+      own.total_size = SaturatingAdd(own.total_size, bucket.total_size);
       const auto lives_less = [&](float bound) { return observation.temperature.lifetime_ms < bound; };
       const auto is_smaller = [&](std::uint64_t bound) { return bucket.total_size < bound * bucket.alloc_count; };
       summary.by_lifetime[BucketIndex(kLifetimeBoundsMs, lives_less)] += bucket;
@@ -70,6 +78,38 @@ void SummarizeRange(const Selection& selection, PartialSummary& part, ContextInd
       }
     }
   }
+}
+
+// Only the few largest get all their totals, in a second pass, since a table of those outgrows the processor's cache.
+std::vector<PlaceRow> TopFunctions(const Selection& selection, std::span<const std::uint32_t> owners,
+                                   std::span<const PartialSummary> parts) {
+  const std::span<const Guid> guids = selection.question().profile.Functions().guids();
+  std::vector<std::tuple<std::uint64_t, Guid, FunctionIndex>> met;
+  for (FunctionIndex function{}; function < guids.size(); ++function) {
+    PartialSummary::Own own{};
+    for (const PartialSummary& part : parts) {
+      own.total_size = SaturatingAdd(own.total_size, part.by_function[function].total_size);
+      own.has_contexts |= part.by_function[function].has_contexts;
+    }
+    if (own.has_contexts) met.emplace_back(~own.total_size, guids[function], function);
+  }
+  constexpr std::uint8_t kNoRow = Summary::kTopFunctions;
+  std::vector<std::uint8_t> row_of(guids.size() + 1, kNoRow);
+  std::vector<PlaceRow> rows;
+  for (const auto largest = SortedPage(std::move(met), {.limit = Summary::kTopFunctions}, std::less());
+       const auto& [order, guid, function] : largest.rows) {
+    row_of[function] = static_cast<std::uint8_t>(rows.size());
+    rows.push_back({{guid}});
+  }
+  const auto add = [&](std::vector<Totals>& sums, ContextIndex begin, std::size_t end) {
+    for (ContextIndex context = begin; context < end; ++context) {
+      if (const std::uint8_t row = row_of[owners[context]]; row != kNoRow) selection.AddTo(sums[row], context);
+    }
+  };
+  for (const std::vector<Totals>& sums : selection.Tally([&] { return std::vector<Totals>(rows.size()); }, add)) {
+    for (std::size_t row = 0; row < rows.size(); ++row) rows[row].totals.self += sums[row];
+  }
+  return rows;
 }
 
 int CellOf(double value) {
@@ -135,33 +175,22 @@ Bucket& Bucket::operator+=(const Bucket& other) {
 
 Summary Summarize(const Question& question) {
   const Selection selection(question);
+  const std::span<const Guid> guids = question.profile.Functions().guids();
+  LargeVector<std::uint32_t> owners(selection.contexts().size());
   const std::vector<PartialSummary> parts =
-      selection.Tally([&] { return PartialSummary{{}, LargeVector<Totals>(question.profile.Functions().size() + 1)}; },
-                      std::bind_front(SummarizeRange, std::cref(selection)));
+      selection.Tally([&] { return PartialSummary{{}, LargeVector<PartialSummary::Own>(guids.size() + 1)}; },
+                      std::bind_front(SummarizeRange, std::cref(selection), std::span(owners)));
 
   Summary summary;
   for (const PartialSummary& part : parts) {
-    for (const Totals& self : part.self_by_function) summary.totals += self;
+    summary.totals += part.summary.totals;
     for (std::size_t i = 0; i < summary.by_lifetime.size(); ++i) summary.by_lifetime[i] += part.summary.by_lifetime[i];
     for (std::size_t i = 0; i < summary.by_size.size(); ++i) {
       summary.by_size[i] += part.summary.by_size[i];
       summary.spanning_by_size[i] += part.summary.spanning_by_size[i];
     }
   }
-  const std::span<const Guid> guids = question.profile.Functions().guids();
-  const auto self_of = [&](FunctionIndex function) {
-    Totals self;
-    for (const PartialSummary& part : parts) self += part.self_by_function[function];
-    return self;
-  };
-  std::vector<std::tuple<std::uint64_t, Guid, FunctionIndex>> met;
-  for (FunctionIndex function{}; function < guids.size(); ++function) {
-    const Totals self = self_of(function);
-    if (self.contexts > 0) met.emplace_back(~self[Metric::kTotalSize], guids[function], function);
-  }
-  const auto largest = SortedPage(std::move(met), {.limit = Summary::kTopFunctions}, std::less());
-  for (const auto& [order, guid, function] : largest.rows)
-    summary.top_functions.push_back({{guid}, {self_of(function)}});
+  summary.top_functions = TopFunctions(selection, owners, parts);
   return summary;
 }
 
@@ -172,7 +201,7 @@ std::vector<DistributionCell> Distribute(const Question& question, Metric metric
   const Selection selection(question);
   const auto add = [&](std::vector<DistributionCell>& grid, ContextIndex begin, std::size_t end) {
     for (ContextIndex context = begin; context < end; ++context) {
-      if (selection.TotalsOf(context).contexts == 0) continue;
+      if (!selection.IsKept(context)) continue;
       const HeapCounters* next_counters = selection.contexts().CountersOf(context);
       const std::span<const Observation> observations = selection.contexts().ObservationsOf(context);
       const auto means = by_context && observations.size() > 1 ? MeansOf(observations) : std::nullopt;

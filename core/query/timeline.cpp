@@ -72,7 +72,7 @@ SplitHeap SplitByFilterAndPlace(const Question& question, const HeapTimeline& st
   SplitHeap heap;
   for (ContextIndex context{}; context < contexts.size(); ++context) {
     ThrowIfStopped(question.stop);
-    const bool is_kept = selection.TotalsOf(context).contexts != 0;
+    const bool is_kept = selection.IsKept(context);
     const FrameIndex frame = is_kept && by ? selection.FirstVisibleOf(context) : kNoFrame;
     HeapPart* const place = frame != kNoFrame ? &heap.places[TimelinePlaceOf(question, *by, context, frame)] : nullptr;
     for (const std::uint64_t offset : contexts.InfoOffsetsOf(context)) {

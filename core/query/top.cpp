@@ -157,18 +157,18 @@ Breakdown FillRows(const Selection& selection, const PlaceNumbers& places, std::
     const TreeSlice& slice = tree.SliceOf(first);
     const auto row_of = [&](FrameIndex frame) -> RowTally::Row& { return tally.rows[row_of_place[place_of[frame]]]; };
     tally.runs.Reset(selection, slice);
-    tally.totals += tally.runs.Of(0, slice.size());
+    tally.runs.AddTo(tally.totals, 0, slice.size());
     for (std::size_t context = 0; context < slice.size(); ++context) {
       const FrameIndex frame = selection.FirstVisibleOf(slice.ContextAt(context));
       if (frame != kNoFrame && has_row[frame] == 0) continue;
-      const Totals own = tally.runs.Of(context, context + 1);
-      (frame == kNoFrame ? tally.unattributed : row_of(frame).totals.self) += own;
-      if (frame != kNoFrame && selection.IsHidden(frame)) row_of(frame).totals.total += own;
+      tally.runs.AddTo(frame == kNoFrame ? tally.unattributed : row_of(frame).totals.self, context, context + 1);
+      if (frame != kNoFrame && selection.IsHidden(frame))
+        tally.runs.AddTo(row_of(frame).totals.total, context, context + 1);
     }
     for (const TreeSlice::Node node :
          slice.ListNodes(tally.buffer, [at = shows_row.data()](FrameIndex frame) { return at[frame] != 0; })) {
       RowTally::Row& row = row_of(node.frame);
-      row.totals.total += tally.runs.Of(TakeUncounted(first, node, row.counted_until), node.end);
+      tally.runs.AddTo(row.totals.total, TakeUncounted(first, node, row.counted_until), node.end);
     }
   };
   const std::vector<RowTally> tallies =
@@ -228,7 +228,7 @@ Breakdown BreakDownByType(const Question& question) {
   const TypeTable& table = question.names->types();
   const std::span<const TypeIndex> types = table.OfContexts(question.stop);
   std::vector<Totals> sums(table.types().size());
-  for (ContextIndex context{}; context < types.size(); ++context) sums[types[context]] += selection.TotalsOf(context);
+  for (ContextIndex context{}; context < types.size(); ++context) selection.AddTo(sums[types[context]], context);
   Breakdown breakdown;
   for (std::size_t type = 0; type < sums.size(); ++type) {
     breakdown.totals += sums[type];
