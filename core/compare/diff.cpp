@@ -6,11 +6,21 @@
 namespace memprofd {
 namespace {
 
-// The row of one side's place, without figures.
-DiffRow LocateOnBothSides(const PlaceMap& map, std::size_t side, const Place& place) {
+// A row before its figures are copied, which only those of the page are.
+struct Pairing {
+  std::optional<Place> base;
+  std::optional<Place> current;
+  bool is_unsure = false;
+  BySide<const Totals*> totals{};  // Null where the place has no contexts.
+  BySide<std::uint64_t> values{};  // Of the ranking's metric.
+
+  std::uint64_t distance() const { return std::ranges::max(values) - std::ranges::min(values); }
+};
+
+Pairing LocateOnBothSides(const PlaceMap& map, std::size_t side, const Place& place) {
   const PlaceMap::Match other = map.Find(side, place);
-  return side == kBaseSide ? DiffRow{place, other.place, other.is_unsure}
-                           : DiffRow{other.place, place, other.is_unsure};
+  return side == kBaseSide ? Pairing{place, other.place, other.is_unsure}
+                           : Pairing{other.place, place, other.is_unsure};
 }
 
 struct PlaceHash {
@@ -20,7 +30,7 @@ struct PlaceHash {
 };
 
 // By the current place, or the base's for what is gone.
-auto OrderOfPlaces(const DiffRow& row) {
+auto OrderOfPlaces(const Pairing& row) {
   return std::tuple(row.current ? *row.current : *row.base, !row.current, row.base);
 }
 
@@ -31,34 +41,36 @@ Diff CompareProfiles(const Question& base, const Question& current, const Rankin
   const Breakdown before = BreakDown(base, ranking);
   const Breakdown after = BreakDown(current, ranking);
   auto map = std::make_unique<const PlaceMap>(base, current, ranking.by, before.rows, after.rows);
-  std::vector<DiffRow> rows;
+  std::vector<Pairing> rows;
   rows.reserve(std::max(before.rows.size(), after.rows.size()));
   boost::unordered_flat_map<Place, std::size_t, PlaceHash> by_current_place;
   for (const PlaceRow& side : before.rows) {
-    DiffRow& row = rows.emplace_back(LocateOnBothSides(*map, kBaseSide, side.place));
-    row.change.base = base_scale(side.totals[ranking.scope]);
+    Pairing& row = rows.emplace_back(LocateOnBothSides(*map, kBaseSide, side.place));
+    row.totals[kBaseSide] = &side.totals[ranking.scope];
+    row.values[kBaseSide] = base_scale(side.totals[ranking.scope][ranking.metric]);
     if (row.current) by_current_place.emplace(*row.current, rows.size() - 1);
   }
   for (const PlaceRow& side : after.rows) {
     const auto known = by_current_place.find(side.place);
-    DiffRow& row = known != by_current_place.end()
+    Pairing& row = known != by_current_place.end()
                        ? rows[known->second]
                        : rows.emplace_back(LocateOnBothSides(*map, kCurrentSide, side.place));
-    row.change.current = side.totals[ranking.scope];
+    row.totals[kCurrentSide] = &side.totals[ranking.scope];
+    row.values[kCurrentSide] = side.totals[ranking.scope][ranking.metric];
   }
-  const auto distance = [&](const DiffRow& row) {
-    const std::uint64_t from = row.change.base[ranking.metric];
-    const std::uint64_t to = row.change.current[ranking.metric];
-    return std::max(from, to) - std::min(from, to);
-  };
+  const Page<Pairing> chosen = SortedPage(std::move(rows), range, [](const Pairing& a, const Pairing& b) {
+    return a.distance() != b.distance() ? a.distance() > b.distance() : OrderOfPlaces(a) < OrderOfPlaces(b);
+  });
+  Page<DiffRow> page{chosen.count};
+  for (const Pairing& row : chosen.rows) {
+    Change& change = page.rows.emplace_back(DiffRow{row.base, row.current, row.is_unsure}).change;
+    if (row.totals[kBaseSide] != nullptr) change.base = base_scale(*row.totals[kBaseSide]);
+    if (row.totals[kCurrentSide] != nullptr) change.current = *row.totals[kCurrentSide];
+  }
   return {base_scale,
           {base_scale(before.totals), after.totals},
           {base_scale(before.unattributed), after.unattributed},
-          SortedPage(std::move(rows), range,
-                     [&](const DiffRow& a, const DiffRow& b) {
-                       return distance(a) != distance(b) ? distance(a) > distance(b)
-                                                         : OrderOfPlaces(a) < OrderOfPlaces(b);
-                     }),
+          std::move(page),
           std::move(map)};
 }
 

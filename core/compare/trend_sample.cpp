@@ -42,6 +42,7 @@ TrendSample::TrendSample(const MetricSet& metrics, const Names* names, const Bre
     for (; row != end; ++row) {
       protozero::add_varint_to_buffer(&layout_, (*row)->place.line_offset);
       for (std::size_t metric = 0; metric < values_.size(); ++metric) {
+        if (!metrics.Has(kAllMetrics[metric])) continue;
         protozero::add_varint_to_buffer(&values_[metric], (*row)->totals[scope].values[metric]);
       }
     }

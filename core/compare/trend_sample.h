@@ -52,7 +52,7 @@ class TrendSample {
       enter(*owner);
       for (std::uint64_t count = from_layout(); count > 0; --count) {
         visit(static_cast<std::uint32_t>(from_layout()),
-              protozero::decode_varint(&next_value, values.data() + values.size()));
+              values.empty() ? 0 : protozero::decode_varint(&next_value, values.data() + values.size()));
       }
     }
   }
@@ -66,7 +66,7 @@ class TrendSample {
   std::vector<std::shared_ptr<const PlaceOwner>> owners_;  // By GUID or name.
   // Varints: for each owner, how many places it has, and their line offsets.
   std::string layout_;
-  std::array<std::string, kMetrics.size()> values_;  // One varint for each place.
+  std::array<std::string, kMetrics.size()> values_;  // A varint for each place, if it has the metric.
   std::uint64_t memory_bytes_ = sizeof(TrendSample);
 };
 

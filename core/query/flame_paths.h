@@ -101,7 +101,7 @@ class FlamePaths {
   const Selection selection_;
   const CallTree& tree_;
   const bool from_leaves_;
-  std::vector<RunTotals<16>> runs_;  // By slice; only from the root.
+  std::vector<RunTotals<24>> runs_;  // By slice; only from the root.
 };
 
 }  // namespace memprofd

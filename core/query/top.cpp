@@ -171,20 +171,24 @@ Breakdown FillRows(const Selection& selection, const PlaceNumbers& places, std::
       tally.runs.AddTo(row.totals.total, TakeUncounted(first, node, row.counted_until), node.end);
     }
   };
-  const std::vector<RowTally> tallies =
+  std::vector<RowTally> tallies =
       selection.Tally([&] { return RowTally{LargeVector<RowTally::Row>(chosen.size())}; }, add_slice);
 
-  Breakdown breakdown;
-  breakdown.rows.reserve(chosen.size());
-  for (const std::uint32_t place : chosen) breakdown.rows.push_back({places[place]});
-  for (const RowTally& tally : tallies) {
-    breakdown.totals += tally.totals;
-    breakdown.unattributed += tally.unattributed;
+  // The other threads' rows are freed before those of the result are made.
+  RowTally& all = tallies.front();
+  for (; tallies.size() > 1; tallies.pop_back()) {
+    const RowTally& other = tallies.back();
+    all.totals += other.totals;
+    all.unattributed += other.unattributed;
     for (std::size_t row = 0; row < chosen.size(); ++row) {
-      breakdown.rows[row].totals.self += tally.rows[row].totals.self;
-      breakdown.rows[row].totals.total += tally.rows[row].totals.total;
+      all.rows[row].totals.self += other.rows[row].totals.self;
+      all.rows[row].totals.total += other.rows[row].totals.total;
     }
   }
+  Breakdown breakdown{all.totals, all.unattributed};
+  breakdown.rows.reserve(chosen.size());
+  for (std::size_t row = 0; row < chosen.size(); ++row)
+    breakdown.rows.push_back({places[chosen[row]], all.rows[row].totals});
   return breakdown;
 }
 
