@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/file/atomic_file.h"
 #include "core/file/mapped_file.h"

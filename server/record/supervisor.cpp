@@ -12,6 +12,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "core/base/error.h"
+
 namespace memprofd::record {
 namespace {
 

@@ -9,6 +9,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "server/runtime/recorder/dynamic_symbols.h"
 #include "server/runtime/recorder/process.h"
