@@ -22,7 +22,7 @@ DOCKER = harness.ROOT / "docker"
 DASHBOARD = json.loads((DOCKER / "grafana/dashboards/memprofd.json").read_text())
 VARIABLES = {variable["name"]: variable for variable in DASHBOARD["templating"]["list"]}
 PROFILE = "nightly & wéekly"
-OLDER = EXAMPLE.with_stem("example-after")
+OTHER = EXAMPLE.with_stem("example-after")
 
 
 @functools.cache
@@ -48,7 +48,7 @@ def daemon(request, tmp_path_factory):
     shutil.copy(EXAMPLE, directory / f"{PROFILE}.memprofdata")
     shutil.copy(EXAMPLE.with_name("example.symbols.json"), directory / f"{PROFILE}.symbols.json")
     for suffix in (".memprofdata", ".symbols.json"):
-        shutil.copy(OLDER.with_suffix(suffix), directory / f"older{suffix}")
+        shutil.copy(OTHER.with_suffix(suffix), directory / f"other{suffix}")
     environment = load_yaml("compose.yaml")["services"]["memprofd"]["environment"]
     arguments = ["--allow-host", environment["MEMPROFD_ALLOW_HOST"]]
     token = DOCKER / "grafana/no-token"
@@ -123,7 +123,7 @@ def test_grafana_gets_a_random_password_that_lasts(tmp_path):
 
 def test_every_query_of_the_daemon(daemon):
     assert infinity_table(daemon, VARIABLES["profile"]["query"]["infinityQuery"]) == [{"name": PROFILE},
-                                                                                      {"name": "older"}]
+                                                                                      {"name": "other"}]
     by_title = dict(queries("memprofd"))
     assert all(infinity_table(daemon, query) for query in by_title.values())
     totals, = infinity_table(daemon, by_title["Totals"])
@@ -148,7 +148,7 @@ def test_every_query_of_the_daemon(daemon):
 def test_the_trend(daemon):
     by_title = dict(queries("memprofd"))
     # The two were recorded side by side, so either may have ended first.
-    summaries = [harness.get("/summary", profile) for profile in (OLDER, EXAMPLE)]
+    summaries = [harness.get("/summary", profile) for profile in (OTHER, EXAMPLE)]
     for title, metric in [("Allocated in each profile", "total_size"), ("Allocations in each profile", "alloc_count"),
                           ("Held in each profile", "byte_seconds")]:
         times, values = zip(*(row.values() for row in infinity_table(daemon, by_title[title])))
@@ -156,7 +156,7 @@ def test_the_trend(daemon):
         first, second, started = map(datetime.datetime.fromisoformat, (*times, summaries[0]["recording"]["started"]))
         assert started < first <= second < started + datetime.timedelta(minutes=10)
         assert len(infinity_table(daemon, by_title[title], series="nightly &*")) == 1
-    changes = harness.get("/diff?by=line&base=example-after", EXAMPLE, OLDER)["rows"][:10]
+    changes = harness.get("/diff?by=line&base=example-after", EXAMPLE, OTHER)["rows"][:10]
     assert [(row["Line"], row["Change"]) for row in infinity_table(daemon, by_title["Lines that changed most"])[:10]] \
         == [(row["line"], row["delta"]["total_size"]) for row in changes]
 
@@ -193,7 +193,7 @@ def test_every_query_of_prometheus(daemon, tmp_path):
                        for title, target in queries("memprofd-prometheus")}
         finally:
             prometheus.kill()
-    totals = harness.get("/summary", EXAMPLE)["totals"]
+    totals = harness.get("/trend", OTHER, EXAMPLE)["points"][-1]["totals"]  # Of the newest.
     assert results["Allocated bytes"] == [totals["total_size"]]
     assert results["Held memory"] == [totals["byte_seconds"]]
     assert results["Cold share"] == [pytest.approx(totals["cold_size"] / totals["total_size"])]
