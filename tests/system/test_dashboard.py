@@ -48,7 +48,7 @@ def daemon(request, tmp_path_factory):
     shutil.copy(EXAMPLE, directory / f"{PROFILE}.memprofdata")
     shutil.copy(EXAMPLE.with_name("example.symbols.json"), directory / f"{PROFILE}.symbols.json")
     for suffix in (".memprofdata", ".symbols.json"):
-        shutil.copy(OTHER.with_suffix(suffix), directory / f"other{suffix}")
+        os.utime(shutil.copy(OTHER.with_suffix(suffix), directory / f"other{suffix}"), (86400, 86400))
     environment = load_yaml("compose.yaml")["services"]["memprofd"]["environment"]
     arguments = ["--allow-host", environment["MEMPROFD_ALLOW_HOST"]]
     token = DOCKER / "grafana/no-token"
@@ -193,7 +193,7 @@ def test_every_query_of_prometheus(daemon, tmp_path):
                        for title, target in queries("memprofd-prometheus")}
         finally:
             prometheus.kill()
-    totals = harness.get("/trend", OTHER, EXAMPLE)["points"][-1]["totals"]  # Of the newest.
+    totals = harness.get("/summary", EXAMPLE)["totals"]  # Its file is the newest.
     assert results["Allocated bytes"] == [totals["total_size"]]
     assert results["Held memory"] == [totals["byte_seconds"]]
     assert results["Cold share"] == [pytest.approx(totals["cold_size"] / totals["total_size"])]

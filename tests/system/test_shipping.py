@@ -45,8 +45,8 @@ def test_cmake_installs_within_the_prefix(tmp_path):
     with Daemon(manual / "example", binary=tmp_path / "bin/memprofd") as daemon:
         assert daemon.get("/summary?profile=example")["records"] > 0
     toolchain.call(tmp_path / "bin/memprofd", "record", "-o", tmp_path / "out", recorder.program(), "return")
-    totals = harness.get("/summary", tmp_path / "out.memprofdata")["totals"]
-    assert totals["total_size"] == sum(recorder.ALWAYS.values())
+    rows = harness.get("/top", tmp_path / "out.memprofdata")["rows"]
+    assert {row["short_name"]: row["self"]["total_size"] for row in rows}.items() >= recorder.ALWAYS.items()
 
 
 @needs_root
