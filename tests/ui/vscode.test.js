@@ -99,7 +99,7 @@ async function workspace(page) {
   const [, tokenFile] = /^serve .* token file (\S+) in a folder of mode 700$/m.exec(started);
   assert.ok(!existsSync(dirname(tokenFile)));
   await explorer.keyboard.press("Enter");
-  await explorer.getByRole("heading", { name: findings[0].short_name }).first().waitFor();
+  await explorer.getByRole("heading", { name: findings[moved].short_name }).first().waitFor();
   await explorer.close();
 
   await command(page, "memprofd: Choose Profile", "example-after");
