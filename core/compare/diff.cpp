@@ -6,7 +6,7 @@
 namespace memprofd {
 namespace {
 
-// A row before its figures are copied, which only those of the page are.
+// A row that only points at its totals, so that sorting moves little. Those on the page become DiffRows.
 struct Pairing {
   std::optional<Place> base;
   std::optional<Place> current;

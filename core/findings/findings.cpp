@@ -164,7 +164,8 @@ class Finder {
     return std::move(parts[0]);
   }
 
-  // One block a run with no frame of the program above it, such as libstdc++'s reserve for exceptions.
+  // Whether the system allocated it once in each run, with none of the program's frames on the stack. libstdc++'s
+  // reserve for exceptions is such a block.
   bool IsSystemsOwnBlock(ContextIndex context, FrameIndex first_visible) const {
     return selection_.IsHidden(first_visible) &&
            selection_.TotalsOf(context)[Metric::kAllocCount] <= selection_.contexts().ObservationsOf(context).size();

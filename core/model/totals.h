@@ -32,7 +32,7 @@ struct Totals {
     return *this;
   }
 
-  // Adds what `whole` has beyond its `part`, under the same condition.
+  // Adds `whole` less `part`. The result means nothing if `whole` has saturated.
   [[gnu::always_inline]] void AddDifference(const Totals& whole, const Totals& part) {
     for (std::size_t row = 0; row < values.size(); ++row) {
       values[row] = SaturatingAdd(values[row], whole.values[row] - part.values[row]);

@@ -67,7 +67,7 @@ FoundContext DescribeContext(ContextView& view, ContextIndex index, StackCursor&
     found.warmest = {std::max(found.warmest.access_density, observation.temperature.access_density),
                      std::min(found.warmest.lifetime_ms, observation.temperature.lifetime_ms)};
     found.is_short_lived |= !question.thresholds.IsLongLived(observation.temperature);
-    // Outside a recording, a density is not a number only for an observation without blocks.
+    // In a recording, NaN marks unknown accesses. In other profiles it comes from an observation without blocks.
     if (question.profile.recording().run() && std::isnan(observation.temperature.access_density)) {
       found.is_uncounted = true;
     } else {

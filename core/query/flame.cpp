@@ -196,7 +196,7 @@ class FlameBuilder {
         }
         value = &child.values[side.number];
       }
-      // The metric is taken out of the sum meanwhile, so that the cursor's own value shows even if the sum saturates.
+      // Adding to 0 gives this cursor's own value. Subtracting the sum before would be wrong once it has saturated.
       std::uint64_t& sum = others[side.number][options_.metric];
       const std::uint64_t before = std::exchange(sum, 0);
       side.paths.AddTo(others[side.number], cursor);

@@ -80,7 +80,8 @@ void SummarizeRange(const Selection& selection, std::span<std::uint32_t> owners,
   }
 }
 
-// Only the few largest get all their totals, in a second pass, since a table of those outgrows the processor's cache.
+// Ranks by bytes, and then adds up every metric for the largest only. Keeping every metric for every function would
+// outgrow the processor's cache.
 std::vector<PlaceRow> TopFunctions(const Selection& selection, std::span<const std::uint32_t> owners,
                                    std::span<const PartialSummary> parts) {
   const std::span<const Guid> guids = selection.question().profile.Functions().guids();

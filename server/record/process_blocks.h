@@ -6,9 +6,9 @@
 // counts once. They are not copied at the fork: the child looks them up in its ancestors, which hand it a copy only
 // of a block that they free. When a parent ends, as in `daemon`, a child takes its blocks over, and they live on.
 //
-// Two threads' events about one address may come in the wrong order if they were less than a microsecond apart. The
-// first then finds no block to free, or finds its address taken. It is remembered for a moment, and the second one
-// cancels it.
+// Two threads' events about one address may come in the wrong order, since a thread may read the clock a little early.
+// The first then finds no block to free, or finds its address taken. It is remembered for a millisecond, and the
+// second one cancels it.
 
 #include <cstdint>
 #include <optional>
