@@ -5,15 +5,10 @@
 
 #include "core/base/vectors.h"
 #include "core/binary/function_collector.h"
+#include "core/symbols/cxx_name.h"
 
 namespace memprofd {
 namespace {
-
-// Every C++ program imports some of these.
-bool IsStandardSymbol(std::string_view symbol) {
-  return std::ranges::any_of(std::array{"_ZSt", "_ZNS", "_ZNKS", "__"},
-                             [&](const char* start) { return symbol.starts_with(start); });
-}
 
 // Only a few functions that the compiler makes up, such as __cxx_global_var_init, rightly have no line.
 bool LacksFunctionLines(std::span<const FunctionSymbol> functions) {

@@ -3,26 +3,13 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/base/text.h"
+#include "core/symbols/cxx_name.h"
 #include "core/symbols/demangle.h"
 
 namespace memprofd {
 namespace {
-
-// Whether the symbol is a C++ name that means one function in the whole program. A static one has an L before its own
-// name, which follows those of its namespaces, each after its length.
-bool IsSharedCxxName(std::string_view symbol) {
-  if (!symbol.starts_with("_Z") || symbol.find("12_GLOBAL__N_") != std::string::npos) return false;
-  std::string_view rest = symbol.substr(std::min(symbol.find_first_of("L0123456789"), symbol.size()));
-  for (std::size_t length = 0;;) {
-    const auto [name, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);
-    if (error != std::errc()) return !rest.starts_with('L') || rest.find_first_of("0123456789") != 1;
-    rest.remove_prefix(name - rest.data());
-    rest.remove_prefix(std::min(length, rest.size()));
-  }
-}
 
 // Units may reach one header by different paths, through links or copies. That makes no second function.
 void AddDefinition(std::vector<Definition>& known, Definition definition, bool is_shared) {
@@ -89,7 +76,7 @@ void FunctionCollector::AddDefinitions(const CodeUnit& unit, const LineTable& li
     found[index]->declared_file = lines.FileAttribute(function.entry, DW_AT_decl_file);
     AddDefinition(is_kept[index] ? symbol.definitions : found[index]->discarded,
                   {found[index]->declared_file, function.line},
-                  dwarf_hasattr_integrate(&function.entry, DW_AT_external) != 0 || IsSharedCxxName(symbol.symbol));
+                  dwarf_hasattr_integrate(&function.entry, DW_AT_external) != 0 || IsSharedSymbol(symbol.symbol));
     if (is_kept[index] && !symbol.file_md5) symbol.file_md5 = lines.DeclaredFileChecksum(function.entry);
   }
 }

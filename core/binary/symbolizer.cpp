@@ -98,6 +98,7 @@ InlineChain Symbolizer::Symbolize(std::uint64_t address, bool wants_functions) {
       chain.functions.push_back({function.symbol != nullptr ? function.symbol : kNamelessFunction,
                                  {unit->lines.FileAttribute(function.entry, DW_AT_decl_file), function.line},
                                  code.SourceNameOf(function.entry)});
+      if (chain.functions.back().definition.file.empty()) chain.functions.back().unit = MainFileOf(code.roots());
     }
     place.line = NumberAttribute(scope.entry, DW_AT_call_line);
     place.column = NumberAttribute(scope.entry, DW_AT_call_column);

@@ -16,6 +16,7 @@ struct ChainFunction {
   std::string symbol;
   Definition definition;
   SourceName source_name;
+  std::string unit;  // Its main file, if the definition has no file, as with a lambda of g++'s.
 };
 
 struct InlineChain {

@@ -7,6 +7,7 @@
 
 #include "core/binary/line_table.h"
 #include "core/symbols/allocator.h"
+#include "core/symbols/cxx_name.h"
 
 namespace memprofd {
 namespace {
@@ -131,8 +132,7 @@ class TypeCollector::UnitReader {
       if (!only_allocates || !ReturnsPointer(caller)) break;
     }
     const CodeUnit::Function& outer = FunctionOf(scope);
-    const std::string_view linkage = outer.symbol;
-    const bool is_shared = IsCxxSymbol(linkage) && linkage.find("_GLOBAL__N_") == std::string_view::npos;
+    const bool is_shared = IsSharedSymbol(outer.symbol);
     const EntryPlace place = PlaceOf(scope.entry);
     return Evidence{Evidence::kAllocator,
                     is_shared ? collector_.allocators_.try_emplace(outer.guid, place).first->second : place};

@@ -14,6 +14,7 @@
 #include "core/binary/machine_code.h"
 #include "core/hints/new_hint.h"
 #include "core/symbols/allocator.h"
+#include "core/symbols/cxx_name.h"
 
 namespace memprofd {
 namespace {
@@ -39,11 +40,6 @@ bool IsOperatorNew(const ElfSymbol& symbol) {
   return AllocatorNamed(GuidOf(WithoutAllocToken(symbol.name))) == Allocator::kNew;
 }
 
-bool IsOfStandardLibrary(std::string_view symbol) {
-  return std::ranges::any_of(std::array{"_ZSt", "_ZNS", "_ZNKS", "_ZZNS", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx"},
-                             [&](const char* start) { return symbol.starts_with(start); });
-}
-
 }  // namespace
 
 // Adds one binary.
@@ -64,7 +60,7 @@ class HintedCode::Reader {
       const std::string_view symbol = function.symbol != nullptr ? function.symbol : "";
       guids_.push_back(symbol.find(kCloneMarker) == std::string_view::npos ? function.guid : OriginalOf(symbol));
       if (!std::ranges::binary_search(wanted_, guids_.back())) continue;
-      graph_.functions_[guids_.back()] = IsOfStandardLibrary(symbol);
+      graph_.functions_[guids_.back()] = IsStandardSymbol(symbol);
       has_wanted = true;
     }
     if (!has_wanted) return;

@@ -29,11 +29,6 @@ bool StartsWithAny(std::string_view text, std::span<const std::string_view> star
   return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
 }
 
-// Such a function may have copies in several modules, and is still one.
-bool IsOneEverywhere(std::string_view symbol) {
-  return symbol.starts_with("_Z") && !symbol.starts_with("_ZL") && symbol.find("12_GLOBAL__N_") == std::string::npos;
-}
-
 }  // namespace
 
 struct CaptureNames::Module {
@@ -115,7 +110,7 @@ NamedAddress CaptureNames::Describe(const CapturedCall& call) {
   // In a module with DWARF, what lacks it was built apart, as a static library is.
   named.is_instrumented = module.is_instrumented && (!chain.frames.empty() || !module.symbolizer);
   for (std::size_t i = 0; i < chain.frames.size(); ++i) {
-    const auto& [symbol, definition, source_name] = chain.functions[i];
+    const auto& [symbol, definition, source_name, unit] = chain.functions[i];
     // A program's own `operator new` may have been inlined into its caller.
     if (named.steps.empty() && chain.frames[i].is_inline && AllocatorNamed(chain.frames[i].guid)) continue;
     const Function function{.symbol = {.symbol = symbol, .definitions = {definition}},
@@ -123,7 +118,7 @@ NamedAddress CaptureNames::Describe(const CapturedCall& call) {
                             .module = call.module,
                             .has_dwarf = true,
                             .is_instrumented = named.is_instrumented};
-    named.steps.push_back({Intern(function), chain.frames[i].line_offset, chain.frames[i].column});
+    named.steps.push_back({Intern(function, unit), chain.frames[i].line_offset, chain.frames[i].column});
   }
   if (!named.steps.empty()) return named;
 
@@ -139,11 +134,11 @@ NamedAddress CaptureNames::Describe(const CapturedCall& call) {
   return named;
 }
 
-std::uint32_t CaptureNames::Intern(Function function) {
+std::uint32_t CaptureNames::Intern(Function function, std::string_view unit) {
   const FunctionSymbol& symbol = function.symbol;
   std::string place;
-  if (!function.is_instrumented && !symbol.definitions.empty() && !IsOneEverywhere(symbol.symbol)) {
-    place = fmt::format("{};{};{};{:x}", symbol.definitions[0].file, function.source_name.scope,
+  if (!function.is_instrumented && !symbol.definitions.empty() && !IsSharedSymbol(symbol.symbol)) {
+    place = fmt::format("{}{};{};{};{:x}", symbol.definitions[0].file, unit, function.source_name.scope,
                         symbol.definitions[0].line, function.start);
   } else if (!function.has_dwarf) {
     place = "without DWARF";  // Its frames have no lines, so it cannot be one with a copy whose frames have.

@@ -81,7 +81,7 @@ class CaptureNames {
 
   Module& Open(std::uint32_t module);
   void OpenFiles(const CapturedModule& captured, Module& module);
-  std::uint32_t Intern(Function function);
+  std::uint32_t Intern(Function function, std::string_view unit = {});
   void AddDebugDetails(std::uint32_t module);
 
   const std::span<const CapturedModule> captured_;

@@ -1,7 +1,10 @@
 #include "core/symbols/cxx_name.h"
 
+#include <boost/algorithm/string/erase.hpp>
+
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 namespace memprofd {
 namespace {
@@ -206,19 +209,30 @@ std::string NameKey(std::string_view name) {
 }
 
 std::string WithoutAnonymousScopes(std::string_view name) {
-  constexpr std::string_view kScope = "(anonymous namespace)::";
-  std::string shorter;
-  for (std::size_t at = name.find(kScope); at != std::string_view::npos; at = name.find(kScope)) {
-    shorter += name.substr(0, at);
-    name.remove_prefix(at + kScope.size());
-  }
-  return shorter.append(name);
+  return boost::erase_all_copy(std::string(name), "(anonymous namespace)::");
 }
 
 std::string_view LastComponent(std::string_view short_name) {
   // The type of a conversion operator has scopes of its own.
   const std::size_t scope_end = short_name.substr(0, short_name.find("operator ")).rfind("::");
   return scope_end == std::string_view::npos ? short_name : short_name.substr(scope_end + 2);
+}
+
+// A static function has an L before its own name, which follows those of its namespaces, each after its length.
+bool IsSharedSymbol(std::string_view symbol) {
+  if (!symbol.starts_with("_Z") || symbol.find("12_GLOBAL__N_") != std::string::npos) return false;
+  std::string_view rest = symbol.substr(std::min(symbol.find_first_of("L0123456789"), symbol.size()));
+  for (std::size_t length = 0;;) {
+    const auto [name, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);
+    if (error != std::errc()) return !rest.starts_with('L') || rest.find_first_of("0123456789") != 1;
+    rest.remove_prefix(name - rest.data());
+    rest.remove_prefix(std::min(length, rest.size()));
+  }
+}
+
+bool IsStandardSymbol(std::string_view symbol) {
+  return std::ranges::any_of(std::array{"_ZSt", "_ZNS", "_ZNKS", "_ZZNS", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx", "__"},
+                             [&](const char* start) { return symbol.starts_with(start); });
 }
 
 }  // namespace memprofd

@@ -25,4 +25,11 @@ std::string WithoutAnonymousScopes(std::string_view name);
 // What follows the last "::" of a short name.
 std::string_view LastComponent(std::string_view short_name);
 
+// These two take a linkage name.
+
+// Whether it is a C++ name that means one function in the whole program, however many copies of that there are.
+bool IsSharedSymbol(std::string_view symbol);
+// Whether it is of the standard library or the compiler, and so in most programs.
+bool IsStandardSymbol(std::string_view symbol);
+
 }  // namespace memprofd

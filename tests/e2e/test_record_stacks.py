@@ -150,6 +150,20 @@ def test_two_static_functions_of_one_name_stay_apart(recorder, debug):
     assert debug == "-g0" or [row["file"].rsplit("/", 1)[-1] for row in rows] == ["other.c", "app.c"]
 
 
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+@pytest.mark.parametrize("define", ["namespace n { static NAMED void Make() { BODY; } }",
+                                    "namespace n { namespace { NAMED void Make() { BODY; } } }",
+                                    "namespace n { static void Make() { []() NAMED { BODY; }(); } }"])
+def test_local_cxx_functions_of_one_name_stay_apart(recorder, define, debug):
+    (recorder.directory / "other.cpp").write_text(
+        "#include <stdlib.h>\n#define NAMED __attribute__((noinline))\nvoid* volatile kept;\n" +
+        define.replace("BODY", "kept = malloc(200)") + "\nvoid Other() { n::Make(); }")
+    source = define.replace("BODY", "sink = malloc(10)") + "\nvoid Other(); int main() { n::Make(); Other(); }"
+    recorder.record(recorder.build(source, "other.cpp", debug, cxx=True))
+    rows = recorder.get("/top?focus=^main")["rows"]
+    assert [row["self"]["total_size"] for row in rows] == [200, 10]
+
+
 def test_the_lambdas_of_gcc_stay_apart(recorder):
     recorder.record(recorder.build("""int main() {
         []() NAMED { sink = malloc(10); }();
