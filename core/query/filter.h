@@ -98,6 +98,8 @@ struct Filter {
     return std::ranges::any_of(focus, is_line) || ignore.is_line() || std::ranges::any_of(hide, is_line);
   }
   bool has_bounds() const { return lifetime_s.is_set() || size.is_set() || density.is_set(); }
+  // Whether it may drop a context.
+  bool selects() const { return type || !focus.empty() || ignore.is_set() || has_bounds() || data_type.is_set(); }
   // A context without allocations has no mean, and is within no bounds.
   bool IsWithinBounds(std::span<const Observation> observations) const;
 };

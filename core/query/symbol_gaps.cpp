@@ -35,8 +35,7 @@ SymbolGaps MeasureGaps(const Question& question, PageRange range, Metric metric)
   };
   for (const Guid guid : fit.unresolved) gaps.unresolved.rows.push_back(row_of(guid));
   for (const DriftedFunction& function : fit.drifted) gaps.drifted.rows.push_back(row_of(function.guid));
-  const Filter& filter = question.filter;
-  const bool is_filtered = filter.type || !filter.focus.empty() || filter.ignore.is_set() || filter.has_bounds();
+  const bool is_filtered = question.filter.selects();
   for (Page<PlaceRow>* page : {&gaps.unresolved, &gaps.drifted}) {
     if (is_filtered) std::erase_if(page->rows, [](const PlaceRow& row) { return row.totals.total.contexts == 0; });
     *page = LargestRows(std::move(page->rows), Scope::kTotal, metric, range);

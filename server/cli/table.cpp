@@ -36,11 +36,7 @@ std::string MatchNote(bool is_removed, bool is_unsure) {
   return std::string(is_removed ? "  (removed)" : "") + (is_unsure ? "  (unsure match)" : "");
 }
 
-std::string_view FilterClause(const Filter& filter) {
-  const bool selects = filter.type || !filter.focus.empty() || filter.ignore.is_set() || filter.has_bounds() ||
-                       filter.data_type.is_set();
-  return selects ? "that passes the filters " : "";
-}
+std::string_view FilterClause(const Filter& filter) { return filter.selects() ? "that passes the filters " : ""; }
 
 std::string Aligned(const std::vector<TableRow>& rows) {
   if (rows.empty()) return {};

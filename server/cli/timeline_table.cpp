@@ -64,7 +64,7 @@ std::string TimelineTable(Call& call, const TableOptions& /*options*/) {
   const Timeline& timeline = result.timeline;
   if (timeline.live_sizes.empty()) return "The recording has no timeline.\n";
   std::string text = HeapChart(timeline, kChartHeight);
-  if (!FilterClause(call.filter()).empty()) {
+  if (call.filter().selects()) {
     text += fmt::format("The chart shows only what passes the filters{}.\n",
                         timeline.is_lower_bound ? ", and is a lower bound except at the peak" : "");
   }

@@ -396,6 +396,7 @@ def test_symbols(case):
         assert {row["guid"] for row in rows} == {
             hexed(gap.guid) for gap in gaps if any(gap in context.stack for context in cold)}
         assert_descending(row["totals"]["alloc_count"] for row in rows)
+        assert case.rows("/symbols", key, {}, data_type="NoSuchType") == []
 
 
 def test_folded_export(case):
