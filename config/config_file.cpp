@@ -24,7 +24,7 @@ void ApplyEntry(const std::string& key, const toml::node& node, const std::files
   }
   const Setting& setting = NearestSetting(key);
   if (setting.key != key) Fail(ErrorCode::kBadRequest, "unknown key '{}'; the nearest is '{}'", key, setting.key);
-  try {
+  WithSubject(key, [&] {
     std::vector<std::string> values;
     if (node.is_array() && setting.is_list()) {
       for (const toml::node& element : *node.as_array()) values.push_back(ScalarText(element));
@@ -33,9 +33,7 @@ void ApplyEntry(const std::string& key, const toml::node& node, const std::files
     }
     for (std::string& value : values) value = Anchored(value, setting.shape, directory);
     setting.assign(settings, values);
-  } catch (const Error& error) {
-    throw error.About(key);
-  }
+  });
 }
 
 }  // namespace
@@ -43,12 +41,9 @@ void ApplyEntry(const std::string& key, const toml::node& node, const std::files
 void ApplyConfigFile(const std::string& path, Settings& settings) {
   const toml::table table = ReadToml(path, "configuration file", R"(cache_size = "256MiB")");
   const std::filesystem::path directory = std::filesystem::path(path).parent_path();
-  for (const auto& [key, node] : table) {
-    try {
-      ApplyEntry(KeyName(key), node, directory, settings);
-    } catch (const Error& error) {
-      throw error.About(PlaceIn(path, key.source()));
-    }
+  for (const auto& entry : table) {
+    WithSubject(PlaceIn(path, entry.first.source()),
+                [&] { ApplyEntry(KeyName(entry.first), entry.second, directory, settings); });
   }
 }
 

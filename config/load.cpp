@@ -33,11 +33,7 @@ std::vector<std::string> VariableValues(const Sources& sources, const Setting& s
 
 void Apply(const Setting& setting, const std::vector<std::string>& values, std::string_view source,
            Settings& settings) {
-  try {
-    if (!values.empty()) setting.assign(settings, values);
-  } catch (const Error& error) {
-    throw error.About(source);
-  }
+  if (!values.empty()) WithSubject(source, [&] { setting.assign(settings, values); });
 }
 
 }  // namespace
@@ -75,8 +71,7 @@ std::vector<std::string> MisspeltVariables(const Sources& sources) {
   std::vector<std::string> messages;
   for (const auto& [name, value] : sources.environment) {
     if (!name.starts_with(kVariablePrefix)) continue;
-    std::string key = name.substr(kVariablePrefix.size());
-    for (char& letter : key) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    const std::string key = LowerCase(name.substr(kVariablePrefix.size()));
     const Setting& nearest = NearestSetting(key);
     if (name != nearest.variable() && EditDistance(key, nearest.key) <= 2) {
       messages.push_back(fmt::format("{} is ignored; did you mean {}?", name, nearest.variable()));

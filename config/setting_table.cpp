@@ -96,11 +96,7 @@ void EachButEmpty(Settings& settings, Values values) {
 void AssignHide(Settings& settings, Values values) {
   EachButEmpty<&Settings::hide>(settings, values);
   for (const std::string& expression : settings.hide) {
-    try {
-      const FunctionPattern checked(expression);
-    } catch (const Error& error) {
-      throw error.About(fmt::format("'{}'", expression));
-    }
+    WithSubject(fmt::format("'{}'", expression), [&] { return FunctionPattern(expression); });
   }
 }
 

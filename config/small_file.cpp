@@ -14,20 +14,15 @@ namespace memprofd::config {
 
 std::string ReadSmallFile(const std::string& path, std::string_view role) {
   constexpr std::size_t kMaxBytes = 1 << 20;
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.is_open()) throw Error::System(fmt::format("open the {}", role), path, errno);
-  std::string text;
-  std::array<char, 4096> block;
-  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
-    if (count < 0) throw Error::System(fmt::format("read the {}", role), path, errno);
-    text.append(block.data(), static_cast<std::size_t>(count));
-    if (text.size() > kMaxBytes) Fail(ErrorCode::kTooLarge, "{} is over 1 MiB, too large for a {}", path, role);
-  }
-  if (text.find('\0') != std::string::npos) {
+  const std::optional<std::string> text = ReadUpTo(file, kMaxBytes + 1);
+  if (!text) throw Error::System(fmt::format("read the {}", role), path, errno);
+  if (text->size() > kMaxBytes) Fail(ErrorCode::kTooLarge, "{} is over 1 MiB, too large for a {}", path, role);
+  if (text->find('\0') != std::string::npos) {
     Fail(ErrorCode::kUnsupported, "the {} {} is binary or UTF-16; save it as UTF-8 text", role, path);
   }
-  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+  return std::string(WithoutByteOrderMark(*text));
 }
 
 std::string ReadToken(const std::string& path) {

@@ -44,11 +44,7 @@ constexpr std::array<Suffix, 6> kMillisecondUnits{
 constexpr std::array<Suffix, 1> kNoUnit{{{"", 1}}};
 
 // In lower case, without white space around it.
-std::string Folded(std::string_view text) {
-  std::string folded(Trimmed(text));
-  for (char& letter : folded) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return folded;
-}
+std::string Folded(std::string_view text) { return LowerCase(Trimmed(text)); }
 
 std::optional<double> Quantity(std::string_view text, std::span<const Suffix> units) {
   const std::string folded = Folded(text);
@@ -79,9 +75,7 @@ std::uint64_t ParseAmount(std::string_view text, Unit unit) {
     if (unit == Unit::kByteSeconds && rest.ends_with(seconds)) rest.remove_suffix(seconds.size());
   }
   // A double would round the largest counters.
-  std::uint64_t exact = 0;
-  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), exact);
-  if (error == std::errc() && end == rest.data() + rest.size()) return exact;
+  if (const std::optional<std::uint64_t> exact = ParseWhole<std::uint64_t>(rest)) return *exact;
   // "1.500" may mean one and a half, or fifteen hundred.
   static const RE2 grouped(R"(\d+\.\d{3})");
   const std::optional<double> plain = Quantity(rest, kNoUnit);

@@ -19,7 +19,7 @@ memprofd_test(core_tests memprofd_core core/base core/file core/model core/forma
 memprofd_test(proto_json_tests memprofd_proto_json proto-json/request proto-json/answers proto-json/exports)
 memprofd_test(config_tests memprofd_config config)
 memprofd_test(daemon_tests memprofd_daemon server/http server/api server/catalog)
-memprofd_test(command_tests memprofd_commands server/cli server/lsp server/record)
+memprofd_test(command_tests memprofd_commands server/lsp server/record)
 
 add_executable(decode_bench bench/decode_bench.cpp)
 target_link_libraries(decode_bench PRIVATE memprofd_core)

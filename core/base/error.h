@@ -78,6 +78,16 @@ template <typename... Args>
   throw Error::Corrupt(part, offset, fmt::vformat(text, fmt::make_format_args(args...)));
 }
 
+// Gives what `work` does. An Error that it throws gets "<subject>: " before its message.
+template <typename Work>
+auto WithSubject(std::string_view subject, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw error.About(subject);
+  }
+}
+
 inline void ThrowIfStopped(const std::stop_token& stop) {
   if (stop.stop_requested()) Fail(ErrorCode::kCancelled, "the work was cancelled");
 }

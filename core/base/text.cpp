@@ -7,6 +7,27 @@
 #include <numeric>
 
 namespace memprofd {
+namespace {
+
+// Formats each byte at which `length_of` finds no character with `replacement`.
+std::string ReplaceBytes(std::string_view text, std::size_t (*length_of)(std::string_view),
+                         std::string_view replacement) {
+  std::string replaced;
+  while (!text.empty()) {
+    const std::size_t length = length_of(text);
+    replaced += length != 0 ? text.substr(0, length) : fmt::format(fmt::runtime(replacement), text.front() & 0xff);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return replaced;
+}
+
+}  // namespace
+
+std::string LowerCase(std::string_view text) {
+  std::string lowered(text);
+  for (char& c : lowered) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lowered;
+}
 
 std::vector<std::string_view> SplitWords(std::string_view text, char separator) {
   std::vector<std::string_view> words;
@@ -35,15 +56,15 @@ std::size_t PrintableLength(std::string_view text) {
   return code < 0xa0 || code == 0x2028 || code == 0x2029 || code == 0xfffe || code == 0xffff ? 0 : length;
 }
 
-std::string WithStrayBytesEscaped(std::string_view text) {
-  std::string escaped;
-  while (!text.empty()) {
-    const std::size_t length = Utf8Length(text);
-    escaped += length != 0 ? std::string(text.substr(0, length)) : fmt::format("\\x{:02x}", text.front() & 0xff);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return escaped;
+std::string ReplaceUnprintable(std::string_view text, char replacement) {
+  return ReplaceBytes(text, PrintableLength, {&replacement, 1});
 }
+
+std::string Printable(std::string_view text) { return ReplaceBytes(text, PrintableLength, "\\x{:02x}"); }
+
+std::string WithStrayBytesEscaped(std::string_view text) { return ReplaceBytes(text, Utf8Length, "\\x{:02x}"); }
+
+std::string WithStrayBytesReplaced(std::string_view text) { return ReplaceBytes(text, Utf8Length, "\xef\xbf\xbd"); }
 
 std::size_t EditDistance(std::string_view typed, std::string_view word, std::size_t limit) {
   if (typed.size() > word.size() + limit || word.size() > std::min(typed.size() + limit, kMaxComparedChars)) {

@@ -17,6 +17,14 @@ inline std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+// Changes only ASCII letters.
+std::string LowerCase(std::string_view text);
+
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+inline std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
 // What follows the last slash.
 inline std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -38,16 +46,13 @@ char32_t CodePoint(std::string_view character);
 // As Utf8Length, but 0 for a control character (C0, DEL, C1), a line or paragraph separator, U+FFFE and U+FFFF too.
 std::size_t PrintableLength(std::string_view text);
 // With a replacement for each byte of what is not printable.
-inline std::string ReplaceUnprintable(std::string text, char replacement) {
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t length = PrintableLength(std::string_view(text).substr(at));
-    if (length == 0) text[at] = replacement;
-    at += std::max<std::size_t>(length, 1);
-  }
-  return text;
-}
-// Valid UTF-8, in which each byte that was not is written as \xe9.
+std::string ReplaceUnprintable(std::string_view text, char replacement);
+// The same with \xNN for each, so that the text can neither break a line nor steer a terminal.
+std::string Printable(std::string_view text);
+
+// Valid UTF-8, in which each byte that was not is written as \xe9, or as U+FFFD.
 std::string WithStrayBytesEscaped(std::string_view text);
+std::string WithStrayBytesReplaced(std::string_view text);
 
 inline constexpr std::size_t kMaxComparedChars = 64;
 

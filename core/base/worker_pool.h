@@ -11,8 +11,8 @@
 
 namespace memprofd {
 
-// The one way to run a task on another thread. Threads start as they are needed and end when they have been idle for a
-// while. With all of them busy, tasks wait in order; callers bound how many they submit.
+// Runs tasks on other threads. Threads start as they are needed and end when they have been idle for a while. With all
+// of them busy, tasks wait in order; callers bound how many they submit.
 class WorkerPool {
  public:
   // The name is a literal of at most 15 characters.

@@ -20,18 +20,16 @@ namespace {
 constexpr std::size_t kCrcChunkBytes = 1 << 20;
 
 void RequireElfMagic(const Descriptor& file, const std::string& path) {
-  std::string start(sizeof(Elf64_Ehdr), '\0');
-  const ssize_t length = pread(file.get(), start.data(), start.size(), 0);
-  if (length < 0) throw Error::System("read", path, errno);
-  start.resize(static_cast<std::size_t>(length));
-  const FileKind kind = Identify(start);
+  const std::optional<std::string> start = ReadUpTo(file, sizeof(Elf64_Ehdr));
+  if (!start) throw Error::System("read", path, errno);
+  const FileKind kind = Identify(*start);
   if (kind == FileKind::kElf) return;
   const bool is_profile = kind == FileKind::kIndexed || kind == FileKind::kRaw;
   Fail(ErrorCode::kUnsupported, "{}: this is not an ELF file{}", path,
-       kind == FileKind::kJson   ? " but JSON" + Advice(NextStep::kGiveAsSymbolsFile)
-       : is_profile              ? " but a profile; give the program that was profiled"
-       : start.starts_with("#!") ? " but a script; give the program that it starts"
-                                 : "; give the program that was profiled, built with -g");
+       kind == FileKind::kJson    ? " but JSON" + Advice(NextStep::kGiveAsSymbolsFile)
+       : is_profile               ? " but a profile; give the program that was profiled"
+       : start->starts_with("#!") ? " but a script; give the program that it starts"
+                                  : "; give the program that was profiled, built with -g");
 }
 
 constexpr GElf_Word kZstdCompression = 2;

@@ -50,12 +50,10 @@ void RequireNamesFor(std::string_view need, const BudgetProfile& profile) {
 Coverage CoverByExpression(const Budget& budget, const BudgetProfile& profile) {
   Question question{
       profile.question.profile, profile.question.names, profile.question.thresholds, {.show_system = true}};
-  try {
+  WithSubject(NameOf(budget.selector), [&] {
     if (budget.selector == Budget::kFocus) question.filter.focus.emplace_back(budget.subject);
     if (budget.selector == Budget::kDataType) question.filter.data_type = FunctionPattern(budget.subject);
-  } catch (const Error& error) {
-    throw error.About(NameOf(budget.selector));
-  }
+  });
   if (question.filter.SelectsByName())
     RequireNamesFor(fmt::format("a name in {} needs symbols", NameOf(budget.selector)), profile);
   const Selection selection(question);

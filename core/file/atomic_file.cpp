@@ -14,6 +14,8 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/signal_set.h"
+#include "core/base/text.h"
 #include "core/file/descriptor.h"
 
 namespace memprofd {
@@ -27,15 +29,15 @@ constexpr int kMaxLinkDepth = 40;
 class HeldSignals {
  public:
   HeldSignals() {
-    sigset_t held = FileSizeSignal();
-    for (const int number : kInterrupts) sigaddset(&held, number);
+    sigset_t held = SignalSetOf(kInterrupts);
+    sigaddset(&held, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &held, &before_);
   }
   HeldSignals(const HeldSignals&) = delete;
   HeldSignals& operator=(const HeldSignals&) = delete;
   ~HeldSignals() {
     // A file size limit is reported through EFBIG instead.
-    const sigset_t file_size = FileSizeSignal();
+    const sigset_t file_size = SignalSetOf({SIGXFSZ});
     const timespec at_once{};
     sigtimedwait(&file_size, nullptr, &at_once);
     pthread_sigmask(SIG_SETMASK, &before_, nullptr);
@@ -55,13 +57,6 @@ class HeldSignals {
   }
 
  private:
-  static sigset_t FileSizeSignal() {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGXFSZ);
-    return set;
-  }
-
   sigset_t before_{};
 };
 
@@ -109,9 +104,7 @@ std::optional<int> DescriptorNamed(std::string_view path) {
   if (path == "/dev/stderr") return STDERR_FILENO;
   const std::string_view folder = path.substr(0, path.rfind('/') + 1);
   if (folder != "/dev/fd/" && folder != "/proc/self/fd/") return std::nullopt;
-  int number = -1;
-  const char* const end = path.data() + path.size();
-  return std::from_chars(path.data() + folder.size(), end, number).ptr == end ? std::optional(number) : std::nullopt;
+  return ParseWhole<int>(path.substr(folder.size()));
 }
 
 }  // namespace

@@ -42,9 +42,8 @@ class ReportReader {
     profile.ForEachId([&](ContextIndex context, ContextId id) { firsts_[context] = Bits(id); }, stop);
     for (ContextIndex context{}; context < table_.size(); ++context) {
       firsts_[context] = by_id_.try_emplace(ContextId{firsts_[context]}, context).first->second;
-      for (const Observation& seen : table_.ObservationsOf(context)) {
-        sizes_[Mix(firsts_[context], seen.total_size)] = true;
-      }
+      for (const Observation& seen : table_.ObservationsOf(context))
+        sizes_.insert(Mix(firsts_[context], seen.total_size));
     }
   }
 
@@ -107,7 +106,7 @@ class ReportReader {
   const std::stop_token& stop_;
   LargeVector<std::uint64_t> firsts_;  // Each context's id, and then the first context with that id.
   HashMap<ContextId, ContextIndex> by_id_;
-  HashMap<std::uint64_t, bool> sizes_;  // By such a first context and the size of an observation.
+  HashSet<std::uint64_t> sizes_;  // By such a first context and the size of an observation.
   std::uint64_t known_ = 0;
   std::uint64_t foreign_ = 0;
   std::uint64_t resized_ = 0;
@@ -148,13 +147,7 @@ FollowedHints::FollowedHints(const Profile& profile, std::span<const std::string
 
 ReportedHints::ReportedHints(const Profile& profile, std::span<const std::string> logs, const std::stop_token& stop) {
   ReportReader reader(profile, *this, stop);
-  for (const std::string& path : logs) {
-    try {
-      reader.Read(path);
-    } catch (const Error& error) {
-      throw error.About(path);
-    }
-  }
+  for (const std::string& path : logs) WithSubject(path, [&] { reader.Read(path); });
   reader.Finish(fmt::format("{}", fmt::join(logs, " with ")));
 }
 

@@ -8,9 +8,9 @@
 
 namespace memprofd {
 
-// Makes of a draft what the compiler hints best. Each context keeps its stack, and so its id, and gets one entry with
-// the size of its winning observation, and counters that have its class under any usual thresholds. Each call site
-// gets the functions that it was seen to call, with which the link can clone through an indirect call.
+// Makes of a draft what the compiler hints best. Each context keeps its stack, and so its id. It gets one entry, with
+// the class that has most of its bytes, those bytes, and counters that give that class under any usual thresholds. Each
+// call site gets the functions that it was seen to call, with which the link can clone through an indirect call.
 // Returns the number of cold contexts. Throws kUnsupported if the draft lacks a field that classes need.
 std::size_t RewriteForCompiler(Draft& draft, const Thresholds& thresholds);
 

@@ -9,6 +9,7 @@
 #include <cctype>
 #include <utility>
 
+#include "core/base/text.h"
 #include "core/format/byte_cursor.h"
 
 namespace memprofd {
@@ -94,8 +95,7 @@ std::vector<Md5> ReadFileChecksums(std::string_view debug_line, std::uint64_t of
 }
 
 bool HasChecksum(std::string_view text, const Md5& compiled) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = WithoutByteOrderMark(text);
   Md5 reversed;
   std::ranges::reverse_copy(compiled, reversed.begin());
   const auto is_same = [&](const Md5& digest) { return digest == compiled || digest == reversed; };

@@ -20,10 +20,8 @@
 namespace memprofd {
 namespace {
 
-// The check and the read both go by this name, so a link that changes between them cannot lead elsewhere.
-std::string NameOfOpenFile(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
-
-// The result only holds the file's place: a device or a pipe is never opened.
+// The result only holds the file's place: a device or a pipe is never opened. The check and the read both go by that
+// descriptor, so a link that changes between them cannot lead elsewhere.
 Descriptor FindUnderRoots(const std::filesystem::path& path, std::span<const std::string> roots) {
   std::error_code ignored;
   std::vector<std::filesystem::path> real_roots;
@@ -33,7 +31,7 @@ Descriptor FindUnderRoots(const std::filesystem::path& path, std::span<const std
   for (std::filesystem::path start : real_roots) {
     for (;; start = start.parent_path()) {
       Descriptor place(open((start / path).c_str(), O_PATH | O_CLOEXEC));
-      const std::string real = std::filesystem::read_symlink(NameOfOpenFile(place), ignored);
+      const std::string real = std::filesystem::read_symlink(place.ProcPath(), ignored);
       const auto holds_it = [&](const std::filesystem::path& root) {
         return (real + "/").starts_with((root / "").native());
       };
@@ -52,21 +50,17 @@ bool IsMissingFromItsFolder(const std::filesystem::path& path, std::span<const s
 
 std::string ReadSourceFile(const Descriptor& place, const std::string& path) {
   if (!FileStamp::Of(place).is_regular) Fail(ErrorCode::kUnsupported, "{} is not a regular file", path);
-  const Descriptor file(open(NameOfOpenFile(place).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const Descriptor file(open(place.ProcPath().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file.is_open()) throw Error::System("open", path, errno);
-  std::string text;
-  std::array<char, 16 << 10> block;
-  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
-    if (count < 0) throw Error::System("read", path, errno);
-    text.append(block.data(), static_cast<std::size_t>(count));
-    if (text.size() > kMaxSourceTextBytes) {
-      Fail(ErrorCode::kTooLarge, "{} is over {} MiB, too large to show", path, kMaxSourceTextBytes >> 20);
-    }
+  std::optional<std::string> text = ReadUpTo(file, kMaxSourceTextBytes + 1);
+  if (!text) throw Error::System("read", path, errno);
+  if (text->size() > kMaxSourceTextBytes) {
+    Fail(ErrorCode::kTooLarge, "{} is over {} MiB, too large to show", path, kMaxSourceTextBytes >> 20);
   }
-  if (text.find('\0') != std::string::npos) {
+  if (text->find('\0') != std::string::npos) {
     Fail(ErrorCode::kUnsupported, "{} is binary or UTF-16; save it as UTF-8 text", path);
   }
-  return text;
+  return std::move(*text);
 }
 
 std::optional<Md5> ChecksumIfCompiled(const std::string& path, std::span<const FunctionSymbol* const> functions,

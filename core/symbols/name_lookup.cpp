@@ -20,13 +20,6 @@ constexpr std::size_t kMaxQuotedChars = 200;
 
 using Functions = std::vector<const FunctionSymbol*>;
 
-char Lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
-void AssignLowered(std::string& lowered, std::string_view text) {
-  lowered.resize(text.size());
-  std::ranges::transform(text, lowered.begin(), Lowered);
-}
-
 // How far a function with the right short name is from what was asked; nothing if it contradicts the question.
 std::optional<int> SpellingDistance(const NameParts& asked, const FunctionSymbol& function) {
   const NameParts parts = SplitName(function.name);
@@ -58,14 +51,12 @@ Functions ClosestSpellings(const NameParts& asked, const Functions& same_short_n
 
 // Functions whose own name, without its scopes, is near the one asked for or contains it.
 Functions SimilarFunctions(const SymbolTable& symbols, std::string_view short_name) {
-  std::string asked;
-  AssignLowered(asked, LastComponent(short_name));
+  const std::string asked = LowerCase(LastComponent(short_name));
   const std::size_t limit = std::min<std::size_t>(asked.size() / 4 + 1, 3);
   const std::string_view scope = short_name.substr(0, short_name.size() - asked.size());
   std::vector<std::tuple<std::size_t, bool, std::size_t, const FunctionSymbol*>> ranked;
-  std::string own;
   for (const FunctionSymbol& function : symbols.functions()) {
-    AssignLowered(own, LastComponent(function.short_name));
+    const std::string own = LowerCase(LastComponent(function.short_name));
     const std::size_t distance = EditDistance(asked, own, limit);
     if (distance > limit && (asked.size() < 3 || own.find(asked) == std::string::npos)) continue;
     ranked.emplace_back(distance, !function.short_name.starts_with(scope), function.name.size(), &function);
@@ -167,11 +158,9 @@ Guid FindFunction(const SymbolTable& symbols, std::string_view name) {
 }
 
 std::vector<Guid> SearchFunctions(const SymbolTable& symbols, std::string_view text) {
-  std::string wanted;
-  AssignLowered(wanted, text);
-  std::string lowered;
+  const std::string wanted = LowerCase(text);
   const auto is_in = [&](std::string_view name) {
-    AssignLowered(lowered, name);
+    const std::string lowered = LowerCase(name);
     if (lowered.find(wanted) != std::string::npos) return true;
     return lowered.find("(anon") != std::string::npos &&
            WithoutAnonymousScopes(lowered).find(wanted) != std::string::npos;
@@ -186,14 +175,12 @@ std::vector<Guid> SearchFunctions(const SymbolTable& symbols, std::string_view t
 }
 
 void RankMatches(const SymbolTable& symbols, std::string_view text, std::vector<Guid>& matches) {
-  std::string wanted;
-  AssignLowered(wanted, WithoutAnonymousScopes(text));
+  const std::string wanted = LowerCase(WithoutAnonymousScopes(text));
   const std::string as_last_part = "::" + wanted;
-  std::string name;
   std::vector<std::tuple<bool, bool, bool, std::size_t, Guid>> ranked;
   ranked.reserve(matches.size());
   for (const Guid guid : matches) {
-    AssignLowered(name, WithoutAnonymousScopes(symbols.Find(guid)->short_name));
+    const std::string name = LowerCase(WithoutAnonymousScopes(symbols.Find(guid)->short_name));
     ranked.emplace_back(name.find(wanted) == std::string::npos, name.starts_with("std::") || name.starts_with("__"),
                         name != wanted && !name.ends_with(as_last_part), name.size(), guid);
   }

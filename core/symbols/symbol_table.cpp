@@ -14,14 +14,7 @@ namespace {
 
 // A symbols file can hold only UTF-8, and has to give the same answers as its binary.
 void ReplaceInvalidUtf8(std::string& text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return;
-  std::string valid;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::size_t length = Utf8Length(rest);
-    valid += length != 0 ? rest.substr(0, length) : "\xef\xbf\xbd";
-    rest.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  text = std::move(valid);
+  if (std::ranges::any_of(text, [](unsigned char byte) { return byte >= 0x80; })) text = WithStrayBytesReplaced(text);
 }
 
 void MergeInto(FunctionSymbol& function, const FunctionSymbol& other) {

@@ -26,15 +26,6 @@ std::optional<std::uint64_t> ParseHash(std::string_view text, std::string_view w
   return bits;
 }
 
-template <typename Compile>
-auto CompileParameter(const Target& target, std::string_view parameter, Compile compile) {
-  try {
-    return compile(target.Text(parameter).value_or(""));
-  } catch (const Error& error) {
-    throw error.About(parameter);
-  }
-}
-
 // One to a line. Joined with `|`, they would no longer be found as plain text. A focus in double quotes selects
 // what `search` does.
 std::vector<FunctionPattern> ParsePatterns(const Target& target, std::string_view parameter, std::size_t max) {
@@ -44,7 +35,7 @@ std::vector<FunctionPattern> ParsePatterns(const Target& target, std::string_vie
   if (lines.size() > max) {
     Fail(ErrorCode::kBadRequest, "{} has {} expressions; give at most {}", parameter, lines.size(), max);
   }
-  return CompileParameter(target, parameter, [&](std::string_view) {
+  return WithSubject(parameter, [&] {
     std::vector<FunctionPattern> patterns;
     patterns.reserve(lines.size());
     for (const std::string_view line : lines) {
@@ -64,9 +55,8 @@ FunctionPattern ParsePattern(const Target& target, std::string_view parameter) {
 // `search` is one more focus.
 std::vector<FunctionPattern> ParseFoci(const Target& target) {
   std::vector<FunctionPattern> foci = ParsePatterns(target, "focus", Filter::kMaxFoci - 1);
-  if (!target.Text("search").value_or("").empty()) {
-    foci.push_back(CompileParameter(target, "search", FunctionPattern::InLabels));
-  }
+  const std::string_view search = target.Text("search").value_or("");
+  if (!search.empty()) foci.push_back(WithSubject("search", [&] { return FunctionPattern::InLabels(search); }));
   return foci;
 }
 
@@ -140,7 +130,7 @@ std::optional<Scope> ParseScope(const Target& target) {
 
 std::optional<Metric> ParseMetric(const Target& target, std::string_view parameter) {
   if (!target.Text(parameter)) return std::nullopt;
-  return CompileParameter(target, parameter, ParseMetricName);
+  return WithSubject(parameter, [&] { return ParseMetricName(*target.Text(parameter)); });
 }
 
 Ranking ParseRanking(const Target& target) {

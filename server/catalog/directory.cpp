@@ -30,9 +30,7 @@ constexpr int kWaitPerListingCost = 10;
 // The runtime's `log_path` may be any name, and its log may come before the dump.
 bool StartsAsDump(const std::string& path) {
   constexpr std::size_t kStartBytes = 64 << 10;
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string start(kStartBytes, '\0');
-  start.resize(static_cast<std::size_t>(std::max<ssize_t>(0, read(file.get(), start.data(), start.size()))));
+  const std::string start = ReadFileStart(path, kStartBytes).value_or("");
   try {
     return Identify(IsGzipped(start) ? UnpackStart(start, 1) : start) == FileKind::kRaw;
   } catch (const Error&) {

@@ -30,11 +30,7 @@ Generation::Generation(Source source, const Settings& settings, std::shared_ptr<
       stamps_(source_.TakeStamps()),
       has_sidecar_(source_.uses_sidecar() && stamps_.at(source_.SidecarPath())),
       name_inputs_{.binaries = source_.binaries} {
-  try {
-    OpenProfileFile(timeout, stop);
-  } catch (const Error& error) {
-    throw error.About(source_.path);
-  }
+  WithSubject(source_.path, [&] { OpenProfileFile(timeout, stop); });
   versions_ = VersionsOf(stamps_);
   try {
     OpenSymbolFiles(timeout);

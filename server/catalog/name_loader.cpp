@@ -43,15 +43,13 @@ SymbolTable WithSidecar(SymbolTable symbols, const Source& source, std::span<con
 }  // namespace
 
 SymbolTable ReadSymbolsFile(const std::string& path, std::chrono::milliseconds timeout) {
-  try {
+  return WithSubject(path, [&] {
     const std::uint64_t size = FileStamp::Of(path).value_or(FileStamp()).size;
     const std::uint64_t limit =
         std::clamp<std::uint64_t>(size * kMaxSymbolsGzipRatio, kAlwaysUnpackedBytes, kMaxSymbolsFileBytes);
     const MappedFile file(path, {.max_unpacked_bytes = limit, .timeout = timeout});
     return ReadIntact(file, [&] { return ParseSymbolsFile(file.bytes()); });
-  } catch (const Error& error) {
-    throw error.About(path);
-  }
+  });
 }
 
 NameLoader::NameLoader(const Settings& settings, MemoryBudget* budget)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/base/text.h"
 #include "proto-json/answers/units.h"
 #include "server/cli/logging.h"
 #include "server/cli/table.h"

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "core/base/text.h"
 #include "core/query/inspection.h"
 #include "proto-json/answers/units.h"
 #include "server/catalog/generation.h"

@@ -182,11 +182,7 @@ void AddParameterFlag(CLI::App& command, const Parameter& parameter, const std::
     command.add_option(flag, value, help)->join('\n')->allow_extra_args(false)->option_text("RE");
   } else {
     const auto take = [flag, kind = parameter.kind, &value](const std::string& text) {
-      try {
-        value = ParameterValue(kind, text);
-      } catch (const Error& error) {
-        throw error.About(flag);
-      }
+      value = WithSubject(flag, [&] { return ParameterValue(kind, text); });
     };
     command.add_option_function<std::string>(flag, take, help)->option_text("X");
   }

@@ -7,6 +7,7 @@
 #include "config/setting_table.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/file/descriptor.h"
 #include "core/format/file_kind.h"
 
 namespace memprofd {
@@ -65,10 +66,7 @@ void PutCommandFirst(std::vector<std::string>& arguments, const std::map<std::st
 void RefuseMisplacedArguments(const std::vector<std::string>& profiles) {
   if (profiles.size() < 2) return;  // Opening the one file says what it is.
   for (const std::string& path : profiles) {
-    std::error_code absent;
-    std::string start(4, '\0');
-    if (std::filesystem::is_regular_file(path, absent)) std::ifstream(path).read(start.data(), std::ssize(start));
-    if (Identify(start) == FileKind::kElf) {
+    if (Identify(ReadFileStart(path, 4).value_or("")) == FileKind::kElf) {
       Fail(ErrorCode::kBadRequest, "{0} is an executable, not a profile; give it as --binary {0}", path);
     }
   }

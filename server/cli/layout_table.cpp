@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "proto-json/answers/layout_json.h"
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"

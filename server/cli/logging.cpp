@@ -174,14 +174,4 @@ void LogExchange(const http::Exchange& exchange) {
   WriteToLog(json.Member("bytes", exchange.body_bytes).Member("seconds", seconds).EndObject().Finish());
 }
 
-std::string Printable(std::string_view text) {
-  std::string printable;
-  while (!text.empty()) {
-    const std::size_t length = PrintableLength(text);
-    printable += length != 0 ? text.substr(0, length) : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return printable;
-}
-
 }  // namespace memprofd

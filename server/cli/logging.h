@@ -30,8 +30,4 @@ void WriteToLog(std::string line);
 void Announce(std::string_view message);
 void LogExchange(const http::Exchange& exchange);
 
-// The text with its control characters and stray bytes as \xNN, so that it can neither break a line nor steer a
-// terminal.
-std::string Printable(std::string_view text);
-
 }  // namespace memprofd

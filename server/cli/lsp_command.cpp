@@ -32,11 +32,7 @@ std::string ChosenThresholds(const LspOptions& options, const Settings& settings
 
 std::optional<Metric> ChosenMetric(const std::string& name) {
   if (name.empty()) return std::nullopt;
-  try {
-    return config::ParseMetric(name);
-  } catch (const Error& error) {
-    throw error.About("--metric");
-  }
+  return WithSubject("--metric", [&] { return config::ParseMetric(name); });
 }
 
 std::unique_ptr<lsp::Backend> ChooseBackend(const LspOptions& options, const Settings& settings,

@@ -35,12 +35,13 @@ MergePlan PlanMerge(const MergeOptions& options, const Settings& settings) {
   return plan;
 }
 
-std::vector<std::string> AddMergeInput(Merger& merger, const std::string& path, bool is_replaced,
-                                       const Settings& settings) {
+void AddMergeInput(Merger& merger, const std::string& path, bool is_replaced, const Settings& settings) {
   const MappedFile file(path, {.private_copy = settings.private_copy,
                                .max_unpacked_bytes = settings.max_unpacked_bytes,
                                .check_start = RequireProfileStart});
-  return ReadIntact(file, [&] { return merger.Add(file.bytes(), is_replaced); });
+  for (const std::string& warning : ReadIntact(file, [&] { return merger.Add(file.bytes(), is_replaced); })) {
+    spdlog::warn("{}: {}", path, warning);
+  }
 }
 
 }  // namespace
@@ -56,12 +57,7 @@ void RunMerge(const MergeOptions& options, const Settings& settings) {
   for (std::size_t i = 0; i < options.inputs.size(); ++i) {
     const std::string& path = options.inputs[i];
     stage = fmt::format("input {} of {}", i + 1, options.inputs.size());
-    try {
-      for (const std::string& warning : AddMergeInput(merger, path, IsSameFile(path, options.output), settings))
-        spdlog::warn("{}: {}", path, warning);
-    } catch (const Error& error) {
-      throw error.About(path);
-    }
+    WithSubject(path, [&] { AddMergeInput(merger, path, IsSameFile(path, options.output), settings); });
   }
 
   stage.clear();

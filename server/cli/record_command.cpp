@@ -142,11 +142,7 @@ int RunRecord(const RecordOptions& options, const Settings& settings) {
   }
 
   std::optional<std::chrono::milliseconds> period;
-  try {
-    if (!options.every.empty()) period = config::ParseDuration(options.every);
-  } catch (const Error& error) {
-    throw error.About("--every");
-  }
+  if (!options.every.empty()) period = WithSubject("--every", [&] { return config::ParseDuration(options.every); });
   for (const std::string& binary : settings.binaries) CheckBinary(config::SplitAssignment(binary).path);
   const record::Program program(options.command);
   record::Supervisor supervisor;

@@ -7,17 +7,13 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/base/signal_set.h"
 #include "server/cli/logging.h"
 
 namespace memprofd {
 namespace {
 
-sigset_t DaemonSignals() {
-  sigset_t set;
-  sigemptyset(&set);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&set, number);
-  return set;
-}
+sigset_t DaemonSignals() { return SignalSetOf({SIGINT, SIGTERM, SIGHUP}); }
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/mutex.h"
+#include "core/base/text.h"
 #include "server/cli/logging.h"
 
 namespace memprofd {

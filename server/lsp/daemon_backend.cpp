@@ -28,11 +28,6 @@ namespace wire = boost::beast::http;
 constexpr std::uint64_t kMaxReplyBytes = 64 << 20;
 constexpr std::uint32_t kMaxReplyHeaderBytes = 64 << 10;
 
-bool IsPort(std::string_view digits) {
-  std::uint16_t number = 0;
-  return std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc();
-}
-
 class DaemonClient final : public Backend {
  public:
   DaemonClient(const std::string& url, std::string token) : url_(url), token_(std::move(token)) {
@@ -48,7 +43,7 @@ class DaemonClient final : public Backend {
     }
     if (parts && parts->has_port()) port_ = parts->port();
     if (!parts || parts->scheme_id() != boost::urls::scheme::http || parts->encoded_host().empty() ||
-        parts->has_userinfo() || parts->has_query() || !IsPort(port_) ||
+        parts->has_userinfo() || parts->has_query() || !ParseWhole<std::uint16_t>(port_) ||
         ReplaceUnprintable(parts->host(), '?') != parts->host()) {
       Fail(ErrorCode::kBadRequest, "--server '{}' is not of the form http://HOST[:PORT][/PREFIX]", url);
     }

@@ -6,6 +6,8 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <fstream>
 
+#include "core/base/text.h"
+#include "core/file/descriptor.h"
 #include "server/lsp/framing.h"
 
 namespace memprofd::lsp {
@@ -27,14 +29,9 @@ std::string UriOfPath(const Path& path) {
 }
 
 std::optional<std::string> ReadSource(const Path& path) {
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);  // Fails for all but regular files.
-  if (error || size > kMaxMessageBytes) return std::nullopt;
-  std::string text(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) return std::nullopt;
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+  const std::optional<std::string> text = ReadFileStart(path, kMaxMessageBytes + 1);
+  if (!text || text->size() > kMaxMessageBytes) return std::nullopt;
+  return std::string(WithoutByteOrderMark(*text));
 }
 
 bool IsSameFile(const Path& a, const Path& b) {

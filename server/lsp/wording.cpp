@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 #include <cctype>
@@ -28,12 +29,10 @@ std::string Holds(const std::string& amount, const Figures& whole) {
 }
 
 std::string MetricAmount(Metric metric, std::uint64_t value, const Figures& whole) {
-  std::string title(TraitsOf(metric).title);
-  title[0] = static_cast<char>(std::tolower(title[0]));
   std::string amount = HumanAmount(value, TraitsOf(metric).unit);
   if (metric == Metric::kByteSeconds) return Holds(amount, whole);
   if (metric == Metric::kTotalSize) return amount;
-  return fmt::format("{} {}", amount, metric == Metric::kColdSize ? "cold" : title);
+  return fmt::format("{} {}", amount, metric == Metric::kColdSize ? "cold" : LowerCase(TraitsOf(metric).title));
 }
 
 std::string Headline(const Figures& figures, const Figures& whole, std::optional<Metric> metric) {
@@ -165,14 +164,8 @@ class HoverWriter {
 }  // namespace
 
 std::string InertText(std::string_view text) {
-  std::string inert;
-  for (const char c : ReplaceUnprintable(std::string(text.substr(0, 2 * kMaxShownBytes)), ' ')) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (inert.size() >= kMaxShownBytes && (byte & 0xC0) != 0x80) return inert + "…";
-    if (c == '(' && inert.ends_with(']')) inert += ' ';  // VS Code finds links even in plain messages.
-    inert += c;
-  }
-  return inert;
+  const std::string line = Clipped(ReplaceUnprintable(text.substr(0, 2 * kMaxShownBytes), ' '), kMaxShownBytes);
+  return boost::replace_all_copy(line, "](", "] (");  // VS Code finds links even in plain messages.
 }
 
 std::string FiguresLabel(const Figures& figures) {

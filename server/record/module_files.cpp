@@ -15,8 +15,6 @@ namespace {
 constexpr std::uint64_t kMaxCopiedFileBytes = 32 << 20;
 constexpr std::uint64_t kMaxCopiedBytes = 512 << 20;
 
-std::string PathOf(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
-
 // Where the file may be, also for a process with another root, and for one that has deleted it.
 std::vector<std::string> PlacesOf(const ModuleFiles::Loaded& loaded) {
   constexpr std::string_view kSelf = "/proc/self/";
@@ -32,7 +30,7 @@ std::vector<std::string> PlacesOf(const ModuleFiles::Loaded& loaded) {
 // The recorder sends at most the start of a long one.
 bool HasBuildId(const Descriptor& file, std::string_view start) {
   try {
-    return ElfFile(PathOf(file)).build_id().starts_with(start);
+    return ElfFile(file.ProcPath()).build_id().starts_with(start);
   } catch (const Error&) {
     return false;
   }
@@ -95,7 +93,7 @@ std::vector<CapturedModule> ModuleFiles::Modules() const {
     if (HasSameBytes(FileStamp::Of(module.path).value_or(FileStamp()), file.stamp)) {
       module.readable_path = module.path;
     } else if (file.is_copy || HasSameBytes(FileStamp::Of(file.descriptor), file.stamp)) {
-      module.readable_path = PathOf(file.descriptor);
+      module.readable_path = file.descriptor.ProcPath();
     }
   }
   return modules;

@@ -41,11 +41,7 @@ std::string FindProgramFile(const std::string& name) {
 // Empty unless it is a regular file.
 std::string StartOfFile(const std::string& path) {
   constexpr std::size_t kMaxInterpreterLineBytes = 256;
-  std::error_code absent;
-  if (!std::filesystem::is_regular_file(path, absent)) return {};
-  std::string start(kMaxInterpreterLineBytes, '\0');
-  start.resize(std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size())).gcount());
-  return start;
+  return ReadFileStart(path, kMaxInterpreterLineBytes).value_or("");
 }
 
 // The loader then ignores LD_PRELOAD.

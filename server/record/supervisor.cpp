@@ -13,6 +13,7 @@
 #include <fstream>
 
 #include "core/base/error.h"
+#include "core/base/signal_set.h"
 
 namespace memprofd::record {
 namespace {
@@ -27,27 +28,13 @@ constexpr auto kStartGrace = 1s;
 // After this long with only processes that outlive the program, the user is told.
 constexpr auto kSilenceLimit = 3s;
 
-void RaiseUnblocked(int number) {
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, number);
-  std::signal(number, SIG_DFL);
-  raise(number);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-}
+void ChangeMask(int how, const sigset_t& signals) { sigprocmask(how, &signals, nullptr); }
 
 }  // namespace
 
-void Supervisor::BlockSnapshotSignal() {
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, SIGRTMIN);
-  sigprocmask(SIG_BLOCK, &only, nullptr);
-}
+void Supervisor::BlockSnapshotSignal() { ChangeMask(SIG_BLOCK, SignalSetOf({SIGRTMIN})); }
 
-Supervisor::Supervisor() {
-  sigemptyset(&handled_);
-  for (const int number : kEndingSignals) sigaddset(&handled_, number);
+Supervisor::Supervisor() : handled_(SignalSetOf(kEndingSignals)) {
   for (const int number : kOtherPassedSignals) sigaddset(&handled_, number);
   for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&handled_, number);
   sigaddset(&handled_, SIGCHLD);
@@ -91,10 +78,7 @@ pid_t Supervisor::StartTask(const Task& task) const {
   if (child < 0) throw Error::System("start", "the writer of the profile", errno);
   if (child > 0) return child;
   prctl(PR_SET_PDEATHSIG, SIGTERM);
-  sigset_t endings;
-  sigemptyset(&endings);
-  for (const int number : kEndingSignals) sigaddset(&endings, number);
-  sigprocmask(SIG_UNBLOCK, &endings, nullptr);
+  ChangeMask(SIG_UNBLOCK, SignalSetOf(kEndingSignals));
   try {
     task();
     _exit(EXIT_SUCCESS);
@@ -224,20 +208,18 @@ void Supervisor::WarnOfNextSignal() {
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  sigset_t endings;
-  sigemptyset(&endings);
-  for (const int number : {SIGINT, SIGQUIT, SIGTERM}) {
-    sigaction(number, &action, nullptr);
-    sigaddset(&endings, number);
-  }
-  sigprocmask(SIG_UNBLOCK, &endings, nullptr);
+  constexpr std::array kFromUser = {SIGINT, SIGQUIT, SIGTERM};
+  for (const int number : kFromUser) sigaction(number, &action, nullptr);
+  ChangeMask(SIG_UNBLOCK, SignalSetOf(kFromUser));
 }
 
 int Supervisor::PassOn(int status) {
   if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
   // A core file of memprofd would help nobody.
   prctl(PR_SET_DUMPABLE, 0);
-  RaiseUnblocked(WTERMSIG(status));
+  std::signal(WTERMSIG(status), SIG_DFL);
+  raise(WTERMSIG(status));
+  ChangeMask(SIG_UNBLOCK, SignalSetOf({WTERMSIG(status)}));
   return 128 + WTERMSIG(status);  // The first process of a container cannot signal itself.
 }
 

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <string>
 
+#include "core/base/text.h"
 #include "core/file/descriptor.h"
 
 namespace memprofd::record {
@@ -18,11 +19,7 @@ constexpr std::uint64_t kKibibyte = 1024;
 // A small file of lines such as "RssAnon:   120 kB".
 class KernelFile {
  public:
-  explicit KernelFile(const std::string& path) {
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 8192> buffer;
-    text_.append(buffer.data(), std::max<ssize_t>(read(file.get(), buffer.data(), buffer.size()), 0));
-  }
+  explicit KernelFile(const std::string& path) : text_("\n" + ReadFileStart(path, 8192).value_or("")) {}
 
   // What follows `key` at the start of a line.
   std::string_view After(std::string_view key) const {
@@ -31,15 +28,12 @@ class KernelFile {
     return rest.substr(0, rest.find('\n'));
   }
   std::optional<std::uint64_t> Number(std::string_view key = "") const {
-    std::string_view rest = After(key);
-    rest.remove_prefix(std::min(rest.find_first_not_of(" \t"), rest.size()));
-    std::uint64_t number = 0;
-    const bool is_number = std::from_chars(rest.data(), rest.data() + rest.size(), number).ec == std::errc();
-    return is_number ? std::optional(number) : std::nullopt;
+    const std::string_view rest = Trimmed(After(key));
+    return ParseWhole<std::uint64_t>(rest.substr(0, rest.find(' ')));
   }
 
  private:
-  std::string text_ = "\n";
+  std::string text_;
 };
 
 KernelFile StatusOf(pid_t process) { return KernelFile(fmt::format("/proc/{}/status", process)); }

@@ -27,5 +27,15 @@ TEST(Text, EditsAreCountedUpToTheLimit) {
   EXPECT_GT(EditDistance(longest, longest + "a", 1), 1U);
 }
 
+TEST(Printable, SpellsOutControlCharacters) {
+  EXPECT_EQ(Printable("a\nb\x1b[2J\x7f\xc2\x9b"), "a\\x0ab\\x1b[2J\\x7f\\xc2\\x9b");
+}
+
+TEST(Printable, SpellsOutBytesThatAreNoCharacter) {
+  EXPECT_EQ(Printable("\x9b[2J\xe2\x9b \xff"), "\\x9b[2J\\xe2\\x9b \\xff");
+}
+
+TEST(Printable, LeavesOtherTextAlone) { EXPECT_EQ(Printable("größe © f<T>(x)"), "größe © f<T>(x)"); }
+
 }  // namespace
 }  // namespace memprofd
