@@ -15,7 +15,7 @@ function(memprofd_test name library)
 endfunction()
 
 memprofd_test(core_tests memprofd_core core/base core/file core/model core/format core/symbols core/source core/binary
-  core/index core/write core/query core/hints core/import core/findings core/compare)
+  core/index core/write core/query core/import core/findings core/compare)
 memprofd_test(proto_json_tests memprofd_proto_json proto-json/request proto-json/answers proto-json/exports)
 memprofd_test(config_tests memprofd_config config)
 memprofd_test(daemon_tests memprofd_daemon server/http server/api server/catalog)

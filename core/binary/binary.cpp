@@ -34,9 +34,8 @@ BinarySymbols::BinarySymbols(std::string path, std::optional<std::span<const Gui
   constexpr std::string_view kStep = "reading symbols";
   progress.Advance(kStep, 0, 1);
   MemoryBudget::Reservation reservation;
-  DebugInfo debug_info(path_, options.debug_dirs, [&](std::uint64_t bytes) {
-    if (options.budget != nullptr) reservation = options.budget->Reserve(bytes, progress.stop);
-  });
+  DebugInfo debug_info(path_, options.debug_dirs,
+                       [&](std::uint64_t bytes) { reservation = options.Reserve(bytes, progress.stop); });
   const std::vector<ElfSymbol> symbols = debug_info.FunctionSymbols();
   is_stripped_ = !debug_info.has_symbol_table() && debug_info.unit_count() == 0;
 

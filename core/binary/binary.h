@@ -18,6 +18,10 @@ struct BinaryOptions {
   std::vector<std::string> debug_dirs;
   // Charged for DWARF while it is read, if there is one.
   MemoryBudget* budget = nullptr;
+
+  MemoryBudget::Reservation Reserve(std::uint64_t bytes, const std::stop_token& stop) const {
+    return budget != nullptr ? budget->Reserve(bytes, stop) : MemoryBudget::Reservation();
+  }
 };
 
 // Reads the headers alone, and throws if the file is missing, unreadable, not a linked ELF file or cut short.

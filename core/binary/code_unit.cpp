@@ -6,7 +6,7 @@
 #include <functional>
 #include <utility>
 
-#include "core/binary/type_entries.h"
+#include "core/binary/dwarf_entries.h"
 
 namespace memprofd {
 namespace {
@@ -15,21 +15,9 @@ constexpr int kMaxEntryDepth = 2048;
 constexpr int kMaxScopeDepth = 64;
 
 bool MayContainCode(int tag) {
-  switch (tag) {
-    case DW_TAG_subprogram:
-    case DW_TAG_inlined_subroutine:
-    case DW_TAG_lexical_block:
-    case DW_TAG_try_block:
-    case DW_TAG_catch_block:
-    case DW_TAG_namespace:
-    case DW_TAG_module:
-    case DW_TAG_class_type:
-    case DW_TAG_structure_type:
-    case DW_TAG_union_type:
-      return true;
-    default:
-      return false;
-  }
+  return IsClassTag(tag) || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+         tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+         tag == DW_TAG_catch_block;
 }
 
 // The entry that stands in the function's scope; a definition or an inlined copy may stand anywhere.
@@ -91,9 +79,13 @@ void CodeUnit::VisitChildren(Dwarf_Die& parent, std::optional<std::uint32_t> sco
   if (status < 0) debug_info_.FailBroken("an entry");
 }
 
+Position CodeUnit::CallPositionOf(Scope inlined) const {
+  return {NumberAttribute(inlined.entry, DW_AT_call_line) - FunctionOf(scopes_[*inlined.caller]).line,
+          NumberAttribute(inlined.entry, DW_AT_call_column)};
+}
+
 SourceName CodeUnit::SourceNameOf(Dwarf_Die function) const {
-  const char* const own = TextAttribute(function, DW_AT_name);
-  return {own == nullptr ? "" : own, ScopeOf(function, 0)};
+  return {std::string(NameOfEntry(function)), ScopeOf(function, 0)};
 }
 
 std::string CodeUnit::ScopeOf(Dwarf_Die entry, int depth) const {
@@ -121,11 +113,9 @@ std::optional<std::uint32_t> CodeUnit::AddScope(Dwarf_Die& entry, std::optional<
     is_discarded = is_discarded && ranges.empty();
   }
 
-  Dwarf_Attribute link;
-  Dwarf_Die origin;
-  if (caller && dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &link), &origin) != nullptr) {
-    const auto [known, is_new] = functions_by_origin_.try_emplace(reinterpret_cast<std::uintptr_t>(origin.addr));
-    if (is_new) known->second = AddFunction(origin);
+  if (Entry origin = caller ? LinkOf(entry, DW_AT_abstract_origin) : Entry()) {
+    const auto [known, is_new] = functions_by_origin_.try_emplace(reinterpret_cast<std::uintptr_t>(origin->addr));
+    if (is_new) known->second = AddFunction(*origin);
     scopes_.push_back({entry, known->second, caller, is_discarded});
   } else {
     scopes_.push_back({entry, AddFunction(entry), caller, is_discarded});

@@ -10,6 +10,7 @@
 #include "core/binary/range_map.h"
 #include "core/model/guid.h"
 #include "core/symbols/demangle.h"
+#include "core/symbols/symbol_table.h"
 
 namespace memprofd {
 
@@ -43,6 +44,10 @@ class CodeUnit {
   const std::vector<Dwarf_Die>& classes() const { return classes_; }
   const std::vector<Dwarf_Die>& call_sites() const { return call_sites_; }
   const RangeMap& innermost_scopes() const { return innermost_scopes_; }
+
+  const Function& FunctionOf(const Scope& scope) const { return functions_[scope.function]; }
+  // Where its caller has the call that an inlined scope stands for.
+  Position CallPositionOf(Scope inlined) const;
 
   // Without a scope if the function is declared in another unit.
   SourceName SourceNameOf(Dwarf_Die function) const;

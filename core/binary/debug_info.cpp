@@ -9,6 +9,7 @@
 #include "core/base/advice.h"
 #include "core/binary/debug_file.h"
 #include "core/binary/dwarf_mending.h"
+#include "core/binary/line_table.h"
 
 namespace memprofd {
 namespace {
@@ -37,12 +38,7 @@ std::uint64_t BytesToRead(const ElfFile& file) {
 }
 
 Dwarf_Word LowPcOffset(Dwarf_Die& entry) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word offset = 0;
-  if (dwarf_hasattr(&entry, kLowPcOffsetAttribute) != 0) {
-    dwarf_formudata(dwarf_attr(&entry, kLowPcOffsetAttribute, &attribute), &offset);
-  }
-  return offset;
+  return dwarf_hasattr(&entry, kLowPcOffsetAttribute) != 0 ? OwnNumber(entry, kLowPcOffsetAttribute).value_or(0) : 0;
 }
 
 // What libdw cannot know of a range from a list. In a unit that is one piece, lists count from its start, which a
@@ -167,12 +163,11 @@ std::vector<AddressRange> DebugInfo::RangesOf(Dwarf_Die& entry, Dwarf_Die skelet
 }
 
 std::optional<Md5> DebugInfo::ChecksumOf(Dwarf_Die root, std::uint64_t file_index) const {
-  Dwarf_Attribute attribute;
-  Dwarf_Word offset = 0;
-  if (dwarf_formudata(dwarf_attr(&root, DW_AT_stmt_list, &attribute), &offset) != 0) return std::nullopt;
+  const std::optional<std::uint64_t> offset = OwnNumber(root, DW_AT_stmt_list);
+  if (!offset) return std::nullopt;
   if (dwarf_cu_getdwarf(root.cu) != image_->get()) return std::nullopt;  // It is in dwz's common file.
-  const auto [known, is_new] = checksums_.try_emplace(offset);
-  if (is_new) known->second = ReadFileChecksums(dwarf_file().SectionBytes(".debug_line"), offset);
+  const auto [known, is_new] = checksums_.try_emplace(*offset);
+  if (is_new) known->second = ReadFileChecksums(dwarf_file().SectionBytes(".debug_line"), *offset);
   if (file_index >= known->second.size() || known->second[file_index] == Md5{}) return std::nullopt;
   return known->second[file_index];
 }
@@ -205,19 +200,6 @@ void DebugInfo::RequireUnchanged() const {
 void DebugInfo::FailBroken(std::string_view part) const {
   const char* const reason = dwarf_errmsg(0);
   dwarf_file().FailDamaged(fmt::format("its DWARF is broken in {} ({})", part, reason ? reason : "invalid DWARF"));
-}
-
-const char* TextAttribute(Dwarf_Die& entry, unsigned name) {
-  Dwarf_Attribute attribute;
-  return dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
-}
-
-std::uint32_t NumberAttribute(Dwarf_Die& entry, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number = 0;
-  return dwarf_formudata(dwarf_attr_integrate(&entry, name, &attribute), &number) == 0
-             ? static_cast<std::uint32_t>(number)
-             : 0;
 }
 
 }  // namespace memprofd

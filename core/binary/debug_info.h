@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/base/hash.h"
+#include "core/binary/dwarf_entries.h"
 #include "core/binary/dwarf_image.h"
 #include "core/binary/elf_file.h"
 #include "core/binary/range_map.h"
@@ -79,9 +80,5 @@ class DebugInfo {
   std::size_t broken_unit_count_ = 0;
   std::optional<Error> first_damage_;
 };
-
-// These follow DW_AT_abstract_origin and DW_AT_specification. Null or 0 when no entry has the attribute.
-const char* TextAttribute(Dwarf_Die& entry, unsigned name);
-std::uint32_t NumberAttribute(Dwarf_Die& entry, unsigned name);
 
 }  // namespace memprofd

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/hash.h"
+#include "core/binary/line_table.h"
 #include "core/format/byte_cursor.h"
 
 namespace memprofd {
@@ -77,31 +78,11 @@ void MendExtendedOpcode(ByteCursor in, std::string_view lines, std::optional<std
 // Copies the directories or the files of a version 5 line table, with offsets of 4 bytes in place of 8.
 void NarrowEntries(ByteCursor& in, std::string& narrow) {
   const char* copied = in.data();
-  std::vector<std::uint64_t> forms(in.Read<std::uint8_t>());
-  for (std::uint64_t& form : forms) {
-    in.SkipLeb();  // What the value means.
-    form = in.ReadLeb();
-  }
-  for (std::uint64_t left = in.ReadLeb(); left > 0 && !forms.empty(); --left) {
-    for (const std::uint64_t form : forms) {
-      if (form == DW_FORM_line_strp || form == DW_FORM_strp) {
-        in.Skip(4);
-        narrow.append(copied, in.data());
-        if (in.Read<std::uint32_t>() != 0) FailCorrupt(in.part(), in.offset(), "an offset needs 64 bits");
-        copied = in.data();
-      } else if (form == DW_FORM_string) {
-        while (in.Read<char>() != '\0') continue;
-      } else if (form == DW_FORM_udata) {
-        in.SkipLeb();
-      } else if (form == DW_FORM_data1 || form == DW_FORM_data2) {
-        in.Skip(form == DW_FORM_data1 ? 1 : 2);
-      } else if (form == DW_FORM_data16) {
-        in.Skip(16);
-      } else {
-        FailCorrupt(in.part(), in.offset(), "form {} is unknown", form);
-      }
-    }
-  }
+  ForEachEntryValue(in, 8, [&](std::uint64_t, std::uint64_t form, std::string_view bytes) {
+    if (form != DW_FORM_line_strp && form != DW_FORM_strp) return;
+    if (LoadUnaligned<std::uint32_t>(&bytes[4]) != 0) FailCorrupt(in.part(), in.offset(), "an offset needs 64 bits");
+    narrow.append(std::exchange(copied, in.data()), &bytes[4]);
+  });
   narrow.append(copied, in.data());
 }
 

@@ -130,13 +130,10 @@ std::vector<TypeCollector::Call> FunctionCollector::AddCalls(const CodeUnit& uni
       for (const Guid name : callee.names) found[index]->function.calls.push_back({position, name, callee.kind});
     });
   });
-  for (CodeUnit::Scope scope : unit.scopes()) {
-    if (!scope.caller || scope.is_discarded) continue;
-    const std::uint32_t index = unit.scopes()[*scope.caller].function;
-    if (found[index] == nullptr) continue;
-    const Position position{NumberAttribute(scope.entry, DW_AT_call_line) - unit.functions()[index].line,
-                            NumberAttribute(scope.entry, DW_AT_call_column)};
-    found[index]->function.calls.push_back({position, unit.functions()[scope.function].guid, CallKind::kInlined});
+  for (const CodeUnit::Scope& scope : unit.scopes()) {
+    Found* const caller = scope.caller && !scope.is_discarded ? found[unit.scopes()[*scope.caller].function] : nullptr;
+    if (caller == nullptr) continue;
+    caller->function.calls.push_back({unit.CallPositionOf(scope), unit.FunctionOf(scope).guid, CallKind::kInlined});
   }
   return calls;
 }

@@ -18,6 +18,12 @@ std::string PathInUnit(Dwarf_Die root, const char* file) {
   return path.lexically_normal();
 }
 
+std::string FileOfUnit(Dwarf_Die root, std::uint64_t index) {
+  Dwarf_Files* files = nullptr;
+  if (dwarf_getsrcfiles(&root, &files, nullptr) != 0) return {};
+  return PathInUnit(root, dwarf_filesrc(files, index, nullptr, nullptr));
+}
+
 }  // namespace
 
 std::string MainFileOf(UnitRoots roots) {
@@ -25,15 +31,53 @@ std::string MainFileOf(UnitRoots roots) {
 }
 
 std::string DeclaredFileOf(Dwarf_Die entry) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word index = 0;
+  const std::optional<std::uint64_t> index = OwnNumber(entry, DW_AT_decl_file);
   Dwarf_Die root;
-  Dwarf_Files* files = nullptr;
-  if (dwarf_formudata(dwarf_attr(&entry, DW_AT_decl_file, &attribute), &index) != 0 ||
-      dwarf_diecu(&entry, &root, nullptr, nullptr) == nullptr || dwarf_getsrcfiles(&root, &files, nullptr) != 0) {
+  return index && dwarf_diecu(&entry, &root, nullptr, nullptr) != nullptr ? FileOfUnit(root, *index) : "";
+}
+
+void ForEachEntryValue(ByteCursor& in, unsigned offset_bytes,
+                       const std::function<void(std::uint64_t, std::uint64_t, std::string_view)>& visit) {
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> columns(in.Read<std::uint8_t>());
+  for (auto& column : columns) column = {in.ReadLeb(), in.ReadLeb()};
+  for (std::uint64_t left = in.ReadLeb(); left > 0 && !columns.empty(); --left) {
+    for (const auto& [code, form] : columns) {
+      const char* const start = in.data();
+      if (form == DW_FORM_string) {
+        while (in.Read<char>() != '\0') continue;
+      } else if (form == DW_FORM_line_strp || form == DW_FORM_strp) {
+        in.Skip(offset_bytes);
+      } else if (form == DW_FORM_udata) {
+        in.SkipLeb();
+      } else if (form == DW_FORM_data1 || form == DW_FORM_data2 || form == DW_FORM_data16) {
+        in.Skip(form == DW_FORM_data1 ? 1 : form == DW_FORM_data2 ? 2 : 16);
+      } else {
+        FailCorrupt(in.part(), in.offset(), "form {} is unknown", form);
+      }
+      visit(code, form, {start, in.data()});
+    }
+  }
+}
+
+std::vector<Md5> ReadFileChecksums(std::string_view debug_line, std::uint64_t offset) {
+  try {
+    ByteCursor in = ByteCursor(debug_line, "DWARF").From(offset, "DWARF");
+    const unsigned offset_bytes = in.Read<std::uint32_t>() == UINT32_MAX ? 8 : 4;
+    if (offset_bytes == 8) in.Skip(8);
+    if (in.Read<std::uint16_t>() != 5) return {};
+    in.Skip(2);  // The sizes of an address and a segment selector.
+    ByteCursor header = in.Take(offset_bytes == 8 ? in.ReadU64() : in.Read<std::uint32_t>(), "DWARF");
+    header.Skip(5);
+    header.Skip(header.Read<std::uint8_t>() - 1U);  // The operand counts of the standard opcodes.
+    ForEachEntryValue(header, offset_bytes, [](std::uint64_t, std::uint64_t, std::string_view) {});  // Directories.
+    std::vector<Md5> checksums;
+    ForEachEntryValue(header, offset_bytes, [&](std::uint64_t code, std::uint64_t form, std::string_view bytes) {
+      if (code == DW_LNCT_MD5 && form == DW_FORM_data16) checksums.push_back(LoadUnaligned<Md5>(&bytes.front()));
+    });
+    return checksums;
+  } catch (const Error&) {
     return {};
   }
-  return PathInUnit(root, dwarf_filesrc(files, index, nullptr, nullptr));
 }
 
 LineTable::LineTable(const DebugInfo& debug_info, const UnitRoots& roots) : debug_info_(debug_info), roots_(roots) {
@@ -82,10 +126,8 @@ std::optional<LineTable::FileEntry> LineTable::EntryNamedBy(Dwarf_Die& entry, un
 }
 
 std::string LineTable::FileAttribute(Dwarf_Die& entry, unsigned name) const {
-  std::optional<FileEntry> file = EntryNamedBy(entry, name);
-  Dwarf_Files* files = nullptr;
-  if (!file || dwarf_getsrcfiles(&file->owner, &files, nullptr) != 0) return {};
-  return PathInUnit(file->owner, dwarf_filesrc(files, file->index, nullptr, nullptr));
+  const std::optional<FileEntry> file = EntryNamedBy(entry, name);
+  return file ? FileOfUnit(file->owner, file->index) : "";
 }
 
 std::optional<Md5> LineTable::DeclaredFileChecksum(Dwarf_Die& entry) const {

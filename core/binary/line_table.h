@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/binary/debug_info.h"
+#include "core/format/byte_cursor.h"
 
 namespace memprofd {
 
@@ -20,6 +22,14 @@ std::string MainFileOf(UnitRoots roots);
 
 // Of an entry in a unit with a line table of its own; otherwise empty.
 std::string DeclaredFileOf(Dwarf_Die entry);
+
+// Reads the list of directories or of files in a version 5 header. Each value has a DW_LNCT code, a form and bytes.
+void ForEachEntryValue(ByteCursor& in, unsigned offset_bytes,
+                       const std::function<void(std::uint64_t code, std::uint64_t form, std::string_view)>& visit);
+
+// Those of the files of the line table at `offset`, by index, which libdw does not give. Clang writes them from
+// DWARF 5 on. Empty if the table has none or cannot be read.
+std::vector<Md5> ReadFileChecksums(std::string_view debug_line, std::uint64_t offset);
 
 // The rows and files of one unit.
 class LineTable {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/binary/type_entries.h"
+#include "core/binary/dwarf_entries.h"
 
 namespace memprofd {
 namespace {

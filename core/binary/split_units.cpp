@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/binary/debug_info.h"
+#include "core/binary/dwarf_entries.h"
 #include "core/format/byte_cursor.h"
 
 namespace memprofd {
@@ -15,18 +15,10 @@ constexpr std::uint32_t kMaxPackageColumns = 16;
 
 // Empty for the sections that are of no use here. Version 2 is GNU's, for DWARF 4.
 std::string_view PackageSectionOf(std::uint32_t column_id, std::uint32_t version) {
-  switch (column_id) {
-    case 1:
-      return ".debug_info.dwo";
-    case 3:
-      return ".debug_abbrev.dwo";
-    case 6:
-      return ".debug_str_offsets.dwo";
-    case 8:
-      return version == 5 ? ".debug_rnglists.dwo" : "";
-    default:
-      return "";
-  }
+  if (column_id == 1) return ".debug_info.dwo";
+  if (column_id == 3) return ".debug_abbrev.dwo";
+  if (column_id == 6) return ".debug_str_offsets.dwo";
+  return column_id == 8 && version == 5 ? ".debug_rnglists.dwo" : "";
 }
 
 std::uint32_t CellOf(std::string_view table, std::uint64_t index) {
@@ -35,10 +27,7 @@ std::uint32_t CellOf(std::string_view table, std::uint64_t index) {
 
 // The part of one of the program's sections at which an attribute of the skeleton points.
 std::string_view SkeletonPart(std::string_view section, Dwarf_Die& skeleton, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word offset = 0;
-  dwarf_formudata(dwarf_attr(&skeleton, name, &attribute), &offset);
-  return section.substr(std::min<std::size_t>(offset, section.size()));
+  return section.substr(std::min<std::size_t>(OwnNumber(skeleton, name).value_or(0), section.size()));
 }
 
 std::uint64_t UnitIdOf(Dwarf_CU* unit) {

@@ -6,28 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "core/binary/code_unit.h"
-#include "core/binary/line_table.h"
 #include "core/binary/x86_code.h"
 
 namespace memprofd {
-
-struct Symbolizer::State {
-  struct IndexedUnit {
-    IndexedUnit(DebugInfo& owner, std::size_t unit) : code(owner, unit), lines(owner, code.roots()) {}
-
-    CodeUnit code;
-    LineTable lines;
-  };
-
-  State(const std::string& path, const BinaryOptions& options, const std::function<void(std::uint64_t)>& admit)
-      : debug_info(path, options.debug_dirs, admit) {}
-
-  DebugInfo debug_info;
-  RangeMap unit_numbers;
-  std::vector<std::optional<std::unique_ptr<IndexedUnit>>> units;  // Null for one that is broken.
-  std::vector<std::pair<std::uint64_t, std::string_view>> code;    // By the address of each section.
-};
 
 std::string NoFunctionLinesNote(std::string_view path) {
   return fmt::format(
@@ -38,56 +19,50 @@ std::string NoFunctionLinesNote(std::string_view path) {
 
 Symbolizer::Symbolizer(const std::string& path, const BinaryOptions& options,
                        const std::function<void(std::uint64_t)>& admit)
-    : state_(std::make_unique<State>(path, options, admit)) {
-  DebugInfo& debug_info = state_->debug_info;
+    : debug_info_(path, options.debug_dirs, admit) {
   // GNU ld points every unit's copy of an inline function at the one that it kept, and LLVM takes the first unit.
-  for (auto unit = static_cast<std::uint32_t>(debug_info.unit_count()); unit-- > 0;) {
-    debug_info.TryUnit([&] {
-      Dwarf_Die root = debug_info.Skeleton(unit);
-      for (const AddressRange range : debug_info.RangesOf(root, root)) state_->unit_numbers.Assign(range, unit);
+  for (auto unit = static_cast<std::uint32_t>(debug_info_.unit_count()); unit-- > 0;) {
+    debug_info_.TryUnit([&] {
+      Dwarf_Die root = debug_info_.Skeleton(unit);
+      for (const AddressRange range : debug_info_.RangesOf(root, root)) unit_numbers_.Assign(range, unit);
     });
   }
-  state_->units.resize(debug_info.unit_count());
-  const ElfFile& binary = debug_info.binary();
+  units_.resize(debug_info_.unit_count());
+  const ElfFile& binary = debug_info_.binary();
   for (const ElfFile::Section& section : binary.sections()) {
     if (!section.is_code() || binary.header().e_machine != EM_X86_64) continue;
-    state_->code.emplace_back(section.header.sh_addr, binary.BytesOf(section));
+    code_.emplace_back(section.header.sh_addr, binary.BytesOf(section));
   }
   // All sections have been read by now, so later changes to the file do not matter.
-  debug_info.RequireUnchanged();
+  debug_info_.RequireUnchanged();
 }
-
-Symbolizer::~Symbolizer() = default;
-
-bool Symbolizer::has_debug_info() const { return state_->debug_info.unit_count() > 0; }
-std::vector<std::string> Symbolizer::notes() const { return state_->debug_info.Notes(); }
 
 bool Symbolizer::MayEndCall(std::uint64_t address) const {
   constexpr std::uint64_t kLongestCall = 7;
-  for (const auto& [start, bytes] : state_->code) {
+  for (const auto& [start, bytes] : code_) {
     if (address - start >= bytes.size()) continue;
     const std::uint64_t length = std::min(address - start + 1, kLongestCall);
     return EndsWithCall(bytes.substr(address - start + 1 - length, length));
   }
-  return state_->code.empty();
+  return code_.empty();
 }
 
 InlineChain Symbolizer::Symbolize(std::uint64_t address, bool wants_functions) {
-  const std::optional<std::uint32_t> number = state_->unit_numbers.Find(address);
+  const std::optional<std::uint32_t> number = unit_numbers_.Find(address);
   if (!number) return {};
-  auto& slot = state_->units[*number];
+  auto& slot = units_[*number];
   if (!slot) {
     slot.emplace();
-    state_->debug_info.TryUnit([&] { slot = std::make_unique<State::IndexedUnit>(state_->debug_info, *number); });
+    debug_info_.TryUnit([&] { slot = std::make_unique<IndexedUnit>(debug_info_, *number); });
   }
-  const State::IndexedUnit* const unit = slot->get();
+  const IndexedUnit* const unit = slot->get();
   if (unit == nullptr) return {};
   const CodeUnit& code = unit->code;
   std::optional<std::uint32_t> next = code.innermost_scopes().Find(address);
-  if (!next || code.functions()[code.scopes()[*next].function].symbol == nullptr) return {};
+  if (!next || code.FunctionOf(code.scopes()[*next]).symbol == nullptr) return {};
 
   SourcePlace place = unit->lines.At(address);
-  InlineChain chain{.has_function_line = code.functions()[code.scopes()[*next].function].line != 0,
+  InlineChain chain{.has_function_line = code.FunctionOf(code.scopes()[*next]).line != 0,
                     .file = unit->lines.FullPath(place.file)};
   while (next) {
     CodeUnit::Scope scope = code.scopes()[*next];

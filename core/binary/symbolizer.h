@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/binary/binary.h"
+#include "core/binary/code_unit.h"
+#include "core/binary/line_table.h"
 #include "core/model/frame.h"
 
 namespace memprofd {
@@ -34,12 +36,12 @@ class Symbolizer {
  public:
   // `admit` is told about how many bytes it will hold, before it reads them.
   Symbolizer(const std::string& path, const BinaryOptions& options, const std::function<void(std::uint64_t)>& admit);
-  ~Symbolizer();
+  Symbolizer(const Symbolizer&) = delete;
 
   // Without it, here or in a separate debug file, every chain is empty.
-  bool has_debug_info() const;
+  bool has_debug_info() const { return debug_info_.unit_count() > 0; }
   // As `SymbolTable::notes`, about the units that have been looked at so far.
-  std::vector<std::string> notes() const;
+  std::vector<std::string> notes() const { return debug_info_.Notes(); }
 
   // Takes a virtual address of the file, that is, without the load bias. A unit is indexed on its first use.
   InlineChain Symbolize(std::uint64_t address, bool wants_functions = false);
@@ -47,8 +49,16 @@ class Symbolizer {
   bool MayEndCall(std::uint64_t address) const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct IndexedUnit {
+    IndexedUnit(DebugInfo& owner, std::size_t unit) : code(owner, unit), lines(owner, code.roots()) {}
+    CodeUnit code;
+    LineTable lines;
+  };
+
+  DebugInfo debug_info_;
+  RangeMap unit_numbers_;
+  std::vector<std::optional<std::unique_ptr<IndexedUnit>>> units_;  // Null for one that is broken.
+  std::vector<std::pair<std::uint64_t, std::string_view>> code_;    // By the address of each section.
 };
 
 }  // namespace memprofd

@@ -56,7 +56,7 @@ class TypeCollector::UnitReader {
       known.push_back({key, PlaceOf(definition)});
     }
     for (const CodeUnit::Scope& scope : unit_.scopes()) {
-      const CodeUnit::Function& function = FunctionOf(scope);
+      const CodeUnit::Function& function = unit_.FunctionOf(scope);
       if (scope.caller || function.symbol == nullptr || !MayBeConstructor(function.symbol)) continue;
       collector_.constructors_.try_emplace(function.guid, PlaceOf(scope.entry));
     }
@@ -71,9 +71,9 @@ class TypeCollector::UnitReader {
     for (;; scope = unit_.scopes()[*scope.caller]) {
       if (!certain) certain = AllocatorAt(scope);
       if (!scope.caller) break;
-      found.call.positions.push_back(CallPositionOf(scope));
+      found.call.positions.push_back(unit_.CallPositionOf(scope));
     }
-    const CodeUnit::Function& function = FunctionOf(scope);
+    const CodeUnit::Function& function = unit_.FunctionOf(scope);
     found.function = function.guid;
     if (certain) {
       if (certain->kind == Evidence::kAllocator) found.call.form = TypedCall::kArray;
@@ -90,15 +90,8 @@ class TypeCollector::UnitReader {
   }
 
  private:
-  const CodeUnit::Function& FunctionOf(const CodeUnit::Scope& scope) const { return unit_.functions()[scope.function]; }
-
   EntryPlace PlaceOf(Dwarf_Die entry) const {
     return {number_, unit_.roots().contents.cu != unit_.roots().skeleton.cu, dwarf_dieoffset(&entry)};
-  }
-
-  Position CallPositionOf(CodeUnit::Scope inlined) const {
-    return {NumberAttribute(inlined.entry, DW_AT_call_line) - FunctionOf(unit_.scopes()[*inlined.caller]).line,
-            NumberAttribute(inlined.entry, DW_AT_call_column)};
   }
 
   std::optional<Evidence> AttributeOf(const Call& call) {
@@ -119,7 +112,7 @@ class TypeCollector::UnitReader {
   }
 
   std::optional<Evidence> AllocatorAt(CodeUnit::Scope scope) const {
-    const CodeUnit::Function& function = FunctionOf(scope);
+    const CodeUnit::Function& function = unit_.FunctionOf(scope);
     const std::string_view symbol = function.symbol != nullptr ? function.symbol : "";
     // g++ gives no linkage name to an allocator of a local type.
     if (symbol != "allocate" && symbol.find("8allocate") == std::string_view::npos) return std::nullopt;
@@ -131,7 +124,7 @@ class TypeCollector::UnitReader {
       const bool only_allocates = name == "allocate" || name.starts_with("_M_allocate") || name == "_M_get_node";
       if (!only_allocates || !ReturnsPointer(caller)) break;
     }
-    const CodeUnit::Function& outer = FunctionOf(scope);
+    const CodeUnit::Function& outer = unit_.FunctionOf(scope);
     const bool is_shared = IsSharedSymbol(outer.symbol);
     const EntryPlace place = PlaceOf(scope.entry);
     return Evidence{Evidence::kAllocator,
@@ -152,7 +145,7 @@ class TypeCollector::UnitReader {
       }
     }
     for (auto [at, end] = inlined_.equal_range(call.scope); at != end; ++at) {
-      const Position position = CallPositionOf(*at->second);
+      const Position position = unit_.CallPositionOf(*at->second);
       const std::uint32_t distance = position.column - call.position.column;
       if (position.line_offset != call.position.line_offset || (distance != 0 && (!is_clang_ || distance != 4)))
         continue;

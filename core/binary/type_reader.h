@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/base/hash.h"
-#include "core/binary/type_entries.h"
+#include "core/binary/dwarf_entries.h"
 #include "core/symbols/data_type.h"
 
 namespace memprofd {

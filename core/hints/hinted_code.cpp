@@ -12,7 +12,6 @@
 #include "core/binary/code_unit.h"
 #include "core/binary/line_table.h"
 #include "core/binary/machine_code.h"
-#include "core/hints/new_hint.h"
 #include "core/symbols/allocator.h"
 #include "core/symbols/cxx_name.h"
 
@@ -190,9 +189,8 @@ HintedCode::HintedCode(std::span<const std::string> paths, std::span<const Guid>
                        const BinaryOptions& options, const std::stop_token& stop) {
   for (const std::string& path : paths) {
     MemoryBudget::Reservation reservation;
-    DebugInfo debug_info(path, options.debug_dirs, [&](std::uint64_t bytes) {
-      if (options.budget != nullptr) reservation = options.budget->Reserve(bytes, stop);
-    });
+    DebugInfo debug_info(path, options.debug_dirs,
+                         [&](std::uint64_t bytes) { reservation = options.Reserve(bytes, stop); });
     Reader reader(*this, debug_info, wanted_sorted);
     debug_info.ForEachUnit([&](std::size_t unit) {
       ThrowIfStopped(stop);

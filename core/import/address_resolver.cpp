@@ -56,7 +56,7 @@ AddressResolver::Binary& AddressResolver::Use(Binary& binary) {
   if (binary.symbolizer) return binary;
   binary.symbolizer.emplace(binary.path, options_, [&](std::uint64_t bytes) {
     // Only the first may wait: two conversions that each held one could wait for each other.
-    if (options_.budget != nullptr && reserved_bytes_ == 0) reservation_ = options_.budget->Reserve(bytes, stop_);
+    if (reserved_bytes_ == 0) reservation_ = options_.Reserve(bytes, stop_);
     reservation_.Resize(reserved_bytes_ += bytes);
   });
   return binary;

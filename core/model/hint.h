@@ -52,6 +52,14 @@ constexpr bool AllowsHint(HintOutcome outcome) { return outcome <= HintOutcome::
 // What an optimised program passes to operator new.
 enum class ActualHint : std::uint8_t { kUnknown, kNone, kCold, kNotCold, kAmbiguous, kHot };
 
+// LLVM's values can be set by flags. Allocators read them as a scale, on which all below 128 is cold.
+constexpr ActualHint HintWithValue(std::uint8_t value) {
+  constexpr std::uint8_t kNotCold = 128;
+  constexpr std::uint8_t kAmbiguous = 222;
+  if (value < kNotCold) return ActualHint::kCold;
+  return value < kAmbiguous ? ActualHint::kNotCold : value == kAmbiguous ? ActualHint::kAmbiguous : ActualHint::kHot;
+}
+
 // Empty for kUnknown.
 constexpr std::string_view NameOf(ActualHint hint) {
   constexpr std::array<std::string_view, 6> kNames = {"", "none", "cold", "notcold", "ambiguous", "hot"};

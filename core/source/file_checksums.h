@@ -14,10 +14,6 @@ std::string Hex(const Md5& digest);
 // Nothing unless it is 32 hex digits.
 std::optional<Md5> ParseMd5(std::string_view hex);
 
-// Those of the files of the line table at `offset`, by index, which libdw does not give. Clang writes them from
-// DWARF 5 on. Empty if the table has none or cannot be read.
-std::vector<Md5> ReadFileChecksums(std::string_view debug_line, std::uint64_t offset);
-
 // Whether the compiler saw this text, apart from the kind of its line ends and a byte-order mark. The checksum
 // counts in either byte order: GNU as stores it reversed, and the line table does not say which assembler wrote it.
 bool HasChecksum(std::string_view text, const Md5& compiled);

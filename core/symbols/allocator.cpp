@@ -36,6 +36,13 @@ std::string_view WithoutAllocToken(std::string_view symbol) {
   return digits == 0 || digits == std::string_view::npos ? symbol : symbol.substr(digits + 1);
 }
 
+std::optional<std::size_t> HintArgumentOf(std::string_view symbol) {
+  symbol = WithoutAllocToken(symbol);
+  const auto count = [&](std::string_view part) { return symbol.find(part) != std::string_view::npos ? 1 : 0; };
+  if (count("hot_cold") == 0 || AllocatorNamed(GuidOf(symbol)) != Allocator::kNew) return std::nullopt;
+  return 1 + count("align") + count("nothrow");
+}
+
 bool SoundsLikeAllocator(std::string_view name) {
   return name.find("alloc") != std::string_view::npos || name.find("operator_new") != std::string_view::npos;
 }

@@ -26,6 +26,9 @@ constexpr std::string_view NameOf(Allocator allocator) {
 std::optional<Allocator> AllocatorNamed(Guid function);
 // The allocator that clang's -fsanitize=alloc-token has replaced by this one. Other symbols stay as they are.
 std::string_view WithoutAllocToken(std::string_view symbol);
+// Which argument is the hint, counted from 0, if the symbol is an allocator that takes a __hot_cold_t.
+std::optional<std::size_t> HintArgumentOf(std::string_view symbol);
+
 // Whether a function's name suggests that it only gets memory for its caller.
 bool SoundsLikeAllocator(std::string_view name);
 

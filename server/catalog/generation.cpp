@@ -99,9 +99,7 @@ const BuildOutcome& Generation::AwaitBuildOutcome(const std::stop_token& stop) c
     BuildOutcome build;
     if (!source_.optimized.empty()) build.followed.emplace(*profile_, source_.optimized, loader_->options(), stop);
     if (source_.compiler_reports.empty()) return build;
-    MemoryBudget* const budget = loader_->options().budget;
-    const MemoryBudget::Reservation reservation =
-        budget != nullptr ? budget->Reserve(HintScratchBytes(*profile_), stop) : MemoryBudget::Reservation();
+    const MemoryBudget::Reservation reservation = loader_->options().Reserve(HintScratchBytes(*profile_), stop);
     build.reported.emplace(*profile_, source_.compiler_reports, stop);
     return build;
   };

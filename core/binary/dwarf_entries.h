@@ -6,16 +6,18 @@
 #include <optional>
 #include <string_view>
 
-// Steps between DWARF's entries for types. Each takes nothing for `void` or a broken link, and then gives nothing.
+// Reads the attributes of DWARF's entries, and steps between them. An Entry is nothing for `void` or a broken link,
+// and then leads to nothing.
 namespace memprofd {
 
 using Entry = std::optional<Dwarf_Die>;
 
 inline constexpr int kMaxTypeDepth = 64;
 
-// Also through DW_AT_abstract_origin and DW_AT_specification.
+// These follow DW_AT_abstract_origin and DW_AT_specification. Null, 0 or empty when no entry has the attribute.
+const char* TextAttribute(Dwarf_Die& entry, unsigned name);
+std::uint32_t NumberAttribute(Dwarf_Die& entry, unsigned name);
 Entry LinkOf(Entry entry, unsigned attribute);
-// Likewise. Empty without one.
 std::string_view NameOfEntry(Entry entry);
 // 0 for nothing.
 int TagOf(Entry entry);

@@ -1,4 +1,5 @@
-#include "core/hints/new_hint.h"
+#include "core/symbols/allocator.h"
+#include "core/model/hint.h"
 
 #include <gmock/gmock.h>
 

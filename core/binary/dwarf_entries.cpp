@@ -1,10 +1,8 @@
-#include "core/binary/type_entries.h"
+#include "core/binary/dwarf_entries.h"
 
 #include <dwarf.h>
 
 #include <string_view>
-
-#include "core/binary/debug_info.h"
 
 namespace memprofd {
 namespace {
@@ -15,6 +13,18 @@ std::string_view NameWithoutArguments(Dwarf_Die entry) {
 }
 
 }  // namespace
+
+const char* TextAttribute(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  return dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
+}
+
+std::uint32_t NumberAttribute(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  if (dwarf_formudata(dwarf_attr_integrate(&entry, name, &attribute), &number) != 0) return 0;
+  return static_cast<std::uint32_t>(number);
+}
 
 Entry LinkOf(Entry entry, unsigned attribute) {
   Dwarf_Attribute link;
