@@ -1,10 +1,9 @@
-#include "config/budget_file.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
 
+#include "config/load.h"
 #include "config/toml_file.h"
 #include "config/values.h"
 #include "core/base/error.h"

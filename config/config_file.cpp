@@ -1,8 +1,7 @@
-#include "config/config_file.h"
-
 #include <filesystem>
 #include <vector>
 
+#include "config/load.h"
 #include "config/setting_table.h"
 #include "config/toml_file.h"
 #include "config/values.h"

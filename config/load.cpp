@@ -4,7 +4,6 @@
 
 #include <sstream>
 
-#include "config/config_file.h"
 #include "config/setting_table.h"
 #include "core/base/error.h"
 #include "core/base/text.h"

@@ -7,10 +7,7 @@
 #include <tuple>
 
 #include "core/findings/copies.h"
-#include "core/findings/growth.h"
-#include "core/findings/leak.h"
-#include "core/findings/smaller_types.h"
-#include "core/findings/wrappers.h"
+#include "core/findings/detectors.h"
 #include "core/hints/hint_prediction.h"
 #include "core/query/selection.h"
 

@@ -1,9 +1,8 @@
-#include "core/findings/growth.h"
-
 #include <algorithm>
 #include <array>
 #include <string_view>
 
+#include "core/findings/detectors.h"
 #include "core/model/held.h"
 
 namespace memprofd {

@@ -1,9 +1,15 @@
-#include "core/findings/leak.h"
+// Finds the contexts whose live bytes keep rising, from a recording's timeline.
+//
+// A series is first replaced by its floor: at each time, the least that it has from then on. That takes away whatever
+// is freed again. The floor then has to rise in most eighths of the run, or of its second half, and in the last eighth.
+// So what is made once, or fills and then stays level, is no leak.
 
 #include <algorithm>
 #include <map>
 #include <span>
 #include <vector>
+
+#include "core/findings/detectors.h"
 
 namespace memprofd {
 namespace {

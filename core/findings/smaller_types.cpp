@@ -1,7 +1,6 @@
-#include "core/findings/smaller_types.h"
-
 #include <map>
 
+#include "core/findings/detectors.h"
 #include "core/symbols/type_layout.h"
 
 namespace memprofd {

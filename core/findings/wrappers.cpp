@@ -1,10 +1,9 @@
-#include "core/findings/wrappers.h"
-
 #include <algorithm>
 #include <limits>
 #include <map>
 #include <set>
 
+#include "core/findings/detectors.h"
 #include "core/query/selection.h"
 
 namespace memprofd {

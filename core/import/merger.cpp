@@ -10,8 +10,8 @@
 #include "core/hints/for_compiler.h"
 #include "core/import/indexed_import.h"
 #include "core/index/profile.h"
-#include "core/write/data_access_writer.h"
 #include "core/write/indexed_writer.h"
+#include "core/write/sections.h"
 
 namespace memprofd {
 namespace {

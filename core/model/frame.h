@@ -20,6 +20,14 @@ struct Frame {
   friend auto operator<=>(const Frame&, const Frame&) = default;
 };
 
+// A place within a function, as a frame gives it.
+struct Position {
+  std::uint32_t line_offset = 0;
+  std::uint32_t column = 0;
+
+  friend auto operator<=>(const Position&, const Position&) = default;
+};
+
 // A negative offset stands for a call without a line, or one in another file.
 constexpr bool IsInBody(std::uint32_t line_offset) { return line_offset <= INT32_MAX; }
 

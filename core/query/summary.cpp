@@ -195,6 +195,13 @@ Summary Summarize(const Question& question) {
   return summary;
 }
 
+std::optional<std::uint64_t> MeanLiveSize(const Profile& profile, const Totals& totals) {
+  const double seconds = profile.Contexts().duration_ms().value_or(0) / 1000.0;
+  if (seconds == 0 || !profile.metrics().Has(Metric::kByteSeconds)) return std::nullopt;
+  const double mean = static_cast<double>(totals[Metric::kByteSeconds]) / seconds;
+  return mean < 0x1p64 ? static_cast<std::uint64_t>(mean) : UINT64_MAX;
+}
+
 std::vector<DistributionCell> Distribute(const Question& question, Metric metric, bool by_context) {
   constexpr std::size_t kCells = GridAxis::kCells;
   static const GridAxis lifetime_cell(1000);

@@ -40,6 +40,9 @@ inline bool HasSizeRange(const Schema& schema) { return schema.Has(Field::kMinSi
 // Needs the call tree only for a filter on frames.
 Summary Summarize(const Question& question);
 
+// Byte-seconds over the duration, if the profile has both.
+std::optional<std::uint64_t> MeanLiveSize(const Profile& profile, const Totals& totals);
+
 // A cell of a grid of mean lifetime against access density, with kCellsPerDecade steps to a factor of ten.
 struct DistributionCell {
   static constexpr int kCellsPerDecade = 4;

@@ -24,14 +24,6 @@ struct Definition {
   friend auto operator<=>(const Definition&, const Definition&) = default;
 };
 
-// A place within a function, as a frame gives it.
-struct Position {
-  std::uint32_t line_offset = 0;
-  std::uint32_t column = 0;
-
-  friend auto operator<=>(const Position&, const Position&) = default;
-};
-
 enum class CallKind : std::uint8_t {
   kInlined,
   kDirect,

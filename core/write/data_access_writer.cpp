@@ -1,5 +1,3 @@
-#include "core/write/data_access_writer.h"
-
 #include <zlib.h>
 
 #include <map>
@@ -10,6 +8,7 @@
 
 #include "core/base/vectors.h"
 #include "core/model/mem_info.h"
+#include "core/write/sections.h"
 
 namespace memprofd {
 namespace {

@@ -7,10 +7,7 @@
 #include "core/base/blake3.h"
 #include "core/base/hash.h"
 #include "core/model/alloc_type.h"
-#include "core/write/data_access_writer.h"
-#include "core/write/radix_builder.h"
-#include "core/write/recording_writer.h"
-#include "core/write/table_writer.h"
+#include "core/write/sections.h"
 
 namespace memprofd {
 namespace {

@@ -1,11 +1,10 @@
-#include "core/write/radix_builder.h"
-
 #include <algorithm>
 #include <limits>
 #include <numeric>
 #include <tuple>
 
 #include "core/base/advice.h"
+#include "core/write/sections.h"
 
 namespace memprofd {
 namespace {

@@ -1,11 +1,10 @@
-#include "core/write/recording_writer.h"
-
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 
 #include "core/format/indexed_reader.h"
 #include "core/format/recording_section.h"
 #include "core/write/byte_writer.h"
+#include "core/write/sections.h"
 
 namespace memprofd {
 namespace {

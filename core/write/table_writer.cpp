@@ -1,10 +1,10 @@
-#include "core/write/table_writer.h"
-
 #include <algorithm>
 #include <bit>
 #include <limits>
 #include <numeric>
 #include <vector>
+
+#include "core/write/sections.h"
 
 namespace memprofd {
 

@@ -13,10 +13,7 @@ void WriteTotalsMember(JsonWriter& json, std::string_view key, const Totals& tot
 
 AnswerWriter& AnswerWriter::BeginAnswer() {
   BeginObject().Member("profile", envelope_.profile);
-  if (envelope_.warnings.empty()) return *this;
-  Key("warnings").BeginArray();
-  for (const std::string& warning : envelope_.warnings) Value(warning);
-  EndArray();
+  if (!envelope_.warnings.empty()) ArrayMember("warnings", envelope_.warnings);
   return *this;
 }
 

@@ -67,18 +67,6 @@ class AnswerWriter : public JsonWriter {
   // `next`, after `shown` of `count` rows from the envelope's offset on.
   void NextMember(std::uint64_t shown, std::uint64_t count);
 
-  // One object for each row, with the members that `write(row)` gives it.
-  template <typename Rows, typename Write>
-  void ListMember(std::string_view key, const Rows& rows, Write write) {
-    Key(key).BeginArray();
-    for (const auto& row : rows) {
-      BeginObject();
-      write(row);
-      EndObject();
-    }
-    EndArray();
-  }
-
   // The answer's one list with its `count` and `next`, cut at kMaxPageBytes.
   template <typename Row, typename Write>
   void PageMembers(std::string_view key, const Page<Row>& page, Write write) {

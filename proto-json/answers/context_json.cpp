@@ -1,5 +1,4 @@
-#include "proto-json/answers/context_json.h"
-
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/stack_writer.h"
 
 namespace memprofd {
@@ -36,9 +35,7 @@ void WriteHeld(AnswerWriter& json, const Held& held) {
 
 void WriteAccesses(AnswerWriter& json, const AccessHistogram& histogram) {
   if (histogram.cells.empty()) return;
-  json.Key("histogram").BeginArray();
-  for (const std::uint64_t cell : histogram.cells) json.Value(cell);
-  json.EndArray().Member("histogram_truncated", histogram.is_truncated);
+  json.ArrayMember("histogram", histogram.cells).Member("histogram_truncated", histogram.is_truncated);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-#include "proto-json/answers/data_access_json.h"
-
 #include <algorithm>
+
+#include "proto-json/answers/answers.h"
 
 namespace memprofd {
 
@@ -30,11 +30,9 @@ std::string DataAccessJson(const Envelope& envelope, const DataAccess& data) {
       json.Member("line", location.line);
     });
   });
-  json.Key("cold_symbols").BeginArray();
-  for (const std::string& symbol : envelope.range.Of<std::string>(data.cold_symbols)) json.Value(symbol);
-  json.EndArray().Key("cold_literal_hashes").BeginArray();
-  for (const std::uint64_t hash : envelope.range.Of<std::uint64_t>(data.cold_literal_hashes)) json.Value(Hex(hash));
-  json.EndArray();
+  json.ArrayMember("cold_symbols", envelope.range.Of<std::string>(data.cold_symbols));
+  json.ArrayMember("cold_literal_hashes", envelope.range.Of<std::uint64_t>(data.cold_literal_hashes),
+                   [](std::uint64_t hash) { return Hex(hash); });
   json.NextMember(envelope.range.limit,
                   std::max({data.records.size(), data.cold_symbols.size(), data.cold_literal_hashes.size()}));
   return json.EndObject().Finish();

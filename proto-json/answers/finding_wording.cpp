@@ -1,9 +1,8 @@
-#include "proto-json/answers/finding_wording.h"
-
 #include <fmt/format.h>
 
-#include "proto-json/answers/layout_json.h"
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/units.h"
+#include "proto-json/answers/wording.h"
 
 namespace memprofd {
 namespace {
@@ -153,8 +152,7 @@ std::string AdviceFor(const Finding& finding) {
     case FindingKind::kCold:
       return fmt::format(
           "The compiler can hint {} of it at best, for an allocator that keeps cold memory apart; 'memprofd hints' "
-          "says "
-          "how.",
+          "says how.",
           finding.hintable_size == finding.evidence[Metric::kColdSize] ? "all" : HumanBytes(finding.hintable_size));
   }
   return {};

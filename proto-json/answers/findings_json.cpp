@@ -1,11 +1,10 @@
-#include "proto-json/answers/findings_json.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "proto-json/answers/finding_wording.h"
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/stack_writer.h"
+#include "proto-json/answers/wording.h"
 
 namespace memprofd {
 
@@ -25,9 +24,8 @@ std::string FindingsJson(const Envelope& envelope, const Thresholds& thresholds,
   AnswerWriter json(envelope);
   json.BeginAnswer().TotalsMember("totals", findings.totals);
   const std::string hide = SuggestedHide(findings, envelope);
-  json.Text("suggested_hide", hide).Key("unavailable").BeginArray();
-  for (const FindingKind kind : findings.unavailable) json.Value(NameOf(kind));
-  json.EndArray();
+  json.Text("suggested_hide", hide);
+  json.ArrayMember("unavailable", findings.unavailable, [](FindingKind kind) { return NameOf(kind); });
   const std::span<const Finding> shown = envelope.range.Of<Finding>(findings.rows);
   const Page<Finding> page{findings.rows.size(), {shown.begin(), shown.end()}};
   StackWriter stacks(envelope, false);

@@ -1,6 +1,5 @@
-#include "proto-json/answers/flame_json.h"
-
-#include "proto-json/answers/label.h"
+#include "proto-json/answers/answers.h"
+#include "proto-json/answers/units.h"
 
 namespace memprofd {
 namespace {

@@ -1,4 +1,4 @@
-#include "proto-json/answers/hint_wording.h"
+#include "proto-json/answers/wording.h"
 
 namespace memprofd {
 namespace {

@@ -1,6 +1,5 @@
-#include "proto-json/answers/hints_json.h"
-
-#include "proto-json/answers/hint_wording.h"
+#include "proto-json/answers/answers.h"
+#include "proto-json/answers/wording.h"
 
 namespace memprofd {
 namespace {

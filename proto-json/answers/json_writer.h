@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "core/model/guid.h"
+#include "core/model/frame.h"
 
 namespace memprofd {
 
@@ -42,6 +43,9 @@ class JsonWriter {
   JsonWriter& Value(float number);
   JsonWriter& Value(std::nullopt_t) { return Raw("null"); }
 
+  // Two numbers, not a list of its own.
+  JsonWriter& Value(Position position) { return Value(position.line_offset).Value(position.column); }
+
   template <std::integral T>
   JsonWriter& Value(T number) {
     if constexpr (std::same_as<T, bool>) {
@@ -69,6 +73,25 @@ class JsonWriter {
   }
   // Null when the text is empty.
   JsonWriter& Text(std::string_view key, std::string_view text) { return MemberIf(!text.empty(), key, text); }
+
+  // One value for each item.
+  template <typename Items, typename Project = std::identity>
+  JsonWriter& ArrayMember(std::string_view key, const Items& items, Project project = {}) {
+    Key(key).BeginArray();
+    for (const auto& item : items) Value(project(item));
+    return EndArray();
+  }
+  // One object for each row, with the members that `write(row)` gives it.
+  template <typename Rows, typename Write>
+  JsonWriter& ListMember(std::string_view key, const Rows& rows, Write write) {
+    Key(key).BeginArray();
+    for (const auto& row : rows) {
+      BeginObject();
+      write(row);
+      EndObject();
+    }
+    return EndArray();
+  }
 
   // One value, or several with their commas, that are JSON already.
   JsonWriter& Raw(std::string_view json) {

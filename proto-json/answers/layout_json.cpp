@@ -1,5 +1,4 @@
-#include "proto-json/answers/layout_json.h"
-
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/symbols_types.h"
 
 namespace memprofd {
@@ -31,9 +30,8 @@ std::string LayoutJson(const Envelope& envelope, const TypeReport& report) {
   json.Member("union", type.is_union).Member("flexible", type.is_flexible);
   json.MemberIf(type.problem.empty(), "padding", report.padding);
   json.MemberIf(report.packing.has_value(), "packed_sizeof", report.packing.value_or(Packing()).size);
-  json.Key("packed_order").BeginArray();
-  for (const TypeMember* member : report.packing.value_or(Packing()).order) json.Value(MemberLabelOf(*member));
-  json.EndArray();
+  json.ArrayMember("packed_order", report.packing.value_or(Packing()).order,
+                   [](const TypeMember* member) { return MemberLabelOf(*member); });
   json.Text("value_type", type.value != nullptr ? (*envelope.types)[envelope.types->IndexOf(*type.value)].name : "");
   json.TotalsMember("totals", report.totals);
   json.Member("accesses_estimated", report.are_accesses_scaled);

@@ -10,15 +10,6 @@ void BeginProblem(JsonWriter& json, const ProblemKind& kind, std::string_view de
   json.Member("detail", detail).Member("code", kind.code);
 }
 
-void WriteCandidate(JsonWriter& json, const Candidate& candidate) {
-  json.BeginObject();
-  if (candidate.id) {
-    json.Member("guid", Guid{*candidate.id}).Text("name", candidate.name).Text("symbol", candidate.symbol);
-    json.MemberIf(candidate.line != 0, "line", candidate.line);
-  }
-  json.Text("file", candidate.file).EndObject();
-}
-
 }  // namespace
 
 ProblemKind ProblemKindOf(ErrorCode code) {
@@ -61,9 +52,14 @@ std::string ProblemJson(const Error& error) {
   BeginProblem(json, ProblemKindOf(error.code()), error.what());
   if (error.offset()) json.Member("offset", error.offset());
   if (!error.candidates().empty()) {
-    json.Key(error.code() == ErrorCode::kAmbiguous ? "candidates" : "suggestions").BeginArray();
-    for (const Candidate& candidate : error.candidates()) WriteCandidate(json, candidate);
-    json.EndArray();
+    const std::string_view key = error.code() == ErrorCode::kAmbiguous ? "candidates" : "suggestions";
+    json.ListMember(key, error.candidates(), [&](const Candidate& candidate) {
+      if (candidate.id) {
+        json.Member("guid", Guid{*candidate.id}).Text("name", candidate.name).Text("symbol", candidate.symbol);
+        json.MemberIf(candidate.line != 0, "line", candidate.line);
+      }
+      json.Text("file", candidate.file);
+    });
   }
   return json.EndObject().Finish();
 }

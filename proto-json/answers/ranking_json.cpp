@@ -1,7 +1,6 @@
-#include "proto-json/answers/ranking_json.h"
-
 #include <algorithm>
 
+#include "proto-json/answers/answers.h"
 #include "proto-json/request/parameters.h"
 
 namespace memprofd {

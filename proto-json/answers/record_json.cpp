@@ -31,9 +31,7 @@ void SiteWriter::Write(AnswerWriter& json, const AllocEntry& entry, std::span<co
 void SiteWriter::Write(AnswerWriter& json, const CallEntry& entry, std::span<const Frame> stack) {
   json.BeginObject();
   stacks_.StackMember(json, "frames", stack);
-  json.Key("callee_guids").BeginArray();
-  for (const Guid callee : reader_.ReadCallees(entry)) json.Value(callee);
-  json.EndArray().EndObject();
+  json.ArrayMember("callee_guids", reader_.ReadCallees(entry)).EndObject();
 }
 
 void BeginRecord(AnswerWriter& json, Guid guid, const RecordEntries& entries) {

@@ -1,9 +1,8 @@
-#include "proto-json/answers/source_json.h"
-
 #include <algorithm>
 #include <array>
 
 #include "core/source/file_checksums.h"
+#include "proto-json/answers/answers.h"
 
 namespace memprofd {
 
@@ -24,9 +23,7 @@ std::string SourceJson(const Envelope& envelope, std::string_view file, const So
   json.ListMember("functions", envelope.range.Of<PlaceRow>(report.functions), [&](const PlaceRow& row) {
     json.PlaceMembers(row.place, GroupBy::kFunction);
     json.SelfAndTotalMembers(row.totals, false);
-    json.Key("positions").BeginArray();
-    for (const Position& at : json.SymbolOf(row.place.guid)->positions) json.Value(at.line_offset).Value(at.column);
-    json.EndArray();
+    json.ArrayMember("positions", json.SymbolOf(row.place.guid)->positions);
   });
   json.NextMember(envelope.range.limit, std::max(report.lines.size(), report.functions.size()));
   if (text != nullptr) {

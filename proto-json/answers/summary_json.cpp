@@ -1,8 +1,7 @@
-#include "proto-json/answers/summary_json.h"
-
-#include <fmt/chrono.h>
-
 #include <algorithm>
+
+#include "proto-json/answers/answers.h"
+#include "proto-json/answers/units.h"
 
 namespace memprofd {
 namespace {
@@ -31,20 +30,12 @@ void WriteRaw(JsonWriter& json, const RawSummary& raw) {
   json.Key("raw").BeginObject().Member("version", raw.version).Member("segments", raw.segments);
   json.Member("dumps", raw.dumps).Member("dropped_size", raw.dropped_size).Member("note", LargeBlocksNote());
   if (!raw.unexplained_modules.empty()) {
-    json.Key("unexplained_modules").BeginArray();
-    for (const UnexplainedModule& module : raw.unexplained_modules) {
-      json.BeginObject().Member("build_id", module.build_id);
-      json.Member("self_size", module.self_size).Member("total_size", module.total_size).EndObject();
-    }
-    json.EndArray();
+    json.ListMember("unexplained_modules", raw.unexplained_modules, [&](const UnexplainedModule& module) {
+      json.Member("build_id", module.build_id).Member("self_size", module.self_size);
+      json.Member("total_size", module.total_size);
+    });
   }
   json.EndObject();
-}
-
-void WriteTextsMember(JsonWriter& json, std::string_view key, std::span<const std::string> texts) {
-  json.Key(key).BeginArray();
-  for (const std::string& text : texts) json.Value(text);
-  json.EndArray();
 }
 
 // What a raw dump lost is told here too, without a run.
@@ -55,24 +46,14 @@ void WriteRecording(JsonWriter& json, const RecordingSection& section) {
     return;
   }
   const RecordedRun run = section.run().value_or(RecordedRun());
-  const auto started = static_cast<std::time_t>(run.started_unix_ns / 1'000'000'000);
+  const std::chrono::system_clock::time_point started{std::chrono::nanoseconds(run.started_unix_ns)};
   json.Key("recording").BeginObject();
-  has_run ? WriteTextsMember(json, "command", run.command) : static_cast<void>(json.Member("command", std::nullopt));
-  json.MemberIf(has_run, "started",
-                fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(started), run.started_unix_ns / 1'000'000 % 1000));
+  has_run ? json.ArrayMember("command", run.command) : json.Member("command", std::nullopt);
+  json.MemberIf(has_run, "started", IsoTimeWithMilliseconds(started));
   json.MemberIf(has_run, "ended", NameOf(run.ended)).MemberIf(has_run, "processes", run.processes);
   json.MemberIf(has_run, "peak_time", static_cast<double>(run.peak_time_ns) / 1e9);
   json.MemberIf(run.peak_rss != 0, "peak_rss", run.peak_rss).MemberIf(has_run, "counts_accesses", run.counts_accesses);
-  WriteTextsMember(json, "missed", section.missed());
-  json.EndObject();
-}
-
-void WriteDuration(AnswerWriter& json, std::optional<std::uint32_t> duration_ms, const Totals& totals) {
-  const double seconds = duration_ms.value_or(0) / 1000.0;
-  const bool has_mean = seconds > 0 && json.envelope().metrics.Has(Metric::kByteSeconds);
-  const double mean = has_mean ? static_cast<double>(totals[Metric::kByteSeconds]) / seconds : 0;
-  json.MemberIf(duration_ms.has_value(), "duration", seconds);
-  json.MemberIf(has_mean, "mean_live_size", mean < 0x1p64 ? static_cast<std::uint64_t>(mean) : UINT64_MAX);
+  json.ArrayMember("missed", section.missed()).EndObject();
 }
 
 void WriteBucketMembers(AnswerWriter& json, const Bucket& bucket) {
@@ -105,7 +86,7 @@ void WriteHistogram(AnswerWriter& json, std::string_view key, Field of, std::spa
 
 void WriteFitMembers(JsonWriter& json, const Fit& fit) {
   json.Member("functions", fit.functions).Member("resolved", fit.resolved).Member("fit", NameOf(fit.verdict));
-  if (!fit.unused_binaries.empty()) WriteTextsMember(json, "unused_binaries", fit.unused_binaries);
+  if (!fit.unused_binaries.empty()) json.ArrayMember("unused_binaries", fit.unused_binaries);
 }
 
 std::string SummaryJson(const Envelope& envelope, const Question& question, const FileFacts& file,
@@ -125,11 +106,10 @@ std::string SummaryJson(const Envelope& envelope, const Question& question, cons
     json.Member("primary", TraitsOf(metric).is_primary)
         .Member("exact", envelope.metrics.IsExact(metric, question.thresholds));
   });
-  WriteDuration(json, contexts.duration_ms(), summary.totals);
+  json.MemberIf(contexts.duration_ms().has_value(), "duration", contexts.duration_ms().value_or(0) / 1000.0);
+  json.Member("mean_live_size", MeanLiveSize(question.profile, summary.totals));
   WriteRecording(json, question.profile.recording());
-  json.Key("hide").BeginArray();
-  for (const FunctionPattern& pattern : question.filter.hide) json.Value(pattern.expression());
-  json.EndArray();
+  json.ArrayMember("hide", question.filter.hide, [](const FunctionPattern& pattern) { return pattern.expression(); });
   json.ThresholdsMember(question.thresholds);
   WriteStored(json, layout.summary);
   if (question.names != nullptr) {

@@ -31,20 +31,15 @@ constexpr std::array<std::string_view, 4> kCallKindNames = {"inlined", "direct",
 void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function, TypeListWriter& types) {
   out.BeginObject().Member("guid", function.guid).Member("symbol", function.symbol);
   out.Member("name", function.name).Member("short_name", function.short_name);
-  out.Key("definitions").BeginArray();
-  for (const Definition& definition : function.definitions) {
-    out.BeginObject().Member("file", definition.file).Member("line", definition.line).EndObject();
-  }
-  out.EndArray();
+  out.ListMember("definitions", function.definitions, [&](const Definition& definition) {
+    out.Member("file", definition.file).Member("line", definition.line);
+  });
   if (function.file_md5) out.Member("file_md5", Hex(*function.file_md5));
-  out.Key("positions").BeginArray();
-  for (const Position& position : function.positions) out.Value(position.line_offset).Value(position.column);
-  out.EndArray();
+  out.ArrayMember("positions", function.positions);
   if (!function.calls.empty()) {
     out.Key("calls").BeginArray();
     for (const CallTarget& call : function.calls) {
-      out.BeginArray().Value(call.position.line_offset).Value(call.position.column);
-      out.Value(kCallKindNames[static_cast<std::size_t>(call.kind)]);
+      out.BeginArray().Value(call.position).Value(kCallKindNames[static_cast<std::size_t>(call.kind)]);
       if (call.kind != CallKind::kIndirect) out.Value(call.callee);
       out.EndArray();
     }
@@ -52,9 +47,7 @@ void WriteSymbolsEntry(JsonWriter& out, const FunctionSymbol& function, TypeList
   }
   if (!function.other_files.empty()) {
     out.Key("other_files").BeginArray();
-    for (const auto& [position, file] : function.other_files) {
-      out.BeginArray().Value(position.line_offset).Value(position.column).Value(file).EndArray();
-    }
+    for (const auto& [position, file] : function.other_files) out.BeginArray().Value(position).Value(file).EndArray();
     out.EndArray();
   }
   types.WriteCallsMember(out, function);

@@ -13,12 +13,11 @@ constexpr std::array<std::string_view, 3> kRoleNames = {"plain", "storage", "con
 constexpr std::array<std::string_view, 3> kFormNames = {"any", "object", "array"};
 
 void WriteStoredMember(JsonWriter& json, const TypeMember& member) {
-  json.BeginObject().Member("name", member.name).Member("type", member.type).Member("offset", member.offset);
+  json.Member("name", member.name).Member("type", member.type).Member("offset", member.offset);
   json.Member("size", member.size).Member("alignment", member.alignment);
   if (member.kind != TypeMember::kData) json.Member("kind", NameOf(member.kind));
   if (member.bit_size != 0) json.Member("bit_offset", member.bit_offset).Member("bit_size", member.bit_size);
   if (member.is_size_assumed) json.Member("size_assumed", true);
-  json.EndObject();
 }
 
 TypeMember ReadStoredMember(const SymbolsEntryReader& reader, const nlohmann::json& member) {
@@ -49,25 +48,18 @@ std::size_t TypeListWriter::IndexOf(const DataType& type) {
   if (!type.file.empty()) json.Member("file", type.file).Member("line", type.line);
   if (!type.problem.empty()) json.Member("problem", type.problem);
   if (type.value != nullptr) json.Member("value", IndexOf(*type.value)).Member("value_offset", type.value_offset);
-  json.Key("members").BeginArray();
-  for (const TypeMember& member : type.members) WriteStoredMember(json, member);
-  entries_.emplace_back(json.EndArray().EndObject().view());
+  json.ListMember("members", type.members, [&](const TypeMember& member) { WriteStoredMember(json, member); });
+  entries_.emplace_back(json.EndObject().view());
   return indexes_[&type] = entries_.size() - 1;
 }
 
 void TypeListWriter::WriteCallsMember(JsonWriter& json, const FunctionSymbol& function) {
   if (function.typed_calls.empty()) return;
-  json.Key("typed_calls").BeginArray();
-  for (const TypedCall& call : function.typed_calls) {
-    json.BeginObject().Key("positions").BeginArray();
-    for (const Position& position : call.positions) json.Value(position.line_offset).Value(position.column);
-    json.EndArray().Member("form", kFormNames[call.form]);
+  json.ListMember("typed_calls", function.typed_calls, [&](const TypedCall& call) {
+    json.ArrayMember("positions", call.positions).Member("form", kFormNames[call.form]);
     if (call.is_returned) json.Member("returned", true);
-    json.Key("types").BeginArray();
-    for (const std::shared_ptr<const DataType>& type : call.types) json.Value(IndexOf(*type));
-    json.EndArray().EndObject();
-  }
-  json.EndArray();
+    json.ArrayMember("types", call.types, [&](const std::shared_ptr<const DataType>& type) { return IndexOf(*type); });
+  });
 }
 
 std::shared_ptr<DataType> TypeListReader::TypeAt(std::uint32_t index) {

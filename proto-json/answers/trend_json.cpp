@@ -1,5 +1,4 @@
-#include "proto-json/answers/trend_json.h"
-
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/units.h"
 #include "proto-json/request/parameters.h"
 
@@ -30,9 +29,7 @@ std::string TrendJson(const Envelope& envelope, bool is_by_name, const Ranking& 
       json.PlaceMembers(row.owner->PlaceAt(row.line_offset), ranking.by, symbol ? &*symbol : nullptr);
     }
     json.Member("last_profile", points[row.last_point].profile).Member("removed", row.is_removed);
-    json.Member("unsure", row.is_unsure).Member("change", row.change).Key("values").BeginArray();
-    for (const std::optional<std::uint64_t>& value : row.values) json.Value(value);
-    json.EndArray();
+    json.Member("unsure", row.is_unsure).Member("change", row.change).ArrayMember("values", row.values);
   });
   return json.EndObject().Finish();
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/model/metric.h"
+#include "core/symbols/symbol_table.h"
 
 // Figures and names as people read them.
 namespace memprofd {
@@ -28,5 +29,10 @@ std::string CodeSpan(std::string_view text);
 std::string IsoTime(std::int64_t unix_time_ns);
 // "2026-12-01T03:00:00.250Z".
 std::string IsoTimeWithMilliseconds(std::chrono::system_clock::time_point time);
+
+// What graphs call a function: its short name, or its GUID while it is unresolved.
+inline std::string LabelOf(Guid guid, const FunctionSymbol* symbol) {
+  return symbol != nullptr && !symbol->short_name.empty() ? symbol->short_name : Hex(guid);
+}
 
 }  // namespace memprofd

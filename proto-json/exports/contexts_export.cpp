@@ -1,9 +1,8 @@
-#include "proto-json/exports/contexts_export.h"
-
 #include <array>
 
 #include "proto-json/answers/json_writer.h"
 #include "proto-json/answers/units.h"
+#include "proto-json/exports/exports.h"
 
 namespace memprofd {
 namespace {

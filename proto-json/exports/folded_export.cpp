@@ -1,11 +1,10 @@
-#include "proto-json/exports/folded_export.h"
-
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
 #include "core/base/text.h"
-#include "proto-json/answers/label.h"
+#include "proto-json/answers/units.h"
+#include "proto-json/exports/exports.h"
 
 namespace memprofd {
 namespace {

@@ -1,5 +1,3 @@
-#include "proto-json/exports/jsonl_export.h"
-
 #include <algorithm>
 #include <deque>
 #include <memory>
@@ -7,6 +5,7 @@
 #include "core/base/parallel.h"
 #include "core/format/stack_series.h"
 #include "proto-json/answers/record_json.h"
+#include "proto-json/exports/exports.h"
 
 namespace memprofd {
 namespace {

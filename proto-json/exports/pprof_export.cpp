@@ -1,12 +1,11 @@
-#include "proto-json/exports/pprof_export.h"
-
 #include <algorithm>
 #include <array>
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
 #include "core/base/gzip_stream.h"
-#include "proto-json/answers/label.h"
+#include "proto-json/answers/units.h"
+#include "proto-json/exports/exports.h"
 
 namespace memprofd {
 namespace {

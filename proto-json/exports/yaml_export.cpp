@@ -1,10 +1,9 @@
-#include "proto-json/exports/yaml_export.h"
-
 #include <fmt/compile.h>
 
 #include "core/format/data_access.h"
 #include "core/format/stack_series.h"
 #include "proto-json/answers/json_writer.h"
+#include "proto-json/exports/exports.h"
 
 namespace memprofd {
 namespace {

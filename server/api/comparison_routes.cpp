@@ -1,8 +1,7 @@
 #include "core/base/text.h"
 #include "core/compare/diff_functions.h"
 #include "core/query/selection.h"
-#include "proto-json/answers/flame_json.h"
-#include "proto-json/answers/ranking_json.h"
+#include "proto-json/answers/answers.h"
 #include "server/api/results.h"
 #include "server/api/route.h"
 

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "core/base/hash.h"
-#include "proto-json/answers/summary_json.h"
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/units.h"
 #include "proto-json/openapi.h"
 #include "server/api/route.h"

@@ -1,9 +1,5 @@
 #include "core/file/read_intact.h"
-#include "proto-json/exports/contexts_export.h"
-#include "proto-json/exports/folded_export.h"
-#include "proto-json/exports/jsonl_export.h"
-#include "proto-json/exports/pprof_export.h"
-#include "proto-json/exports/yaml_export.h"
+#include "proto-json/exports/exports.h"
 #include "server/api/route.h"
 #include "server/api/series_request.h"
 

@@ -1,11 +1,5 @@
 #include "core/findings/copies.h"
-#include "proto-json/answers/context_json.h"
-#include "proto-json/answers/findings_json.h"
-#include "proto-json/answers/hints_json.h"
-#include "proto-json/answers/layout_json.h"
-#include "proto-json/answers/ranking_json.h"
-#include "proto-json/answers/summary_json.h"
-#include "proto-json/answers/timeline_json.h"
+#include "proto-json/answers/answers.h"
 #include "server/api/results.h"
 #include "server/api/route.h"
 

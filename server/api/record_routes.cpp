@@ -2,7 +2,7 @@
 
 #include "core/index/decoded_record.h"
 #include "core/symbols/name_lookup.h"
-#include "proto-json/answers/data_access_json.h"
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/record_json.h"
 #include "server/api/route.h"
 

@@ -1,4 +1,4 @@
-#include "proto-json/answers/source_json.h"
+#include "proto-json/answers/answers.h"
 #include "server/api/results.h"
 #include "server/api/route.h"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "proto-json/answers/trend_json.h"
+#include "proto-json/answers/answers.h"
 #include "server/api/results.h"
 #include "server/api/route.h"
 #include "server/api/series_request.h"

@@ -1,11 +1,11 @@
 #include "server/cli/commands.h"
 
-#include "config/budget_file.h"
+#include "config/load.h"
 #include "core/base/text.h"
 #include "core/binary/binary.h"
 #include "core/symbols/name_lookup.h"
 #include "server/cli/budget_output.h"
-#include "server/report/caveats.h"
+#include "server/report/report.h"
 
 namespace memprofd {
 namespace {

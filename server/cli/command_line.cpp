@@ -53,15 +53,23 @@ class CommandLine {
   }
 
   // Adds a command with the flags of these groups of settings. The caller adds its own arguments to the result.
-  CLI::App& Add(const std::string& name, const std::string& summary, std::initializer_list<Group> groups,
-                std::function<int(const Settings&)> run) {
+  // `run` gives the exit status, or nothing for 0.
+  template <typename Runner>
+  CLI::App& Add(const std::string& name, const std::string& summary, std::initializer_list<Group> groups, Runner run) {
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.add_option("--config", sources_.config_file, "A TOML file of settings")->option_text("FILE");
     for (const config::Setting& setting : config::AllSettings()) {
       const bool is_wanted = setting.group == Group::kLogs || std::ranges::count(groups, setting.group) != 0;
       if (is_wanted && setting.key != config::kProfilesKey) AddFlag(command, setting);
     }
-    runners_[name] = std::move(run);
+    runners_[name] = [run](const Settings& settings) {
+      if constexpr (std::is_void_v<decltype(run(settings))>) {
+        run(settings);
+        return 0;
+      } else {
+        return run(settings);
+      }
+    };
     return command;
   }
 
@@ -140,26 +148,31 @@ Settings WithProfiles(Settings settings) {
   return settings;
 }
 
+template <typename Value>
+CLI::Option* AddValue(CLI::App& command, const std::string& flag, const std::string& placeholder, Value& value,
+                      const std::string& help) {
+  return command.add_option(flag, value, help)->option_text(placeholder);
+}
+
+template <typename Value>
+CLI::Option* AddChoice(CLI::App& command, const std::string& flag, const std::vector<std::string>& choices,
+                       Value& value, const std::string& help) {
+  return AddValue(command, flag, fmt::to_string(fmt::join(choices, "|")), value, help)->check(CLI::IsMember(choices));
+}
+
 // Each command is one function here and one line in RunCommandLine.
 
 void AddServe(CommandLine& line) {
   line.TakeProfiles(line.Add("serve", "Serve profiles over HTTP (the default)",
-                             {Group::kInput, Group::kAnalysis, Group::kServer}, [](const Settings& settings) {
-                               RunServe(WithProfiles(settings));
-                               return 0;
-                             }));
+                             {Group::kInput, Group::kAnalysis, Group::kServer},
+                             [](const Settings& settings) { RunServe(WithProfiles(settings)); }));
 }
 
 void AddGet(CommandLine& line) {
   const auto target = std::make_shared<std::string>();
   CLI::App& command = line.Add("get", "Answer one request without a daemon", {Group::kInput, Group::kAnalysis},
-                               [target](const Settings& settings) {
-                                 RunGet(*target, settings);
-                                 return 0;
-                               });
-  command.add_option("TARGET", *target, "A path and its parameters, such as '/top?limit=5'")
-      ->required()
-      ->option_text(" ");
+                               [target](const Settings& settings) { RunGet(*target, settings); });
+  AddValue(command, "TARGET", " ", *target, "A path and its parameters, such as '/top?limit=5'")->required();
   line.TakeProfiles(command);
 }
 
@@ -207,11 +220,9 @@ class ArgumentsFormatter final : public CLI::Formatter {
 void AddTable(CommandLine& line, const TableCommand& table) {
   const auto parameters = std::make_shared<RouteParameters>();
   const auto options = std::make_shared<TableOptions>();
-  CLI::App& command = line.Add(std::string(table.name), std::string(table.summary), {Group::kInput, Group::kAnalysis},
-                               [&table, parameters, options](const Settings& settings) {
-                                 RunTable(table, *parameters, *options, settings);
-                                 return 0;
-                               });
+  CLI::App& command = line.Add(
+      std::string(table.name), std::string(table.summary), {Group::kInput, Group::kAnalysis},
+      [&table, parameters, options](const Settings& settings) { RunTable(table, *parameters, *options, settings); });
   line.TakeProfiles(command);
   if (table.takes == TableCommand::kBaseAndNew) {
     command.formatter(std::make_shared<ArgumentsFormatter>("BASE NEW", "BASE and NEW are profiles, or NAME=PATH."));
@@ -220,9 +231,8 @@ void AddTable(CommandLine& line, const TableCommand& table) {
         std::make_shared<ArgumentsFormatter>("PROFILE TYPE", "TYPE is a name from 'memprofd top --by type'."));
   }
   if (table.takes_stacks) {
-    command.add_option("--stacks", options->stacks, "Show each row's largest call stacks")
-        ->check(CLI::Range(std::size_t{0}, TableOptions::kMaxStacks))
-        ->option_text("N");
+    AddValue(command, "--stacks", "N", options->stacks, "Show each row's largest call stacks")
+        ->check(CLI::Range(std::size_t{0}, TableOptions::kMaxStacks));
   }
   // The flag is the route's, which adds to the setting.
   command.remove_option(command.get_option("--hide"));
@@ -244,9 +254,8 @@ void AddComparison(CLI::App& command, BaseOptions& comparison) {
   // An unset variable in a script must not turn the comparison or the settings off.
   const auto require_text = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
   command.get_option("--config")->check(require_text);
-  CLI::Option* const base = command.add_option("--base", comparison.base, "The profile to compare with")
-                                ->check(require_text)
-                                ->option_text("PROFILE");
+  CLI::Option* const base =
+      AddValue(command, "--base", "PROFILE", comparison.base, "The profile to compare with")->check(require_text);
   const auto take_scale = [&comparison](const std::string& text) {
     try {
       comparison.base_scale = config::ParseNumber(text);
@@ -271,67 +280,49 @@ void AddBudget(CommandLine& line) {
   CLI::App& command = line.Add("budget", "Check a profile against limits; status 3 if one is exceeded",
                                {Group::kInput, Group::kAnalysis},
                                [options](const Settings& settings) { return RunBudget(*options, settings); });
-  command.add_option("FILE", options->file, "A TOML file of [[budget]] entries")->required()->option_text(" ");
+  AddValue(command, "FILE", " ", options->file, "A TOML file of [[budget]] entries")->required();
   line.TakeProfiles(command);
   AddComparison(command, options->comparison);
-  command.add_option("--format", options->format, "Markdown suits a pull request (text)")
-      ->check(CLI::IsMember({"text", "markdown", "json"}))
-      ->option_text("text|markdown|json");
+  AddChoice(command, "--format", {"text", "markdown", "json"}, options->format, "Markdown suits a pull request (text)");
 }
 
 void AddReport(CommandLine& line) {
   const auto options = std::make_shared<ReportOptions>();
-  CLI::App& command = line.Add("report", "Write one HTML file that opens without a daemon",
-                               {Group::kInput, Group::kAnalysis}, [options](const Settings& settings) {
-                                 RunReport(*options, settings);
-                                 return 0;
-                               });
+  CLI::App& command =
+      line.Add("report", "Write one HTML file that opens without a daemon", {Group::kInput, Group::kAnalysis},
+               [options](const Settings& settings) { RunReport(*options, settings); });
   line.TakeProfiles(command);
   AddComparison(command, options->comparison);
-  command.add_option("-o,--output", options->output, "The file to write, or - (report.html)")->option_text("FILE");
+  AddValue(command, "-o,--output", "FILE", options->output, "The file to write, or - (report.html)");
 }
 
 void AddCheck(CommandLine& line) {
   line.TakeProfiles(line.Add("check", "Read a whole profile, and say what is wrong and where", {Group::kInput},
-                             [](const Settings& settings) {
-                               RunCheck(WithProfiles(settings));
-                               return 0;
-                             }));
+                             [](const Settings& settings) { RunCheck(WithProfiles(settings)); }));
 }
 
 void AddSymbols(CommandLine& line) {
   const auto output = std::make_shared<std::string>();
   CLI::App& command = line.Add("symbols", "Store the names and lines that a profile needs", {Group::kInput},
-                               [output](const Settings& settings) {
-                                 RunSymbols(WithProfiles(settings), *output);
-                                 return 0;
-                               });
-  command.add_option("-o,--output", *output, "The file to write (default: NAME.symbols.json beside the profile)")
-      ->option_text("FILE");
+                               [output](const Settings& settings) { RunSymbols(WithProfiles(settings), *output); });
+  AddValue(command, "-o,--output", "FILE", *output,
+           "The file to write (default: NAME.symbols.json beside the profile)");
   line.TakeProfiles(command);
 }
 
 void AddMerge(CommandLine& line) {
   const auto options = std::make_shared<MergeOptions>();
   CLI::App& command = line.Add("merge", "Make one indexed profile of raw dumps and profiles, or convert one",
-                               {Group::kInput}, [options](const Settings& settings) {
-                                 RunMerge(*options, settings);
-                                 return 0;
-                               });
+                               {Group::kInput}, [options](const Settings& settings) { RunMerge(*options, settings); });
   // A merged profile holds no names.
   for (const char* flag : {"--symbols", "--source-map"}) command.remove_option(command.get_option(flag));
-  command.add_option("INPUT", options->inputs, "Raw dumps, and indexed profiles of any version")
-      ->required()
-      ->option_text("...");
-  command.add_option("-o,--output", options->output, "The profile to write; it may be one of the inputs")
-      ->required()
-      ->option_text("FILE");
-  command.add_option("--memprof-version", options->version, "0 to 4 (default: 3, or 4 if an input needs it)")
-      ->check(CLI::IsMember({0, 1, 2, 3, 4}))
-      ->option_text("N");
-  command.add_option("--schema", options->schema, "The fields to keep (default: those that all inputs share)")
-      ->check(CLI::IsMember({"full", "hot-cold"}))
-      ->option_text("full|hot-cold");
+  AddValue(command, "INPUT", "...", options->inputs, "Raw dumps, and indexed profiles of any version")->required();
+  AddValue(command, "-o,--output", "FILE", options->output, "The profile to write; it may be one of the inputs")
+      ->required();
+  AddValue(command, "--memprof-version", "N", options->version, "0 to 4 (default: 3, or 4 if an input needs it)")
+      ->check(CLI::IsMember({0, 1, 2, 3, 4}));
+  AddChoice(command, "--schema", {"full", "hot-cold"}, options->schema,
+            "The fields to keep (default: those that all inputs share)");
   CLI::Option* const for_compiler =
       command
           .add_flag("--for-compiler", options->for_compiler, "Write what gets the most hints, under these thresholds:")
@@ -350,39 +341,27 @@ void AddRecord(CommandLine& line) {
        {"--symbols", "--private-copy", "--max-unpacked-size", "--cache-size", "--optimized", "--compiler-report"}) {
     command.remove_option(command.get_option(flag));
   }
-  command
-      .add_option("-o,--output", options->output,
-                  "Write NAME.memprofdata and NAME.symbols.json (default: the program's name)")
-      ->option_text("NAME");
-  command
-      .add_option("--every", options->every,
-                  "Take a snapshot this often; 'kill -s RTMIN' on this command takes one at once")
-      ->option_text("TIME");
+  AddValue(command, "-o,--output", "NAME", options->output,
+           "Write NAME.memprofdata and NAME.symbols.json (default: the program's name)");
+  AddValue(command, "--every", "TIME", options->every,
+           "Take a snapshot this often; 'kill -s RTMIN' on this command takes one at once");
   command.add_flag("--keep", options->keeps_snapshots, "Also keep each snapshot, as NAME-0001.memprofdata and so on");
   command.add_flag("--slow-unwind", options->slow_unwind, "Use the general unwinder for every frame, to compare with");
-  command
-      .add_option("--from", options->folder,
-                  "Run nothing, and write the profile from the folder that a failed recording kept")
-      ->option_text("FOLDER");
+  AddValue(command, "--from", "FOLDER", options->folder,
+           "Run nothing, and write the profile from the folder that a failed recording kept");
   line.TakeProgram(command, options->command);
 }
 
 void AddFlags(CommandLine& line) {
   const auto options = std::make_shared<FlagsOptions>();
-  CLI::App& command = line.Add("flags", "Print the compiler flags for a step", {}, [options](const Settings&) {
-    RunFlags(*options);
-    return 0;
-  });
-  command.add_option("STEP", options->step, "record: to be profiled; compile, link: to use the profile")
+  CLI::App& command =
+      line.Add("flags", "Print the compiler flags for a step", {}, [options](const Settings&) { RunFlags(*options); });
+  AddValue(command, "STEP", " ", options->step, "record: to be profiled; compile, link: to use the profile")
       ->required()
-      ->check(CLI::IsMember({"record", "compile", "link"}))
-      ->option_text(" ");
-  command.add_option("--lto", options->lto, "For compile and link alike (thin)")
-      ->check(CLI::IsMember({"thin", "full", "none"}))
-      ->option_text("thin|full|none");
-  command.add_option("--allocator", options->allocator, "For compile and link alike: the one that acts on the hints")
-      ->check(CLI::IsMember({"jemalloc", "tcmalloc"}))
-      ->option_text("jemalloc|tcmalloc");
+      ->check(CLI::IsMember({"record", "compile", "link"}));
+  AddChoice(command, "--lto", {"thin", "full", "none"}, options->lto, "For compile and link alike (thin)");
+  AddChoice(command, "--allocator", {"jemalloc", "tcmalloc"}, options->allocator,
+            "For compile and link alike: the one that acts on the hints");
   command.add_flag("--fields", options->counts_fields, "For record: also count the accesses to each member");
   command.add_flag("--no-reports", options->no_reports, "Without the messages that --compiler-report reads");
 }
@@ -392,10 +371,10 @@ void AddLsp(CommandLine& line) {
   CLI::App& command =
       line.Add("lsp", "Show allocations in an editor, as a language server", {Group::kInput, Group::kAnalysis},
                [options](const Settings& settings) { return RunLsp(*options, settings); });
-  command.add_option("--server", options->server, "Ask this daemon, in place of opening profiles")->option_text("URL");
-  command.add_option("--token-file", options->token_file, "A file with the daemon's token")->option_text("FILE");
-  command.add_option("--profile", options->profile, "Which profile to show, if not the default")->option_text("NAME");
-  command.add_option("--metric", options->metric, "Show this metric alone, such as byte_seconds")->option_text("NAME");
+  AddValue(command, "--server", "URL", options->server, "Ask this daemon, in place of opening profiles");
+  AddValue(command, "--token-file", "FILE", options->token_file, "A file with the daemon's token");
+  AddValue(command, "--profile", "NAME", options->profile, "Which profile to show, if not the default");
+  AddValue(command, "--metric", "NAME", options->metric, "Show this metric alone, such as byte_seconds");
   command.add_flag("--no-diagnostics", options->omits_diagnostics, "Do not mark the findings in the source");
   command.add_flag("--stdio")->description("Changes nothing; some editors add it");
   line.TakeProfiles(command);

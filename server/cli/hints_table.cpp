@@ -5,9 +5,8 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "proto-json/answers/hint_wording.h"
-#include "proto-json/answers/label.h"
 #include "proto-json/answers/units.h"
+#include "proto-json/answers/wording.h"
 #include "server/api/results.h"
 #include "server/cli/table.h"
 #include "server/cli/tables.h"

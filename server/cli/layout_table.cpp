@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "proto-json/answers/layout_json.h"
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
 #include "server/cli/logging.h"

@@ -4,7 +4,6 @@
 
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
-#include "server/cli/stack_rows.h"
 #include "server/cli/table.h"
 #include "server/cli/tables.h"
 

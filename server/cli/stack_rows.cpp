@@ -1,11 +1,10 @@
-#include "server/cli/stack_rows.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/query/context_search.h"
 #include "proto-json/answers/units.h"
+#include "server/cli/table.h"
 
 namespace memprofd {
 namespace {

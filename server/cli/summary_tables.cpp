@@ -7,12 +7,11 @@
 #include "core/base/text.h"
 #include "core/findings/copies.h"
 #include "core/query/summary.h"
-#include "proto-json/answers/finding_wording.h"
-#include "proto-json/answers/findings_json.h"
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/units.h"
+#include "proto-json/answers/wording.h"
 #include "server/api/results.h"
 #include "server/cli/logging.h"
-#include "server/cli/stack_rows.h"
 #include "server/cli/table.h"
 #include "server/cli/tables.h"
 
@@ -54,10 +53,9 @@ std::string SummaryTable(Call& call, const TableOptions& /*options*/) {
                                        : TableRow{"-", title + ": not in this profile's schema"});
   }
   rows.push_back({HumanCount(totals.contexts), "Contexts"});
-  const double seconds = question.profile.Contexts().duration_ms().value_or(0) / 1000.0;
-  if (seconds > 0 && metrics.Has(Metric::kByteSeconds)) {
-    const double mean = static_cast<double>(totals[Metric::kByteSeconds]) / seconds;
-    rows.push_back({HumanBytes(mean < 0x1p64 ? static_cast<std::uint64_t>(mean) : UINT64_MAX),
+  if (const std::optional<std::uint64_t> mean = MeanLiveSize(question.profile, totals)) {
+    const double seconds = question.profile.Contexts().duration_ms().value_or(0) / 1000.0;
+    rows.push_back({HumanBytes(*mean),
                     fmt::format("Live on average over {:g} s{}", seconds, metrics.is_recorded() ? "" : " (estimate)")});
   }
   return Aligned(rows);

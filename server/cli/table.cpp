@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "proto-json/answers/label.h"
 #include "proto-json/answers/units.h"
 #include "server/cli/logging.h"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -27,5 +28,10 @@ std::string_view FilterClause(const Filter& filter);
 
 // Figures align right; the last column is text. All rows have the same length.
 std::string Aligned(const std::vector<TableRow>& rows);
+
+// Adds the `count` largest call stacks of a place below the last of the `rows`, in its last column. A stack has a line
+// for its figure, and one for each visible frame, innermost first.
+void AddStackRows(std::vector<TableRow>& rows, const Question& question, const Place& place, const Ranking& ranking,
+                  std::size_t count);
 
 }  // namespace memprofd

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "proto-json/answers/timeline_json.h"
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
 #include "server/cli/table.h"

@@ -9,8 +9,8 @@
 
 #include "core/base/text.h"
 #include "core/source/source_map.h"
-#include "proto-json/answers/hint_wording.h"
 #include "proto-json/answers/units.h"
+#include "proto-json/answers/wording.h"
 
 namespace memprofd::lsp {
 namespace {

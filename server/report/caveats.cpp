@@ -1,4 +1,4 @@
-#include "server/report/caveats.h"
+#include "server/report/report.h"
 
 namespace memprofd {
 

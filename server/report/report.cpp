@@ -11,15 +11,10 @@
 #include "core/query/selection.h"
 #include "core/query/source_report.h"
 #include "core/source/source_text.h"
-#include "proto-json/answers/label.h"
-#include "proto-json/answers/ranking_json.h"
-#include "proto-json/answers/source_json.h"
-#include "proto-json/answers/timeline_json.h"
+#include "proto-json/answers/answers.h"
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
 #include "server/api/route.h"
-#include "server/report/caveats.h"
-#include "server/report/report_page.h"
 
 // Collects the data that server/ui/report/report_types.js describes. Typed results decide what it holds. Rows and
 // totals are then embedded as the routes write them, since the page shares the explorer's widgets.

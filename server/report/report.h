@@ -1,7 +1,9 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/query/scale.h"
 #include "server/api/call.h"
@@ -21,5 +23,11 @@ struct Report {
 
 // The call has opened its profile, and the base if there is one. Throws kTooLarge if no report fits in 5 MB.
 Report MakeReport(Call& call, const ReportPlan& plan);
+
+// One HTML file with the data, the page of server/ui/report, and the explorer's files that this page uses.
+std::string ReportPage(const nlohmann::json& data);
+
+// What a reader who sees no log has to know of the call's open profiles. Call it before the call asks a question.
+std::vector<std::string> CaveatsOf(const Call& call);
 
 }  // namespace memprofd

@@ -1,5 +1,3 @@
-#include "server/report/report_page.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -7,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/api/route.h"
+#include "server/report/report.h"
 
 namespace memprofd {
 namespace {
