@@ -62,12 +62,12 @@ std::vector<BudgetLine> BudgetLines::ThatGrew(std::span<const ContextIndex> base
                                               Metric metric, Scale base_scale) const {
   std::map<Place, std::pair<std::uint64_t, bool>> earlier;  // By current place: the value, and whether it is unsure.
   for (const auto& [place, value] : SumsByLine(*base_, base, metric)) {
-    const PlaceMap::Match now = map_.Find(0, place);
+    const PlaceMap::Match now = map_.Find(kBaseSide, place);
     if (now.place) earlier.try_emplace(*now.place, base_scale(value), now.is_unsure);
   }
   std::vector<BudgetLine> lines;
   for (const auto& [place, value] : SumsByLine(*current_, current, metric)) {
-    const auto [was, is_unsure] = earlier.try_emplace(place, 0, map_.Find(1, place).is_unsure).first->second;
+    const auto [was, is_unsure] = earlier.try_emplace(place, 0, map_.Find(kCurrentSide, place).is_unsure).first->second;
     if (value <= was) continue;
     const FunctionSymbol* symbol = SymbolIn(*current_question_, place.guid);
     if (symbol == nullptr) symbol = SymbolIn(*base_question_, place.guid);

@@ -88,8 +88,8 @@ PlaceMap::Match PlaceMap::Find(std::size_t side, const Place& place) const {
 
 std::vector<Place> PlaceMap::ChangedPlaces() const {
   std::vector<Place> places;
-  places.reserve(functions_[0].size() + files_.size());
-  for (const auto& [guid, move] : functions_[0]) places.push_back({guid});
+  places.reserve(functions_[kBaseSide].size() + files_.size());
+  for (const auto& [guid, move] : functions_[kBaseSide]) places.push_back({guid});
   for (const auto& [from, to] : files_) places.push_back({.name = from});
   return places;
 }

@@ -78,6 +78,11 @@ export function note(...body) {
   return html("p", { class: "note" }, ...body);
 }
 
+/** @param {Child} text */
+export function muted(text) {
+  return html("span", { class: "muted" }, text);
+}
+
 /** A list of terms and their values; those without a value are left out. @param {[string, Child][]} pairs */
 export function facts(pairs) {
   const items = pairs.map(([term, value]) => value && html("div", {}, html("dt", {}, term), html("dd", {}, value)));

@@ -154,6 +154,11 @@ export function growth(before, after, type = "") {
   return `${after > before ? "+" : "−"}${oneDecimal.format((100 * Math.abs(after - before)) / before)}%`;
 }
 
+/** "+2.0 KiB (+5.0%)". @param {Metric} metric @param {number} before @param {number} after */
+export function difference(metric, before, after, type = "") {
+  return `${signed(metric, after - before)} (${growth(before, after, type)})`;
+}
+
 /** The class that colours a difference. @param {Figure} delta */
 export function trend(delta) {
   if (!delta) return "muted";

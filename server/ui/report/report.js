@@ -1,14 +1,13 @@
 // The page of `memprofd report`. It draws the data in its own file, and asks for nothing.
-import { fill, html, keepFocusInPage } from "../lib/dom.js";
+import { fill, html, keepFocusInPage, muted } from "../lib/dom.js";
 import {
   amount,
   counted,
   decimal,
-  growth,
+  difference,
   isExact,
   registerMetrics,
   share,
-  signed,
   titleOf,
   trend,
 } from "../lib/format.js";
@@ -45,13 +44,12 @@ function heading({ profile, base }) {
 /** @param {Report} report @param {Metric} metric */
 function tile({ totals, base }, metric) {
   const [now, stored] = [totals[metric], base?.totals[metric]];
-  let aside = metric === "cold_size" && html("span", { class: "muted" }, `${share(now, totals.total_size)} of bytes`);
+  let aside = metric === "cold_size" && muted(`${share(now, totals.total_size)} of bytes`);
   if (base && typeof now === "number" && typeof stored === "number") {
     const before = Math.round(stored * base.scale);
-    const text = now === before ? "same" : `${signed(metric, now - before)} (${growth(before, now)})`;
-    aside = html("span", { class: trend(now - before) }, text);
+    aside = html("span", { class: trend(now - before) }, now === before ? "same" : difference(metric, before, now));
   }
-  const label = html("span", { class: "muted" }, metric === "total_size" ? "Allocated" : titleOf(metric));
+  const label = muted(metric === "total_size" ? "Allocated" : titleOf(metric));
   return html("div", { class: `panel tile ${metric}` }, label, html("strong", {}, amount(metric, now)), aside);
 }
 
@@ -110,7 +108,7 @@ function measured(report, metrics) {
     show,
   );
   show(metrics[0]);
-  const bar = choice && html("div", { class: "measure" }, html("span", { class: "muted" }, "Measure"), choice);
+  const bar = choice && html("div", { class: "measure" }, muted("Measure"), choice);
 
   /** Goes to a line under this metric, or else under one whose table has it. @param {Place} line @param {Metric} best */
   function showLine({ guid, line_offset }, best) {

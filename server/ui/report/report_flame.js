@@ -1,6 +1,6 @@
 // A flame graph that zooms within the nodes that the report holds.
-import { facts, fill, html, note } from "../lib/dom.js";
-import { amount, bytes, count, counted, growth, share, signed, titleOf } from "../lib/format.js";
+import { facts, fill, html, muted, note } from "../lib/dom.js";
+import { amount, bytes, count, counted, difference, share, titleOf } from "../lib/format.js";
 import { FlameCanvas } from "../widgets/flame_canvas.js";
 import { layOut, pathTo, search, sizeOf } from "../widgets/flame_layout.js";
 import { shortened } from "../widgets/places.js";
@@ -43,7 +43,6 @@ export class ReportFlame {
   #breadcrumbs = html("nav", { class: "breadcrumbs", "aria-label": "Zoom" });
   #selection = html("div", { class: "selection", "aria-live": "polite" });
   #found = html("div", { class: "found", role: "status" });
-  #legend = html("div", { class: "legend" });
   #omission = html("div");
   #canvas = new FlameCanvas({
     zoom: (box) => this.#zoom([...this.#path, ...pathTo(box)]),
@@ -76,7 +75,7 @@ export class ReportFlame {
       this.#showsChange = value !== "";
       this.show(this.#metric);
     });
-    const footer = html("footer", {}, this.#selection, this.#found, this.#legend);
+    const footer = html("footer", {}, this.#selection, this.#found, this.#canvas.legend);
     const body = [this.#breadcrumbs, this.#canvas.element, footer, this.#omission];
     this.element = section("flame", "Flame graph", [view, this.#search], ...body);
   }
@@ -92,9 +91,6 @@ export class ReportFlame {
       if (!child) break;
       path.push(child);
     }
-    const [low, ramp, high] = root.base ? ["shrank", "change", "grew"] : ["not cold", "coldness", "cold"];
-    this.#legend.hidden = !root.base && root.totals.cold_size === null;
-    fill(this.#legend, low, html("i", { class: `ramp ${ramp}` }), high);
     const problem = this.#showsChange && measure.no_change;
     fill(this.#omission, problem && note(`Not compared: ${problem}.`), omission(root, metric));
     this.#zoom(path);
@@ -120,7 +116,7 @@ export class ReportFlame {
     const whole = base ? "" : ` (${share(value, this.#path[0].value)} of all)`;
     return [
       [titleOf(metric), amount(metric, value) + whole],
-      ["Change", base && `${signed(metric, value - base.value)} (${growth(base.value, value)})`],
+      ["Change", base && difference(metric, base.value, value)],
       ["Self", !base && amount(metric, self - pruned)],
       ["Cold", !base && metric === "total_size" && totals.cold_size !== null && bytes(totals.cold_size)],
       ["In frames left out", pruned > 0 && amount(metric, pruned)],
@@ -130,7 +126,7 @@ export class ReportFlame {
   /** @param {Box} box */
   #describe({ node }) {
     if (node.guid) fill(this.#selection, html("strong", {}, shortened(node.name)), facts(this.#figures(node)));
-    else fill(this.#selection, html("span", { class: "muted" }, "Click a function to zoom"));
+    else fill(this.#selection, muted("Click a function to zoom"));
   }
 
   #highlight() {

@@ -1,10 +1,10 @@
 // The sections of the report that list lines: findings, the largest, and those that changed. Each opens its source.
-import { html, note } from "../lib/dom.js";
-import { amount, count, counted, fraction, growth, quoted, share, signed, titleOf, trend } from "../lib/format.js";
+import { html, muted, note } from "../lib/dom.js";
+import { amount, count, counted, quoted, share, titleOf } from "../lib/format.js";
 import { findingsList, unavailableNote } from "../widgets/findings_list.js";
 import { placeLinks, disambiguated } from "../widgets/places.js";
 import { sourceListing } from "../widgets/source_listing.js";
-import { bar, disagreementBadge, matchBadges, table, totalsColumns } from "../widgets/table.js";
+import { changeColumn, disagreementBadge, matchBadges, signedFigure, table, totalsColumns } from "../widgets/table.js";
 import { section } from "./report_parts.js";
 
 /** @import {Metric, PlaceRow, PageModel} from "../lib/types.js" */
@@ -90,11 +90,9 @@ export function revealLine(largest, index) {
 export function findingsSection(report) {
   const { unavailable, suggested_hide } = report;
   const findings = disambiguated(report.findings);
-  const list = findingsList(findings, {
-    below(finding) {
-      const code = excerpt(report, finding, finding.metric);
-      return code && html("details", { open: finding === findings[0] }, html("summary", {}, "Source"), code);
-    },
+  const list = findingsList(findings, (finding) => {
+    const code = excerpt(report, finding, finding.metric);
+    return code && html("details", { open: finding === findings[0] }, html("summary", {}, "Source"), code);
   });
   return section(
     "findings",
@@ -136,24 +134,11 @@ export function largestSection(report, metric) {
 export function changesSection(report, metric) {
   const { change, no_change } = report.measures[metric];
   const rows = change?.rows ?? [];
-  /** @param {ChangedRow} row */
-  const deltaOf = (row) => row.delta[metric] ?? 0;
-  const largest = Math.max(...rows.map((row) => Math.abs(deltaOf(row))));
   /** @type {Column<ChangedRow>[]} */
   const columns = [
     { title: "Line", kind: "place", cell: (row) => [...placeLinks(row), ...matchBadges(row)] },
-    {
-      title: "Change",
-      kind: "bar",
-      cell: (row) => [
-        bar([trend(deltaOf(row)), fraction(Math.abs(deltaOf(row)), largest)]),
-        html("span", { class: "muted" }, growth(row.base[metric], row.new[metric])),
-      ],
-    },
-    {
-      title: `Δ ${titleOf(metric).toLowerCase()}`,
-      cell: (row) => [html("span", { class: trend(deltaOf(row)) }, signed(metric, deltaOf(row)))],
-    },
+    changeColumn(rows, metric),
+    { title: `Δ ${titleOf(metric).toLowerCase()}`, cell: (row) => [signedFigure(metric, row.delta[metric])] },
     { title: "Base", kind: "minor", cell: (row) => [amount(metric, row.base[metric])] },
     { title: "Now", kind: "minor", cell: (row) => [amount(metric, row.new[metric])] },
   ];
@@ -161,7 +146,7 @@ export function changesSection(report, metric) {
   return section(
     "top changes",
     "Largest changes",
-    [report.base?.normalize && html("span", { class: "muted" }, "The base is scaled to the same total")],
+    [report.base?.normalize && muted("The base is scaled to the same total")],
     ...(rows.length > 0 ? linesTable(report, metric, columns, rows) : [nothing]),
     change?.has_more &&
       note(`Left out: ${counted(change.count - rows.length, "line")} that changed less or not at all.`),

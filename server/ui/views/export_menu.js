@@ -1,7 +1,7 @@
 // Downloads of the profile in the formats of other tools.
 import { curlOf, request } from "../lib/api.js";
 import { copy, openDialog, toast } from "../lib/dialog.js";
-import { fill, html } from "../lib/dom.js";
+import { fill, html, muted } from "../lib/dom.js";
 import { chosenMetric } from "../lib/metrics.js";
 import { filtersOf, queryOf } from "../lib/state.js";
 import { currentToken } from "../lib/token.js";
@@ -43,12 +43,7 @@ function entry(title, purpose, target, fileName) {
   return html(
     "div",
     { class: "export" },
-    html(
-      "a",
-      { href: target, download: fileName, onclick },
-      html("strong", {}, title),
-      html("span", { class: "muted" }, purpose),
-    ),
+    html("a", { href: target, download: fileName, onclick }, html("strong", {}, title), muted(purpose)),
     html(
       "button",
       {

@@ -1,6 +1,6 @@
 // The flame graph with its controls, its breadcrumbs of zoomed-in functions and its legend.
-import { facts, fill, html, refill } from "../lib/dom.js";
-import { amount, bytes, count, growth, share, signed, titleOf } from "../lib/format.js";
+import { facts, fill, html, muted, refill } from "../lib/dom.js";
+import { amount, bytes, count, difference, share, titleOf } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
 import { currentState, expressionsOf, filtersOf, navigate } from "../lib/state.js";
@@ -31,11 +31,10 @@ function toFunction(node) {
 /** @param {FlameNode} node @param {FlameNode} root @param {Metric} metric @returns {[string, Child][]} */
 function figuresOf({ value, self, pruned, totals, base }, root, metric) {
   if (base) {
-    const change = `${signed(metric, value - base.value)} (${growth(base.value, value, currentState().type)})`;
     return [
       ["Base", amount(metric, base.value)],
       ["Now", amount(metric, value)],
-      ["Change", change],
+      ["Change", difference(metric, base.value, value, currentState().type)],
     ];
   }
   return [
@@ -50,12 +49,6 @@ function figuresOf({ value, self, pruned, totals, base }, root, metric) {
     ["Allocations", totals.alloc_count !== null && metric !== "alloc_count" && count(totals.alloc_count)],
     ["Contexts", count(totals.contexts)],
   ];
-}
-
-/** @param {FlameNode} root */
-function legendOf({ base, totals }) {
-  const [low, ramp, high] = base ? ["shrank", "change", "grew"] : ["not cold", "coldness", "cold"];
-  return base || totals.cold_size !== null ? [low, html("i", { class: `ramp ${ramp}` }), high] : [];
 }
 
 /** @param {State} state @param {string} text @param {string} part @param {boolean} isInView */
@@ -86,8 +79,6 @@ export class FlamePanel {
   #breadcrumbs = html("nav", { class: "breadcrumbs", "aria-label": "Zoom" });
   #selection = html("div", { class: "selection", "aria-live": "polite" });
   #found = html("div", { class: "found", role: "status" });
-  #legend = html("div", { class: "legend" });
-  #footer = html("footer", {}, this.#selection, this.#found, this.#legend);
   #canvas = new FlameCanvas({
     zoom: (box) => this.#zoom(box),
     zoomOut: () => navigate({ zoom: zoomOf(this.#flame?.zoom.slice(0, -1) ?? []) }),
@@ -96,6 +87,7 @@ export class FlamePanel {
     hover: (box, event) => this.#hover(box, event),
   });
 
+  #footer = html("footer", {}, this.#selection, this.#found, this.#canvas.legend);
   /** @type {Flame | undefined} */
   #flame;
   /** @type {Levels} */
@@ -194,7 +186,6 @@ export class FlamePanel {
     );
     this.#breadcrumbs.hidden = flame.zoom.length === 0;
     requestAnimationFrame(() => (this.#breadcrumbs.scrollLeft = this.#breadcrumbs.scrollWidth));
-    fill(this.#legend, ...legendOf(flame.root));
     this.#canvas.show(this.#levels, isSameZoom);
     this.#highlight();
   }
@@ -213,7 +204,7 @@ export class FlamePanel {
     if (!this.#flame) return;
     const name = node.guid
       ? link(toFunction(node), { class: "name", title: `Open ${node.name}` }, shortened(node.name))
-      : html("span", { class: "muted" }, "Click a function to zoom, Shift+click to open it");
+      : muted("Click a function to zoom, Shift+click to open it");
     fill(this.#selection, name, node.guid && facts(figuresOf(node, this.#flame.root, this.#flame.metric).slice(0, 3)));
   }
 

@@ -1,5 +1,5 @@
 // How much of the cold memory the compiler can hint, what becomes of the rest, and where.
-import { html, note } from "../lib/dom.js";
+import { html, muted, note } from "../lib/dom.js";
 import { bytes, count, counted, fraction, share } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { filtersOf, NO_FILTERS } from "../lib/state.js";
@@ -30,7 +30,7 @@ function funnel({ totals }) {
       { class: key },
       html("span", {}, title),
       html("strong", {}, bytes(totals[key])),
-      html("span", { class: "muted" }, share(totals[key], totals.cold_size)),
+      muted(share(totals[key], totals.cold_size)),
       bar(["cold", fraction(totals[key], totals.cold_size)]),
     ),
   );

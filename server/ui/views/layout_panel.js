@@ -1,5 +1,5 @@
 // One type: a picture of its bytes by cache line, and its members.
-import { html, note } from "../lib/dom.js";
+import { html, muted, note } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
 import { filtersOf } from "../lib/state.js";
 import { message, Panel } from "../widgets/panel.js";
@@ -34,7 +34,7 @@ function cacheLine(parts, start) {
     cell.style.gridColumn = `${from - start + 1} / ${to - start + 1}`;
     return [cell];
   });
-  return [html("span", { class: "muted" }, count(start)), html("div", { class: "cache-line" }, ...cells)];
+  return [muted(count(start)), html("div", { class: "cache-line" }, ...cells)];
 }
 
 /** @param {Part[]} parts @param {number} size */

@@ -1,12 +1,12 @@
 // The largest lines, functions, files or types, or those that changed most.
 import { html, note } from "../lib/dom.js";
-import { amount, counted, fraction, growth, signed, titleOf, trend } from "../lib/format.js";
+import { amount, counted, titleOf } from "../lib/format.js";
 import { chosenMetric, shownMetrics } from "../lib/metrics.js";
 import { filtersOf } from "../lib/state.js";
 import { pager, segments } from "../widgets/controls.js";
 import { nothingFound, Panel } from "../widgets/panel.js";
 import { groupingsOf, inBase, placeLinks, disambiguated } from "../widgets/places.js";
-import { bar, disagreementBadge, matchBadges, table, totalsColumns } from "../widgets/table.js";
+import { changeColumn, disagreementBadge, matchBadges, signedFigure, table, totalsColumns } from "../widgets/table.js";
 
 /** @import {Diff, Metric, Component, PlaceRow, PageModel, Top} from "../lib/types.js" */
 /** @import {Column} from "../widgets/table.js" */
@@ -40,30 +40,18 @@ function comparedPlace(model, row) {
 
 /** @param {PageModel} model @param {Diff} diff @param {string} title @param {Metric} sort */
 function diffTable(model, diff, title, sort) {
-  const largest = Math.max(...diff.rows.map((row) => Math.abs(row.delta[sort] ?? 0)));
   /** @typedef {Column<Diff["rows"][number]>} DiffColumn */
   /** @type {DiffColumn[]} */
   const deltas = shownMetrics(model).map((metric) => ({
     title: `Δ ${titleOf(metric).toLowerCase()}`,
     metric,
     kind: sort === metric ? undefined : "minor",
-    cell: ({ delta }) => [html("span", { class: trend(delta[metric]) }, signed(metric, delta[metric]))],
+    cell: ({ delta }) => [signedFigure(metric, delta[metric])],
   }));
   /** @type {DiffColumn[]} */
   const columns = [
     { title, kind: "place", cell: (row) => comparedPlace(model, row) },
-    {
-      title: "Change",
-      kind: "bar",
-      cell: (row) => [
-        bar([trend(row.delta[sort]), fraction(Math.abs(row.delta[sort] ?? 0), largest)]),
-        html(
-          "span",
-          { class: "muted", title: `${amount(sort, row.base[sort])} → ${amount(sort, row.new[sort])}` },
-          growth(row.base[sort], row.new[sort], model.state.type),
-        ),
-      ],
-    },
+    changeColumn(diff.rows, sort, model.state.type),
     ...deltas,
     { title: "Now", kind: "least", cell: (row) => [amount(sort, row.new[sort])] },
   ];

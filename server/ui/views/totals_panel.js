@@ -1,5 +1,5 @@
 // The totals at the head of the page, under the filters and against the base. Each is also the switch to its metric.
-import { html, note } from "../lib/dom.js";
+import { html, muted, note } from "../lib/dom.js";
 import { amount, bytes, counted, duration, growth, share, signed, titleOf, trend } from "../lib/format.js";
 import { link } from "../lib/links.js";
 import { chosenMetric, metricsOf, shownMetrics } from "../lib/metrics.js";
@@ -34,7 +34,7 @@ function tiles(model, totals, asideOf) {
         "aria-pressed": String(metric === chosenMetric(model)),
         onclick: () => navigate({ metric }),
       },
-      html("span", { class: "muted" }, LABELS[metric] ?? titleOf(metric)),
+      muted(LABELS[metric] ?? titleOf(metric)),
       html("strong", {}, amount(metric, totals[metric])),
       html("small", { class: "muted" }, asideOf(metric)),
     ),
@@ -107,7 +107,7 @@ export function totalsPanel(filterToggle) {
         isCompared ? changeTiles(model, answer.totals) : totalTiles(model, answer),
         state.type === "cold" && mixedNote((await fetchMore("summary", { ...filters, type: "mixed" })).totals),
         ...warningsIn(answer),
-        ...warningsIn({ warnings: warnings }),
+        ...warningsIn({ warnings }),
       ];
     });
   }

@@ -1,6 +1,6 @@
 // The chosen metric over many profiles, and the places that changed most. Each profile opens its comparison.
 import { sentenceOf } from "../lib/api.js";
-import { facts, html, note, svg } from "../lib/dom.js";
+import { facts, html, muted, note, svg } from "../lib/dom.js";
 import { abbreviated, amount, fraction, growth, signed, titleOf, trend } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
@@ -8,7 +8,7 @@ import { filtersOf } from "../lib/state.js";
 import { field, numberField, pager, segments } from "../widgets/controls.js";
 import { Panel, warningsIn } from "../widgets/panel.js";
 import { groupingsOf, placeLinks, disambiguated } from "../widgets/places.js";
-import { matchBadges, table } from "../widgets/table.js";
+import { matchBadges, signedFigure, table } from "../widgets/table.js";
 import { hideTooltip, showTooltip } from "../widgets/tooltip.js";
 
 /** @import {Component, PageModel, Trend, TrendRow} from "../lib/types.js" */
@@ -75,7 +75,7 @@ function chart(model, answer) {
   const ends = [points[0], points[points.length - 1]].map(({ profile, totals }) =>
     html("span", {}, `${profile}: ${amount(answer.metric, totals?.[answer.metric])}`),
   );
-  const help = html("span", { class: "muted" }, "Click a profile to compare it with the one before.");
+  const help = muted("Click a profile to compare it with the one before.");
   return [
     html("div", { class: "points" }, ...columns),
     html("div", { class: points.length > MAX_LABELLED ? "note ends" : "note ends few" }, ends[0], help, ends[1]),
@@ -107,7 +107,7 @@ function changes(model, { metric, rows }, title) {
     { title: "Course", kind: "bar", cell: (row) => [sparkline(row)] },
     { title: "First", kind: "minor", cell: (row) => [amount(metric, firstOf(row))] },
     { title: "Last", kind: "minor", cell: (row) => [amount(metric, lastOf(row))] },
-    { title: "Change", cell: ({ change }) => [html("span", { class: trend(change) }, signed(metric, change))] },
+    { title: "Change", cell: ({ change }) => [signedFigure(metric, change)] },
   ];
   return html("div", { class: "list" }, table(model, columns, disambiguated(rows)));
 }
@@ -127,7 +127,7 @@ export function trendPanel() {
     const metric = chosenMetric(model);
     grouping.update(by, choices);
     ordering.update(state.order === "name" ? "name" : "", [
-      ["", "By time", "By when each file was written"],
+      ["", "By time", "By when each was recorded, or else when its file was written"],
       ["name", "By name", "Numbers count by their value"],
     ]);
     pattern.update(state.profiles);

@@ -1,6 +1,6 @@
 // One allocation context: a line that sums it up, and under it why it has its class, its counters and its stack.
 import { copy } from "../lib/dialog.js";
-import { facts, html } from "../lib/dom.js";
+import { facts, html, muted } from "../lib/dom.js";
 import { amount, bytes, count, counted, distinctDigits, duration, titleOf } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
@@ -195,15 +195,10 @@ export function contextCard(context, model, isOpen) {
           " ",
           leaf && html("span", { class: "source" }, shortLineOf(leaf)),
         ),
-        html("span", { class: "muted" }, callers.map((frame) => `← ${nameOf(frame)}`).join(" ")),
+        muted(callers.map((frame) => `← ${nameOf(frame)}`).join(" ")),
       ),
       why && html("span", { class: "reason muted" }, reasonOf(why)),
-      html(
-        "span",
-        { class: "context-size" },
-        html("strong", {}, amount(metric, totals[metric])),
-        html("span", { class: "muted" }, aside),
-      ),
+      html("span", { class: "context-size" }, html("strong", {}, amount(metric, totals[metric])), muted(aside)),
     ),
   );
   // Stacks can have thousands of frames, so each is built only when it is wanted.

@@ -1,5 +1,5 @@
 // Inputs that are bound to one key of the state. They are updated in place, and so keep the focus.
-import { html, refill, setAttributes } from "../lib/dom.js";
+import { html, muted, refill, setAttributes } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { link } from "../lib/links.js";
 import { navigate } from "../lib/state.js";
@@ -113,7 +113,7 @@ export function pager(page, offset, shown, limit) {
   return html(
     "nav",
     { class: "pager", "aria-label": "Pages" },
-    html("span", { class: "muted" }, `${count(offset + 1)}–${count(offset + shown)} of ${count(page.count)}`),
+    muted(`${count(offset + 1)}–${count(offset + shown)} of ${count(page.count)}`),
     step("Previous", offset > 0, offset - limit),
     step("Next", page.next !== null, offset + shown),
   );

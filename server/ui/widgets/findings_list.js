@@ -1,7 +1,7 @@
 // The findings of a profile: where, what was seen, and what to do about it.
 import { html, note } from "../lib/dom.js";
 import { isPlainRecording } from "../lib/metrics.js";
-import { functionLink, sourceLink, typeLink } from "./places.js";
+import { placeLinks, typeLink } from "./places.js";
 
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Finding, Summary} from "../lib/types.js" */
@@ -19,26 +19,17 @@ const KINDS = {
   make_shared: "make_shared",
 };
 
-/** The function opens at the line, measured by what shows the finding. @param {Finding} finding */
-const linksOf = (finding) => [
-  functionLink(finding, { metric: finding.metric }),
-  sourceLink(finding, { metric: finding.metric }),
-  finding.data_type && typeLink(finding),
-];
-
-/**
- * @param {Finding[]} findings
- * @param {{placeOf?: (finding: Finding) => Child[], below?: (finding: Finding) => Child}} options `placeOf` replaces
- *   the names of the function and the line; `below` adds to a finding, such as an excerpt of its source.
- */
-export function findingsList(findings, { placeOf = linksOf, below } = {}) {
+/** @param {Finding[]} findings @param {(finding: Finding) => Child} [below] Adds to a finding, such as its source. */
+export function findingsList(findings, below) {
   const items = findings.map((finding) => {
     const more = below?.(finding);
+    // The function opens at the line, measured by what shows the finding.
+    const links = placeLinks(finding, { metric: finding.metric });
     return html(
       "li",
       {},
       html("span", { class: "badge" }, KINDS[finding.kind] ?? finding.kind),
-      html("div", { class: "finding-place" }, ...placeOf(finding)),
+      html("div", { class: "finding-place" }, ...links, finding.data_type && typeLink(finding)),
       html("div", {}, html("p", {}, finding.summary), html("p", { class: "muted" }, finding.advice)),
       more && html("div", { class: "finding-more" }, more),
     );

@@ -1,6 +1,6 @@
 // Paints a flame graph, root at the top, and turns the pointer and the keys into actions on its boxes.
 // The canvas is only as tall as what can be seen, so the depth of the graph costs nothing.
-import { html } from "../lib/dom.js";
+import { fill, html } from "../lib/dom.js";
 import { fraction } from "../lib/format.js";
 import { changeColour, coldColour } from "../lib/theme.js";
 import { counterpartOf, neighbourOf } from "./flame_layout.js";
@@ -62,6 +62,7 @@ export class FlameCanvas {
     this.#extent,
   );
 
+  legend = html("div", { class: "legend" });
   /** @type {Levels} */
   #levels = [];
   /** @type {Set<Box> | null} */
@@ -93,6 +94,9 @@ export class FlameCanvas {
 
   /** @param {Levels} levels @param {boolean} shouldKeepPlace Whether the selection and the scrolling stay. */
   show(levels, shouldKeepPlace) {
+    const { base, totals } = levels[0][0].node;
+    const [low, ramp, high] = base ? ["shrank", "change", "grew"] : ["not cold", "coldness", "cold"];
+    fill(this.legend, ...(base || totals.cold_size !== null ? [low, html("i", { class: `ramp ${ramp}` }), high] : []));
     this.#levels = levels;
     this.#hovered = undefined;
     this.#matches = null;

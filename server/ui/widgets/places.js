@@ -1,5 +1,5 @@
 // How functions, lines, files and types are named and linked, with symbols or without.
-import { html } from "../lib/dom.js";
+import { html, muted } from "../lib/dom.js";
 import { link, toView } from "../lib/links.js";
 
 /** @import {Changes} from "../lib/state.js" */
@@ -133,7 +133,7 @@ export function sourceLink(place, changes = {}) {
 
 /** Opens its layout, and filters by it. @param {Place} place @param {Changes} changes */
 export function typeLink({ data_type: name }, changes = {}) {
-  if (!name) return html("span", { class: "muted" }, "Unknown type");
+  if (!name) return muted("Unknown type");
   return link(toView("type", { data_type: name, ...changes }), { class: "name", title: name }, name);
 }
 
@@ -143,7 +143,7 @@ export function placeLinks(place, changes = {}) {
   if ("data_type" in place) {
     return [typeLink(place, changes), html("span", { class: "source" }, place.sizeof ? `${place.sizeof} B each` : "")];
   }
-  return [place.file ? sourceLink(place, changes) : html("span", { class: "muted" }, "Unknown file")];
+  return [place.file ? sourceLink(place, changes) : muted("Unknown file")];
 }
 
 /** What opens something that only the base of a comparison has. @param {string} base @returns {Changes} */

@@ -1,5 +1,5 @@
 // Source text with the figures beside its lines. Stretches without figures are folded.
-import { html } from "../lib/dom.js";
+import { html, muted } from "../lib/dom.js";
 import { amount, share, titleOf } from "../lib/format.js";
 import { disagreementBadge, shareBar } from "./table.js";
 
@@ -13,10 +13,11 @@ import { disagreementBadge, shareBar } from "./table.js";
  * @property {Metric | undefined} metric
  * @property {Totals} whole What a full bar stands for.
  * @property {number[]} [around] Makes it an excerpt, from the first of these lines to the last.
- * @property {number} [margin] How many lines are shown on each side of one that matters.
  * @property {(row: PlaceRow, number: string) => Child} [numberOf] Replaces the number of a line that has figures.
  */
 
+/** How many lines are shown on each side of one that matters. */
+const MARGIN = 3;
 /** Fewer lines are not worth the row that a fold takes. */
 const MIN_FOLDED_LINES = 8;
 const UNFOLDED_AT_ONCE = 500;
@@ -34,7 +35,7 @@ function figuresOf({ metric, whole }, { self, total }) {
   return [
     html("span", { class: self.contexts > 0 && total[metric] ? "own" : "muted", title }, amount(metric, total[metric])),
     shareBar(metric, total, whole),
-    html("span", { class: "muted" }, share(total[metric], whole[metric])),
+    muted(share(total[metric], whole[metric])),
   ];
 }
 
@@ -64,13 +65,13 @@ function fold(first, last, rowOf) {
 
 /** @param {Listing} listing */
 export function sourceListing(listing) {
-  const { around, margin = 3 } = listing;
+  const { around } = listing;
   const code = linesOf(listing.text);
   const rows = new Map(listing.lines.map((row) => [row.line ?? 0, row]));
   const rowOf = (/** @type {number} */ number) => lineRow(listing, number, code[number - 1] ?? "", rows.get(number));
   const anchors = (around ?? [...rows.keys()]).filter((line) => line > 0).sort((a, b) => a - b);
   const body = html("div");
-  let next = around ? Math.max(1, (anchors[0] ?? 1) - margin) : 1;
+  let next = around ? Math.max(1, (anchors[0] ?? 1) - MARGIN) : 1;
   /** @param {number} last @param {boolean} mayFold */
   const addUpTo = (last, mayFold) => {
     const end = Math.min(last, code.length);
@@ -79,8 +80,8 @@ export function sourceListing(listing) {
     next = Math.max(next, end + 1);
   };
   for (const line of anchors) {
-    addUpTo(line - margin - 1, true);
-    addUpTo(line + margin, false);
+    addUpTo(line - MARGIN - 1, true);
+    addUpTo(line + MARGIN, false);
   }
   if (!around) addUpTo(code.length, true);
   // Figures past the end of a file that has become shorter are still shown.

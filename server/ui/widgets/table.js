@@ -1,11 +1,11 @@
 // Tables of places and their totals. The daemon sorts them, so a click on a heading is a new request.
-import { html, note } from "../lib/dom.js";
-import { amount, count, fraction, share, titleOf } from "../lib/format.js";
+import { html, muted, note } from "../lib/dom.js";
+import { amount, count, fraction, growth, share, signed, titleOf, trend } from "../lib/format.js";
 import { link } from "../lib/links.js";
 import { chosenMetric, shownMetrics } from "../lib/metrics.js";
 
 /** @import {Child} from "../lib/dom.js" */
-/** @import {Metric, PageModel, Totals} from "../lib/types.js" */
+/** @import {Change, Metric, PageModel, Totals} from "../lib/types.js" */
 
 /**
  * @template Row
@@ -88,13 +88,32 @@ export function totalsColumns(model, totalsOf, whole) {
     columns.unshift({
       title: "Share",
       kind: "bar",
-      cell: (row) => [
-        shareBar(sort, totalsOf(row), whole),
-        html("span", { class: "muted" }, share(totalsOf(row)[sort], whole[sort])),
-      ],
+      cell: (row) => [shareBar(sort, totalsOf(row), whole), muted(share(totalsOf(row)[sort], whole[sort]))],
     });
   }
   return [...columns, { title: "Contexts", kind: sort && "least", cell: (row) => [count(totalsOf(row).contexts)] }];
+}
+
+/** Coloured by its sign. @param {Metric} metric @param {number | null} delta */
+export function signedFigure(metric, delta) {
+  return html("span", { class: trend(delta) }, signed(metric, delta));
+}
+
+/**
+ * A full bar stands for the largest change among the rows.
+ * @param {Change[]} rows @param {Metric} metric @param {string} type The class filter, if any.
+ * @returns {Column<Change>}
+ */
+export function changeColumn(rows, metric, type = "") {
+  const sizeOf = (/** @type {Change} */ { delta }) => Math.abs(delta[metric] ?? 0);
+  const largest = Math.max(...rows.map(sizeOf));
+  const cell = (/** @type {Change} */ row) => {
+    const [before, after] = [row.base[metric], row.new[metric]];
+    const title = `${amount(metric, before)} → ${amount(metric, after)}`;
+    const relative = html("span", { class: "muted", title }, growth(before, after, type));
+    return [bar([trend(row.delta[metric]), fraction(sizeOf(row), largest)]), relative];
+  };
+  return { title: "Change", kind: "bar", cell };
 }
 
 /** @param {{contexts_disagree?: boolean | null}} row */
