@@ -109,6 +109,7 @@ suite("the overview", () => {
     await open(page, "by=type");
     await page.locator(".top").getByRole("link", { name: "search::Hit[]" }).click();
     await settled(page);
+    assert.deepEqual(await texts(page, ".tabs a[aria-current]"), ["Type"]);
     assert.deepEqual(await texts(page, ".layout td .name"), ["document", "score"]);
     const [member, hole] = await Promise.all(
       [".member", ".hole"].map((part) => page.locator(`.cache-line ${part}`).first().boundingBox()),

@@ -14,6 +14,7 @@ import { showShortcuts } from "./shortcuts.js";
 const TEMPORARY_TABS = new Map([
   ["function", "Function"],
   ["file", "File"],
+  ["type", "Type"],
   ["symbols", "Symbols"],
 ]);
 
