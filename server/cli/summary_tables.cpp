@@ -11,7 +11,6 @@
 #include "proto-json/answers/units.h"
 #include "proto-json/answers/wording.h"
 #include "server/api/results.h"
-#include "server/cli/logging.h"
 #include "server/cli/table.h"
 #include "server/cli/tables.h"
 
@@ -19,7 +18,7 @@ namespace memprofd {
 namespace {
 
 std::string_view NeedOf(FindingKind unavailable) {
-  if (IsAboutType(unavailable)) return "a build with -g";
+  if (IsAboutType(unavailable)) return "a build with -g and without -gsplit-dwarf";
   return unavailable <= FindingKind::kLeak ? "with 'memprofd record'"
                                            : "a build by clang with $(memprofd flags record)";
 }
