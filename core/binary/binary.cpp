@@ -1,7 +1,6 @@
 #include "core/binary/binary.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/base/vectors.h"
 #include "core/binary/function_collector.h"

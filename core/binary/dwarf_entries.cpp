@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include <string_view>
-
 namespace memprofd {
 namespace {
 

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
-#include <vector>
 
 #include "core/base/hash.h"
 #include "core/binary/line_table.h"

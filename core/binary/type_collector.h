@@ -12,7 +12,6 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 

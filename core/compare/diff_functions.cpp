@@ -1,7 +1,6 @@
 #include "core/compare/diff_functions.h"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <map>
 #include <set>

@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "core/base/error.h"

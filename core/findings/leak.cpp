@@ -20,15 +20,6 @@ constexpr std::uint64_t kMinRiseBytes = 1024;
 
 using LiveSizes = std::vector<std::uint64_t>;  // By interval.
 
-void AddLiveSizes(const HeapTimeline::Series& series, LiveSizes& sizes) {
-  for (std::size_t step = 0; step < series.steps.size(); ++step) {
-    const std::size_t end = step + 1 < series.steps.size() ? series.steps[step + 1].interval : sizes.size();
-    for (std::size_t i = series.steps[step].interval; i < end; ++i) {
-      sizes[i] = SaturatingAdd(sizes[i], series.steps[step].live_size);
-    }
-  }
-}
-
 bool RisesThroughout(std::span<const std::uint64_t> floor) {
   if (floor.size() <= kRiseSteps) return false;
   const std::uint64_t rise = floor.back() - floor.front();
@@ -110,7 +101,7 @@ HashSet<ContextIndex> FindLeaks(const Selection& selection) {
       if (series == series_of_row.end()) continue;
       for (LiveSizes* sum : {&sizes, &line.sizes}) {
         sum->resize(timeline.live_sizes.size());
-        AddLiveSizes(*series->second, *sum);
+        series->second->AddTo(*sum);
       }
     }
     if (!KeepsRising(std::move(sizes), size_at_end, busy_intervals)) continue;

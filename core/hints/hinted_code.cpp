@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <iterator>
 

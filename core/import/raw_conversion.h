@@ -10,7 +10,6 @@
 #include "core/base/progress.h"
 #include "core/binary/binary.h"
 #include "core/format/raw_profile.h"
-#include "core/model/frame.h"
 
 namespace memprofd {
 

@@ -1,10 +1,8 @@
 #include "core/index/call_tree.h"
 
-#include <algorithm>
 #include <atomic>
 
 #include "core/base/parallel.h"
-#include "core/base/vectors.h"
 #include "core/index/stack_cursor.h"
 
 namespace memprofd {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -51,6 +51,10 @@ class Names {
   // For the innermost frame of a context; see `AllocatorAt`.
   std::optional<Allocator> AllocatorOf(const Frame& leaf) const;
 
+  // `path` is that of one of `files()`.
+  FileIndex IndexOfFile(std::string_view path) const {
+    return static_cast<FileIndex>(std::ranges::find(files(), path, &SourceFile::path) - files().begin());
+  }
   // The file that shares the most trailing path components with `path`, which may have backslashes.
   // It has no functions if it was compiled but allocates nothing. Throws kNotFound, or kAmbiguous with the candidates.
   FileIndex FindFile(std::string_view path) const;

@@ -6,7 +6,6 @@
 
 #include "core/base/parallel.h"
 #include "core/base/text.h"
-#include "core/base/vectors.h"
 #include "core/source/source_map.h"
 #include "core/symbols/allocator.h"
 #include "core/symbols/type_name.h"

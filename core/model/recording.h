@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,6 +67,9 @@ struct HeapTimeline {
   struct Series {
     std::uint32_t row = 0;    // Which HeapCounters it belongs to.
     std::vector<Step> steps;  // Ascending. Before the first there are no bytes.
+
+    // Adds its live bytes to the size of each interval.
+    void AddTo(std::span<std::uint64_t> sizes) const;
   };
 
   std::uint64_t interval_ns = 0;

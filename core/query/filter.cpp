@@ -2,9 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
-#include <string>
-
 #include "core/base/error.h"
 #include "core/symbols/cxx_name.h"
 

@@ -1,7 +1,6 @@
 #include "core/query/source_report.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "core/query/sparse_tally.h"
 

@@ -1,7 +1,5 @@
 #include "core/query/symbol_gaps.h"
 
-#include <algorithm>
-
 #include "core/query/sparse_tally.h"
 
 namespace memprofd {

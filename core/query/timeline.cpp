@@ -23,14 +23,7 @@ struct HeapPart {
   std::vector<std::uint64_t> KnownSizes(std::size_t intervals, std::size_t peak_interval) const {
     std::vector<std::uint64_t> sizes(intervals);
     if (intervals > 0) sizes[peak_interval] = other_peak_size;
-    for (const HeapTimeline::Series* one : series) {
-      for (std::size_t step = 0; step < one->steps.size(); ++step) {
-        const std::size_t end = step + 1 < one->steps.size() ? one->steps[step + 1].interval : intervals;
-        for (std::size_t i = one->steps[step].interval; i < end; ++i) {
-          sizes[i] = SaturatingAdd(sizes[i], one->steps[step].live_size);
-        }
-      }
-    }
+    for (const HeapTimeline::Series* one : series) one->AddTo(sizes);
     return sizes;
   }
 };

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
 #include <cctype>
-#include <utility>
 
 #include "core/base/text.h"
 

@@ -1,7 +1,6 @@
 #include "core/source/source_map.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <iterator>
 
 #include "core/base/error.h"

@@ -1,6 +1,5 @@
 #include "core/symbols/symbol_table.h"
 
-#include <algorithm>
 #include <functional>
 #include <tuple>
 

@@ -1,6 +1,5 @@
 #include "proto-json/answers/json_writer.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "core/index/profile.h"
 #include "proto-json/answers/answer_writer.h"
 #include "proto-json/answers/stack_writer.h"
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <ranges>
-#include <utility>
 
 #include "core/base/text.h"
 #include "proto-json/answers/units.h"

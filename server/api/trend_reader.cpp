@@ -1,7 +1,5 @@
 #include "server/api/trend_reader.h"
 
-#include <algorithm>
-
 #include "core/compare/diff_functions.h"
 #include "core/file/read_intact.h"
 #include "core/query/selection.h"

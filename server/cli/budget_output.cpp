@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
 #include "proto-json/answers/units.h"
-#include "server/cli/logging.h"
 #include "server/cli/table.h"
 
 namespace memprofd {

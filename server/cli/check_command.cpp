@@ -6,7 +6,6 @@
 #include "core/query/inspection.h"
 #include "proto-json/answers/units.h"
 #include "server/catalog/generation.h"
-#include "server/cli/logging.h"
 #include "server/cli/terminal_progress.h"
 
 namespace memprofd {

@@ -6,7 +6,6 @@
 #include "proto-json/answers/answers.h"
 #include "proto-json/answers/units.h"
 #include "server/api/results.h"
-#include "server/cli/logging.h"
 #include "server/cli/table.h"
 #include "server/cli/tables.h"
 

@@ -13,11 +13,8 @@ constexpr std::size_t kMaxShownFrames = 16;
 
 ContextScope ScopeOfPlace(const Question& question, const Place& place, GroupBy by) {
   if (by == GroupBy::kType) return {};
-  if (by != GroupBy::kFile) {
-    return InFunction{place.guid, by == GroupBy::kLine ? std::optional(place.line_offset) : std::nullopt};
-  }
-  const std::span<const SourceFile> files = question.names->files();
-  return InFile{static_cast<FileIndex>(std::ranges::find(files, place.name, &SourceFile::path) - files.begin())};
+  if (by == GroupBy::kFile) return InFile{question.names->IndexOfFile(place.name)};
+  return InFunction{place.guid, by == GroupBy::kLine ? std::optional(place.line_offset) : std::nullopt};
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include "core/base/text.h"
 #include "proto-json/answers/units.h"
-#include "server/cli/logging.h"
 
 namespace memprofd {
 

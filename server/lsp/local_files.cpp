@@ -1,10 +1,8 @@
 #include "server/lsp/local_files.h"
 
-#include <algorithm>
 #include <boost/url/encode.hpp>
 #include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
-#include <fstream>
 
 #include "core/base/text.h"
 #include "core/file/descriptor.h"

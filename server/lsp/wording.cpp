@@ -5,7 +5,6 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/base/text.h"
 #include "core/source/source_map.h"

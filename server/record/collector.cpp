@@ -1,7 +1,6 @@
 #include "server/record/collector.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "server/record/system_memory.h"
 

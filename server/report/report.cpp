@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
-#include <vector>
 
 #include "core/compare/diff_functions.h"
 #include "core/query/selection.h"
@@ -257,8 +256,7 @@ class ReportCollector {
   }
 
   std::optional<Excerpt> ReadExcerpt(std::string_view path, const std::set<std::size_t>& lines) const {
-    const std::span<const SourceFile> files = question_.names->files();
-    const auto file = static_cast<FileIndex>(std::ranges::find(files, path, &SourceFile::path) - files.begin());
+    const FileIndex file = question_.names->IndexOfFile(path);
     SourceReport report = ReportSource(question_, file);
     const SourceText source = SourceTextOf(call_, *question_.names, file, report);
     if (!source.text) return std::nullopt;
