@@ -17,11 +17,11 @@ constexpr std::uint64_t kKibibyte = 1024;
 // A small file of lines such as "RssAnon:   120 kB".
 class KernelFile {
  public:
-  explicit KernelFile(const std::string& path) : text_("\n" + ReadFileStart(path, 8192).value_or("")) {}
+  explicit KernelFile(const std::string& path) : text_('\n' + ReadFileStart(path, 8192).value_or("")) {}
 
   // What follows `key` at the start of a line.
   std::string_view After(std::string_view key) const {
-    const std::size_t at = text_.find("\n" + std::string(key));
+    const std::size_t at = text_.find('\n' + std::string(key));
     const std::string_view rest = at == std::string::npos ? "" : std::string_view(text_).substr(at + 1 + key.size());
     return rest.substr(0, rest.find('\n'));
   }
