@@ -1,5 +1,6 @@
 #include "server/cli/command_line.h"
 
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <CLI/CLI.hpp>
