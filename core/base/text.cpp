@@ -9,23 +9,31 @@
 namespace memprofd {
 namespace {
 
-// Formats each byte at which `length_of` finds no character with `replacement`.
-std::string ReplaceBytes(std::string_view text, std::size_t (*length_of)(std::string_view),
-                         std::string_view replacement) {
+// Puts `replace(byte)` in place of each byte at which `length_of` finds no character.
+template <typename Replace>
+std::string ReplaceBytes(std::string_view text, std::size_t (*length_of)(std::string_view), Replace replace) {
   std::string replaced;
   while (!text.empty()) {
     const std::size_t length = length_of(text);
-    replaced += length != 0 ? text.substr(0, length) : fmt::format(fmt::runtime(replacement), text.front() & 0xff);
+    replaced += text.substr(0, length);
+    if (length == 0) replaced += replace(text.front());
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return replaced;
 }
 
+std::string Escaped(char byte) { return fmt::format("\\x{:02x}", byte & 0xff); }
+
 }  // namespace
 
-std::string LowerCase(std::string_view text) {
-  std::string lowered(text);
+void AssignLowerCase(std::string& lowered, std::string_view text) {
+  lowered = text;
   for (char& c : lowered) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+std::string LowerCase(std::string_view text) {
+  std::string lowered;
+  AssignLowerCase(lowered, text);
   return lowered;
 }
 
@@ -57,14 +65,16 @@ std::size_t PrintableLength(std::string_view text) {
 }
 
 std::string ReplaceUnprintable(std::string_view text, char replacement) {
-  return ReplaceBytes(text, PrintableLength, {&replacement, 1});
+  return ReplaceBytes(text, PrintableLength, [&](char) { return replacement; });
 }
 
-std::string Printable(std::string_view text) { return ReplaceBytes(text, PrintableLength, "\\x{:02x}"); }
+std::string Printable(std::string_view text) { return ReplaceBytes(text, PrintableLength, Escaped); }
 
-std::string WithStrayBytesEscaped(std::string_view text) { return ReplaceBytes(text, Utf8Length, "\\x{:02x}"); }
+std::string WithStrayBytesEscaped(std::string_view text) { return ReplaceBytes(text, Utf8Length, Escaped); }
 
-std::string WithStrayBytesReplaced(std::string_view text) { return ReplaceBytes(text, Utf8Length, "\xef\xbf\xbd"); }
+std::string WithStrayBytesReplaced(std::string_view text) {
+  return ReplaceBytes(text, Utf8Length, [](char) { return "\xef\xbf\xbd"; });
+}
 
 std::size_t EditDistance(std::string_view typed, std::string_view word, std::size_t limit) {
   if (typed.size() > word.size() + limit || word.size() > std::min(typed.size() + limit, kMaxComparedChars)) {

@@ -19,6 +19,8 @@ inline std::string_view Trimmed(std::string_view text) {
 
 // Changes only ASCII letters.
 std::string LowerCase(std::string_view text);
+// The same into a string that a loop reuses, which spares it an allocation each time.
+void AssignLowerCase(std::string& lowered, std::string_view text);
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 inline std::string_view WithoutByteOrderMark(std::string_view text) {

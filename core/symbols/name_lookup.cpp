@@ -54,8 +54,9 @@ Functions SimilarFunctions(const SymbolTable& symbols, std::string_view short_na
   const std::size_t limit = std::min<std::size_t>(asked.size() / 4 + 1, 3);
   const std::string_view scope = short_name.substr(0, short_name.size() - asked.size());
   std::vector<std::tuple<std::size_t, bool, std::size_t, const FunctionSymbol*>> ranked;
+  std::string own;
   for (const FunctionSymbol& function : symbols.functions()) {
-    const std::string own = LowerCase(LastComponent(function.short_name));
+    AssignLowerCase(own, LastComponent(function.short_name));
     const std::size_t distance = EditDistance(asked, own, limit);
     if (distance > limit && (asked.size() < 3 || own.find(asked) == std::string::npos)) continue;
     ranked.emplace_back(distance, !function.short_name.starts_with(scope), function.name.size(), &function);
@@ -158,8 +159,9 @@ Guid FindFunction(const SymbolTable& symbols, std::string_view name) {
 
 std::vector<Guid> SearchFunctions(const SymbolTable& symbols, std::string_view text) {
   const std::string wanted = LowerCase(text);
+  std::string lowered;
   const auto is_in = [&](std::string_view name) {
-    const std::string lowered = LowerCase(name);
+    AssignLowerCase(lowered, name);
     if (lowered.find(wanted) != std::string::npos) return true;
     return lowered.find("(anon") != std::string::npos &&
            WithoutAnonymousScopes(lowered).find(wanted) != std::string::npos;

@@ -9,8 +9,8 @@ namespace memprofd {
 namespace {
 
 // The format has no escapes, and flamegraph.pl takes a number after a space for a second weight.
-std::string FoldedName(std::string name) {
-  name = ReplaceUnprintable(name, '_');
+std::string FoldedName(std::string_view label) {
+  std::string name = ReplaceUnprintable(label, '_');
   std::ranges::replace(name, ';', '_');
   const std::size_t before_digits = name.find_last_not_of("0123456789.");
   if (before_digits != std::string::npos && name[before_digits] == ' ') name[before_digits] = '_';

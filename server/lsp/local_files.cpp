@@ -27,6 +27,7 @@ std::string UriOfPath(const Path& path) {
 }
 
 std::optional<std::string> ReadSource(const Path& path) {
+  if (std::error_code absent; std::filesystem::file_size(path, absent) > kMaxMessageBytes) return std::nullopt;
   const std::optional<std::string> text = ReadFileStart(path, kMaxMessageBytes + 1);
   if (!text || text->size() > kMaxMessageBytes) return std::nullopt;
   return std::string(WithoutByteOrderMark(*text));
