@@ -23,7 +23,7 @@
 #include "core/source/source_text.h"
 #include "proto-json/answers/answer_writer.h"
 
-// The JSON of each question about a profile. Each has a file NAME_json.cpp.
+// The JSON of each question about a profile. The definitions are in this directory's *_json.cpp files.
 namespace memprofd {
 
 // What is known of the file beyond its indexed bytes.

@@ -17,14 +17,13 @@ void ExportPprof(const Question& question, std::string_view profile_name, const 
 // One line for each context, root first, as flamegraph.pl and speedscope read it.
 void ExportFolded(const Question& question, Metric metric, const Sink& sink);
 
-// Flat JSON lines for SQL engines. Every row has the same columns.
-
 struct RowOrigin {
   std::string_view profile;
   std::optional<std::int64_t> modified_ns;
 };
 
-// One row for each context, with its visible frames, leaf first.
+// Flat JSON lines for SQL engines, all with the same columns: one row for each context, with its visible frames, leaf
+// first.
 void ExportContextRows(const Question& question, const RowOrigin& origin, const Sink& sink);
 
 // The one row of a profile that cannot be read. It adds nothing to a sum.

@@ -1,7 +1,7 @@
 // The chosen metric over many profiles, and the places that changed most. Each profile opens its comparison.
 import { sentenceOf } from "../lib/api.js";
 import { facts, html, muted, note, svg } from "../lib/dom.js";
-import { abbreviated, amount, fraction, growth, signed, titleOf, trend } from "../lib/format.js";
+import { abbreviated, amount, difference, fraction, growth, titleOf, trend } from "../lib/format.js";
 import { link, toView } from "../lib/links.js";
 import { chosenMetric } from "../lib/metrics.js";
 import { filtersOf } from "../lib/state.js";
@@ -31,7 +31,7 @@ function column({ state }, { metric, points }, index, label) {
   fill.style.height = `${100 * fraction(value, Math.max(...points.map((each) => each.totals?.[metric] ?? 0)))}%`;
   const figures = facts([
     [titleOf(metric), totals && amount(metric, value)],
-    ["Change", change !== null && `${signed(metric, change)} (${growth(old, value)})`],
+    ["Change", typeof value === "number" && typeof old === "number" && difference(metric, old, value)],
     ["Written", modified && new Date(modified).toLocaleString()],
   ]);
   const action = totals && before ? `Compare with ${before.profile}` : "Open";
